@@ -1,0 +1,141 @@
+"""What every model behind an HTTP API shares."""
+
+import os
+import re
+from abc import abstractmethod
+from collections.abc import Generator, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+from genai_prices.data_snapshot import get_snapshot
+from pydantic_core import to_json
+
+from assistant.providers import errors
+from assistant.providers.base import (
+    Call,
+    ModelTurn,
+    Provider,
+    ProviderError,
+    ProviderSetupError,
+    Reply,
+    Request,
+    Stop,
+    Usage,
+)
+
+Json = dict[str, Any]
+Events = AbstractContextManager[Iterable[Json]]
+
+LONGEST_DETAIL = 2000
+# OpenAI quotes the two ends of a wrong key.
+MASKED_KEY = re.compile(r"[\w-]+\*{4,}[\w-]*")
+
+
+class HostedProvider(Provider):
+    """Sends JSON through an official SDK, and reads the events as plain dictionaries.
+
+    The SDKs' typed methods walk the whole history on every request and build a model for every
+    event. Their `post` does neither, and keeps their authentication, errors and stream decoding.
+    """
+
+    sdk_error: type[Exception]
+
+    def __init__(self, model: str, key: str) -> None:
+        super().__init__(model)
+        self._key = key
+        self.context_window = _context_window(model) or self.context_window
+        self.max_output_tokens = min(self.max_output_tokens, self.context_window // 4)
+
+    @abstractmethod
+    def body(self, request: Request) -> Json: ...
+
+    @abstractmethod
+    def send(self, body: Json, timeout: float) -> Events: ...
+
+    @abstractmethod
+    def read(self, events: Iterable[Json], request: Request) -> Generator[str, None, Reply]:
+        """Yield each event's text, and return the reply."""
+
+    def stream(self, request: Request) -> Generator[str | Reply, None, None]:
+        try:
+            reply = yield from self._exchange(request)
+        except ProviderError as error:
+            detail = error.detail.replace(self._key, "[key]") if self._key else error.detail
+            error.detail = MASKED_KEY.sub("[key]", detail[:LONGEST_DETAIL])
+            # The SDK's exception may quote the key, so it stays out of tracebacks.
+            raise error from None
+        yield reply
+
+    def _exchange(self, request: Request) -> Generator[str, None, Reply]:
+        body = self.body(request)
+        try:
+            with self.send(body, request.timeout) as events:
+                return (yield from self.read(events, request))
+        except (self.sdk_error, httpx2.HTTPError) as error:
+            raise errors.from_exception(error) from error
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise errors.unusable(f"Malformed stream: {type(error).__name__}: {error}") from error
+
+
+def make_reply(text: str, calls: list[Call], items: Any, stop: Stop, usage: Usage) -> Reply:
+    """Only a turn that ended well keeps its items: half a signed block is refused on replay."""
+    turn = ModelTurn(
+        whole(text),
+        ()
+        if stop is Stop.REFUSED
+        else tuple(Call(whole(c.name), whole(c.arguments)) for c in calls),
+    )
+    if items and stop in (Stop.DONE, Stop.PAUSED):
+        try:
+            turn = replace(turn, items=encode(items).decode())
+        except ValueError:
+            # They hold half a surrogate pair, which no request can carry.
+            return Reply(turn, stop, usage)
+    return Reply(turn, stop, usage)
+
+
+def whole(text: str) -> str:
+    """JSON can carry half a surrogate pair; UTF-8, and so the database, cannot."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def encode(value: Any) -> bytes:
+    return to_json(value, inf_nan_mode="null")
+
+
+def read_key(*variables: str, required: bool = True) -> str:
+    for variable in variables:
+        if key := os.environ.get(variable, "").strip():
+            if not (key.isascii() and key.isprintable()):
+                raise ProviderSetupError(f"{variable} holds a character that no key has.")
+            return key
+    if required:
+        raise ProviderSetupError(f"Set {' or '.join(variables)} to use this model.")
+    return ""
+
+
+def read_url(variable: str, default: str) -> str:
+    url = os.environ.get(variable, "").strip() or default
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ProviderSetupError(f"{variable} must be an address such as {default}.")
+    return url
+
+
+def _context_window(model: str) -> int | None:
+    if setting := os.environ.get("SAYSO_CONTEXT_WINDOW", "").strip():
+        if not setting.isdecimal() or int(setting) < 2048:
+            raise ProviderSetupError("SAYSO_CONTEXT_WINDOW must be a whole number, 2048 or more.")
+        return int(setting)
+    try:
+        _, known = get_snapshot().find_provider_model(model, None, None, None)
+    except LookupError:
+        return None
+    return known.context_window

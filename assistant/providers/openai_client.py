@@ -1,0 +1,60 @@
+"""What OpenAI's two APIs share: the client, and the form of functions and schemas."""
+
+import hashlib
+
+import openai
+
+from assistant.providers.base import ToolSpec
+from assistant.providers.hosted import Events, HostedProvider, Json, encode, read_key, read_url
+from assistant.providers.replay import as_object, safe_object
+from assistant.providers.schemas import prepare
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+class OpenAIProvider(HostedProvider):
+    sdk_error = openai.APIError
+    path: str
+
+    def __init__(self, model: str) -> None:
+        url = read_url("OPENAI_BASE_URL", OPENAI_URL)
+        key = read_key("OPENAI_API_KEY", required=url.rstrip("/") == OPENAI_URL)
+        super().__init__(model, key)
+        # The SDK insists on a key, even for a server that asks for none.
+        self.client = openai.OpenAI(api_key=key or "none", base_url=url, max_retries=0)
+
+    def send(self, body: Json, timeout: float) -> Events:
+        return self.client.post(
+            self.path,
+            content=encode(body),
+            cast_to=object,
+            options={"timeout": timeout, "security": {"bearer_auth": True}},
+            stream=True,
+            stream_cls=openai.Stream[Json],
+        )
+
+
+def function(tool: ToolSpec, *, strict: bool = True) -> Json:
+    schema = prepare(tool.parameters, "openai")
+    named = {"name": tool.name, "description": tool.description}
+    if not strict:
+        return named | {"parameters": schema.standard}
+    # Always stated: Responses takes a missing `strict` for true.
+    return named | {"parameters": schema.best, "strict": not schema.problem}
+
+
+def output_format(output_schema: Json) -> Json:
+    schema = prepare(output_schema, "openai", arguments=False)
+    return {"name": "reply", "schema": schema.best, "strict": not schema.problem}
+
+
+def cache_key(key: str) -> str:
+    """The API takes 64 characters at most, and has no need to see our ids."""
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def safe_arguments(arguments: str) -> str:
+    """Compatible servers parse past calls, and refuse a request with a malformed one."""
+    if as_object(arguments) is None:
+        return encode(safe_object(arguments)).decode()
+    return arguments
