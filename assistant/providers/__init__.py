@@ -10,6 +10,7 @@ PROVIDERS = {
     "anthropic": "assistant.providers.anthropic_messages.AnthropicMessages",
     "openai": "assistant.providers.openai_responses.OpenAIResponses",
     "openai-chat": "assistant.providers.chat_completions.ChatCompletions",
+    "gemini": "assistant.providers.gemini_interactions.GeminiInteractions",
 }
 
 

@@ -17,15 +17,15 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
-from assistant.providers.hosted import Json, make_reply, whole
+from assistant.providers.hosted import Json, Text, make_reply
 from assistant.providers.openai_client import (
     OpenAIProvider,
     cache_key,
     function,
     output_format,
-    safe_arguments,
+    replayable,
 )
-from assistant.providers.replay import CallIds, as_object, safe_name
+from assistant.providers.replay import NO_SIGNATURE, CallIds, as_object
 
 OPENAI_MODEL = re.compile(r"(ft:)?(gpt-\d|o\d)")
 # On this API, these take tools only with reasoning off, and some cannot turn it off.
@@ -105,7 +105,7 @@ class ChatCompletions(OpenAIProvider):
         if turn.calls and "deepseek" in self.model.lower():
             message["reasoning_content"] = ""
         if turn.calls and self.model.startswith("gemini"):
-            unsigned = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+            unsigned = {"google": {"thought_signature": NO_SIGNATURE}}
             message["tool_calls"][0]["extra_content"] = unsigned
         return message
 
@@ -117,13 +117,13 @@ class ChatCompletions(OpenAIProvider):
             usage = event.get("usage") or usage
             choice = (event.get("choices") or [{}])[0]
             finish = choice.get("finish_reason") or finish
-            yield whole(draft.add(choice.get("delta") or {}))
+            yield draft.add(choice.get("delta") or {})
         if not finish:
             raise errors.cut_off()
         if finish not in STOPS:
             raise errors.unusable(f"The reply ended with {finish!r}.")
         stop = Stop.REFUSED if draft.refused else STOPS[finish]
-        text = "".join(draft.text)
+        text = str(draft.text)
         calls = [Call(c["name"], "".join(c["arguments"]) or "{}") for c in draft.calls]
         tool_calls = [_tool_call(c) | d["kept"] for c, d in zip(calls, draft.calls, strict=True)]
         message = _message(text, tool_calls) | draft.kept
@@ -136,7 +136,7 @@ class _Draft:
     """Gathers deltas. The SDK's own helper fails on several compatible servers."""
 
     def __init__(self) -> None:
-        self.text: list[str] = []
+        self.text = Text()
         self.calls: list[Json] = []
         self.refused = False
         # Reasoning and signatures, which the server wants back under the same names.
@@ -156,15 +156,14 @@ class _Draft:
         if isinstance(text, list):
             # Mistral's reasoning models send parts, with their thinking among them.
             text = "".join(part["text"] for part in text if part["type"] == "text")
-        self.text.append(text)
-        return text
+        return self.text.add(text)
 
     def _add_fragment(self, fragment: Json) -> None:
         index, call_id = fragment.get("index"), fragment.get("id") or ""
         given = fragment.get("function") or {}
         call = self._by_index.get(index)
-        # Some servers number no call, or every call 0. A name then starts the next one, unless
-        # it comes with the same id.
+        # Some servers number no call, or every call 0. A name then starts the next one, if it
+        # comes with another id, or with none after whole arguments.
         if call is None or (
             given.get("name")
             and call["name"]
@@ -189,8 +188,7 @@ def _message(text: str, tool_calls: list[Json]) -> Json:
 
 
 def _tool_call(call: Call) -> Json:
-    safe = {"name": safe_name(call.name), "arguments": safe_arguments(call.arguments)}
-    return {"id": "", "type": "function", "function": safe}
+    return {"id": "", "type": "function", "function": replayable(call)}
 
 
 def _usage(usage: Json) -> Usage:

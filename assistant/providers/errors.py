@@ -39,12 +39,19 @@ STALE_ITEMS = re.compile(
     r"|thinking.? blocks?|of type 'reasoning'|required 'reasoning' item|item with id .* not found",
     re.IGNORECASE,
 )
-OUT_OF_CREDIT = re.compile(r"insufficient_quota|billing_error|credit balance", re.IGNORECASE)
+OUT_OF_CREDIT = re.compile(
+    r"insufficient_quota|billing_error|credit balance|spend_limit_reached", re.IGNORECASE
+)
 
 # An error inside a stream comes after the status line, and has only a name.
 STATUS_BY_NAME = {
     "invalid_request_error": 400,
+    "invalid_request": 400,
+    "invalid_argument": 400,
     "invalid_prompt": 400,
+    "invalid_encrypted_content": 400,
+    "bio_policy": 400,
+    "data_residency_mismatch": 400,
     "context_length_exceeded": 400,
     "misalignment_policy_violation": 400,
     "authentication_error": 401,
@@ -53,6 +60,8 @@ STATUS_BY_NAME = {
     "request_too_large": 413,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
+    "resource_exhausted": 429,
+    "unavailable": 503,
     "overloaded_error": 529,
 }
 
@@ -85,12 +94,17 @@ def from_body(body: Any, status: int = 0, retry_after: float | None = None) -> P
         body = body.get("error") or body
     fields = body if isinstance(body, dict) else {"message": body}
     names = [str(fields[key]) for key in ("code", "type", "status") if fields.get(key)]
+    if isinstance(details := fields.get("details"), dict) and "error_code" in details:
+        names.append(str(details["error_code"]))
     text = " ".join([*names, str(fields.get("message", body))])
     detail = f"HTTP {status}: {text}" if status else text
     status = status or _status_of(names)
 
     if status == 402 or OUT_OF_CREDIT.search(text):
         return ProviderError(NO_CREDIT, detail=detail)
+    # Google answers a wrong key with 400.
+    if status in (401, 403) or "API key not valid" in text:
+        return ProviderError(DENIED, detail=detail)
     if "tool_use_failed" in names:
         return unusable(detail)
     if status == 413 or (status in (400, 422, 500) and OVERFLOW.search(text)):
@@ -100,8 +114,7 @@ def from_body(body: Any, status: int = 0, retry_after: float | None = None) -> P
     if status in (408, 409, 429) or status >= 500:
         message = {408: TIMED_OUT, 429: BUSY, 503: BUSY, 529: BUSY}.get(status, BROKEN)
         return ProviderError(message, detail=detail, retryable=True, retry_after=retry_after)
-    message = {401: DENIED, 403: DENIED, 404: NOT_FOUND}.get(status, REJECTED)
-    return ProviderError(message, detail=detail)
+    return ProviderError(NOT_FOUND if status == 404 else REJECTED, detail=detail)
 
 
 def _status_of(names: list[str]) -> int:

@@ -4,8 +4,7 @@ import os
 import re
 from abc import abstractmethod
 from collections.abc import Generator, Iterable
-from contextlib import AbstractContextManager
-from dataclasses import replace
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -38,7 +37,7 @@ class HostedProvider(Provider):
     """Sends JSON through an official SDK, and reads the events as plain dictionaries.
 
     The SDKs' typed methods walk the whole history on every request and build a model for every
-    event. Their `post` does neither, and keeps their authentication, errors and stream decoding.
+    event. A raw body avoids that, and keeps their authentication, errors and stream decoding.
     """
 
     sdk_error: type[Exception]
@@ -80,21 +79,37 @@ class HostedProvider(Provider):
             raise errors.unusable(f"Malformed stream: {type(error).__name__}: {error}") from error
 
 
+class Text:
+    """A reply's visible text. A blank line parts one block or message from the next."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._part: int | None = None
+
+    def add(self, piece: str, part: int | None = None) -> str:
+        """Return the piece as it should be shown."""
+        if not piece:
+            return ""
+        if self._pieces and part != self._part:
+            piece = f"\n\n{piece}"
+        self._part = part
+        self._pieces.append(piece)
+        return whole(piece)
+
+    def __str__(self) -> str:
+        return "".join(self._pieces)
+
+
 def make_reply(text: str, calls: list[Call], items: Any, stop: Stop, usage: Usage) -> Reply:
     """Only a turn that ended well keeps its items: half a signed block is refused on replay."""
-    turn = ModelTurn(
-        whole(text),
-        ()
-        if stop is Stop.REFUSED
-        else tuple(Call(whole(c.name), whole(c.arguments)) for c in calls),
-    )
+    stored = ""
     if items and stop in (Stop.DONE, Stop.PAUSED):
-        try:
-            turn = replace(turn, items=encode(items).decode())
-        except ValueError:
-            # They hold half a surrogate pair, which no request can carry.
-            return Reply(turn, stop, usage)
-    return Reply(turn, stop, usage)
+        # Encoding fails on half a surrogate pair, which no request can carry either.
+        with suppress(ValueError):
+            stored = encode(items).decode()
+    kept = [] if stop is Stop.REFUSED else calls
+    made = tuple(Call(whole(call.name), whole(call.arguments)) for call in kept)
+    return Reply(ModelTurn(whole(text), made, stored), stop, usage)
 
 
 def whole(text: str) -> str:

@@ -4,9 +4,17 @@ import hashlib
 
 import openai
 
-from assistant.providers.base import ToolSpec
-from assistant.providers.hosted import Events, HostedProvider, Json, encode, read_key, read_url
-from assistant.providers.replay import as_object, safe_object
+from assistant.providers.base import Call, ToolSpec
+from assistant.providers.hosted import (
+    Events,
+    HostedProvider,
+    Json,
+    encode,
+    read_key,
+    read_url,
+    whole,
+)
+from assistant.providers.replay import as_object, safe_name, safe_object
 from assistant.providers.schemas import prepare
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -53,8 +61,9 @@ def cache_key(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
-def safe_arguments(arguments: str) -> str:
+def replayable(call: Call) -> Json:
     """Compatible servers parse past calls, and refuse a request with a malformed one."""
+    arguments = whole(call.arguments)
     if as_object(arguments) is None:
-        return encode(safe_object(arguments)).decode()
-    return arguments
+        arguments = encode(safe_object(arguments)).decode()
+    return {"name": safe_name(call.name), "arguments": arguments}

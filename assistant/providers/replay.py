@@ -13,6 +13,8 @@ NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
 NOTHING = "(empty)"
 # Stands first where an API wants the user to speak first, and older turns were dropped.
 OPENING = "(The conversation continues.)"
+# Google's stand-in for the signature on a call that Gemini did not write.
+NO_SIGNATURE = "skip_thought_signature_validator"
 
 
 class CallIds:
@@ -48,7 +50,7 @@ def safe_name(name: str) -> str:
 
 def as_object(arguments: str) -> dict[str, Any] | None:
     try:
-        value = from_json(arguments, allow_inf_nan=False)
+        value = from_json(arguments.encode(), allow_inf_nan=False)
     except ValueError:
         return None
     return value if isinstance(value, dict) else None

@@ -130,6 +130,9 @@ class _Rewriter:
         if moved:
             note = json.dumps(moved, ensure_ascii=False)
             strict["description"] = f"{node.get('description', '')} {note}".strip()
+        if not self.openai and node.keys() & {"enum", "const"}:
+            # The values say it all, and Anthropic's own SDK leaves the type out too.
+            strict.pop("type", None)
         if "anyOf" in node:
             strict["anyOf"] = [self.rewrite(branch, path) for branch in node["anyOf"]]
         if "array" in _types(node):

@@ -21,6 +21,8 @@ from tests.support.model_server.seen import (
 ID = re.compile(r"[a-zA-Z0-9_-]+")
 NAME = re.compile(r"[a-zA-Z0-9_-]{1,128}")
 REFUSES_FORCING = re.compile(r"claude-((opus|sonnet)-5-[56]|(fable|mythos)-5-[12])")
+# Only a turn that the server paused may end a request.
+PAUSED = set()
 ERROR_TYPES = {
     401: "authentication_error",
     403: "permission_error",
@@ -89,7 +91,12 @@ class Messages(Seen):
         require(body["messages"], "messages: at least one message is required")
         require(all(message["content"] for message in body["messages"]), "Empty content.")
         require(body["messages"][0]["role"] == "user", "The first message must be the user's.")
-        require(body["messages"][-1]["role"] != "assistant", "This model does not support prefill.")
+        roles = [message["role"] for message in body["messages"]]
+        if roles[-1] == "assistant":
+            require(repr(body["messages"][-1]["content"]) in PAUSED, "Prefill is not supported.")
+        for before, role, after in zip(roles, roles[1:], [*roles[2:], "assistant"], strict=False):
+            placed = (before, after) == ("user", "assistant")
+            require(role != "system" or placed, "A system message must follow the user's turn.")
         system = blocks_of(body.get("system", []))
         blocks = [*system, *(block for _, block in self.blocks)]
         for block in blocks:
@@ -171,6 +178,8 @@ class Messages(Seen):
             content.append({"type": "text", "text": reply.text})
         for call_id, name, text in self.calls_of(reply, "toolu_"):
             content.append({"type": "tool_use", "id": call_id, "name": name, "input": parsed(text)})
+        if reply.stop == "pause_turn":
+            PAUSED.add(repr(content))
         done = "tool_use" if reply.calls else "end_turn"
         reasons = {"done": done, "truncated": "max_tokens", "refused": "refusal"}
         prompt, output, read, written = reply.tokens

@@ -8,12 +8,18 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.model_server.chat import Chat
+from tests.support.model_server.interactions import Interactions
 from tests.support.model_server.messages import Messages
 from tests.support.model_server.replies import say
 from tests.support.model_server.responses import Responses
 from tests.support.model_server.seen import RefusalError
 
-PROTOCOLS = {"/v1/messages": Messages, "/v1/responses": Responses, "/v1/chat/completions": Chat}
+PROTOCOLS = {
+    "/v1/messages": Messages,
+    "/v1/responses": Responses,
+    "/v1/chat/completions": Chat,
+    "/v1/interactions": Interactions,
+}
 
 
 class ModelServer:
