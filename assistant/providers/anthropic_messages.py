@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import anthropic
 from pydantic_core import from_json
@@ -21,7 +22,6 @@ from assistant.providers.base import (
     UserTurn,
 )
 from assistant.providers.hosted import (
-    Events,
     HostedProvider,
     Json,
     Text,
@@ -66,15 +66,18 @@ class AnthropicMessages(HostedProvider):
         self.client = anthropic.Anthropic(api_key=key, base_url=url, max_retries=0)
         self.refuses_forcing = _refuses_forcing(model)
 
-    def send(self, body: Json, timeout: float) -> Events:
-        return self.client.post(
+    @contextmanager
+    def send(self, body: Json, timeout: float) -> Iterator[Iterable[Json]]:
+        with self.client.post(
             "/v1/messages",
             content=encode(body),
             cast_to=object,
             options={"timeout": timeout},
             stream=True,
             stream_cls=anthropic.Stream[Json],
-        )
+        ) as stream:
+            # The stream's own iterator hides pings, and long thinking may send nothing else.
+            yield (event.json() for event in stream.raw_events(stream.response) if event.data)
 
     def body(self, request: Request) -> Json:
         messages = [*_messages(request.turns), *self._instruction(request)]
@@ -143,6 +146,8 @@ class AnthropicMessages(HostedProvider):
                     usage |= {name: count for name, count in event["usage"].items() if count}
                 case "message_stop":
                     ended = True
+                case "error":
+                    raise errors.from_body(event)
             yield text.add(piece, part=event.get("index"))
         if not ended:
             raise errors.cut_off()

@@ -33,6 +33,8 @@ LOOKAROUND_OR_BACKREFERENCE = re.compile(r"\(\?<?[=!]|\\[1-9]")
 MAX_STRICT_TOOLS, MAX_OPTIONAL, MAX_UNIONS = 20, 24, 16
 # OpenAI's hold for each schema.
 MAX_PROPERTIES, MAX_DEPTH, MAX_ENUM_VALUES = 5000, 10, 1000
+# Ours: a few nested references can stand for millions of nodes.
+MAX_NODES = 20_000
 
 
 @dataclass
@@ -73,17 +75,27 @@ def _prepare(text: bytes, dialect: Dialect, arguments: bool) -> Prepared:
     return Prepared(schema, strict, optional=rewriter.optional, unions=rewriter.unions)
 
 
-def standard(schema: Any) -> Any:
+def standard(schema: Schema) -> Schema:
+    """Every API wants an object at the root, where a recursive model has only a reference."""
+    root: Schema = _standard(schema)
+    if definition := root.get("$defs", {}).get(root.get("$ref", "").removeprefix("#/$defs/")):
+        root = definition | {key: value for key, value in root.items() if key != "$ref"}
+    if root.setdefault("type", "object") == "object":
+        root.setdefault("properties", {})
+    return root
+
+
+def _standard(schema: Any) -> Any:
     if isinstance(schema, list):
-        return [standard(child) for child in schema]
+        return [_standard(child) for child in schema]
     if not isinstance(schema, dict):
         return schema
     kept = {key: value for key, value in schema.items() if key in STANDARD}
     for key, value in kept.items():
         if key in SCHEMA_MAPS:
-            kept[key] = {name: standard(child) for name, child in value.items()}
+            kept[key] = {name: _standard(child) for name, child in value.items()}
         elif key in SCHEMA_LISTS or key in SUBSCHEMAS:
-            kept[key] = standard(value)
+            kept[key] = _standard(value)
     return kept
 
 
@@ -97,13 +109,13 @@ class _Rewriter:
         self.root = root
         self.openai = dialect == "openai"
         self.arguments = arguments
-        self.optional = self.unions = self.properties = self.enum_values = 0
+        self.nodes = self.optional = self.unions = self.properties = self.enum_values = 0
         # The references being written out, and the definitions that recursion still needs.
         self.trail: list[str] = []
         self.recursive: list[str] = []
 
     def run(self) -> Schema:
-        if self.root.get("type") != "object" or "anyOf" in self.root:
+        if self.root["type"] != "object" or "anyOf" in self.root:
             raise _NotStrictError((), "is not a single object")
         strict = self.rewrite(self.root, ())
         for name in self.recursive:
@@ -120,6 +132,9 @@ class _Rewriter:
             raise _NotStrictError(path, f"uses {unsupported[0]}")
         if not isinstance(node, dict) or not node.keys() & {"type", "anyOf", "$ref"}:
             raise _NotStrictError(path, "has no type")
+        self.nodes += 1
+        if self.nodes > MAX_NODES:
+            raise _NotStrictError((), "is too large once its references are written out")
         if "$ref" in node:
             return self.follow(node, path)
         self.enum_values += len(node.get("enum", ()))
@@ -127,8 +142,8 @@ class _Rewriter:
             raise _NotStrictError((), f"has more than {MAX_ENUM_VALUES} enum values")
         moved = {k: v for k, v in node.items() if k in CONSTRAINTS and not self.enforces(k, v)}
         strict = {k: v for k, v in node.items() if k not in moved and k not in STRUCTURE}
-        if moved:
-            note = json.dumps(moved, ensure_ascii=False)
+        if noted := {key: value for key, value in moved.items() if value is not None}:
+            note = json.dumps(noted, ensure_ascii=False)
             strict["description"] = f"{node.get('description', '')} {note}".strip()
         if not self.openai and node.keys() & {"enum", "const"}:
             # The values say it all, and Anthropic's own SDK leaves the type out too.
