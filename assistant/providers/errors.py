@@ -83,7 +83,7 @@ def from_exception(error: Exception) -> ProviderError:
         return from_body(body or str(error), response.status_code, _retry_after(response.headers))
     if body is not None:
         return from_body(body)
-    cause = error.__cause__ or error
+    cause = error if isinstance(error, httpx2.HTTPError) else error.__cause__ or error
     message = TIMED_OUT if isinstance(cause, httpx2.TimeoutException) else UNREACHABLE
     return ProviderError(message, detail=f"{type(cause).__name__}: {cause}", retryable=True)
 

@@ -1,10 +1,13 @@
 """Google's Interactions API for Gemini, used without storing anything there."""
 
 import base64
+import json
 import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
+import httpx2
 from pydantic_core import from_json
 
 from assistant.providers import errors
@@ -77,14 +80,17 @@ class GeminiInteractions(HostedProvider):
     @contextmanager
     def send(self, body: Json, timeout: float) -> Iterator[Iterable[Json]]:
         # `extra_body` goes out as it is, while typed arguments are validated item by item.
-        with self.client.interactions.create(
+        stream: Any = self.client.interactions.create(
             model=self.model,
             stream=True,
             extra_body=body,
             timeout=timeout,
             automatic_continuation=False,
-        ) as stream:
-            yield (event.model_dump(mode="json", exclude_none=True) for event in stream)
+        )
+        with stream:
+            # The SDK's own iterator defines a new Pydantic class for every event.
+            events = httpx2.EventSource(stream.response)
+            yield (json.loads(event.data) for event in events if event.data not in ("", "[DONE]"))
 
     def body(self, request: Request) -> Json:
         steps = list(_steps(request.turns))

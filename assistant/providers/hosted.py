@@ -37,7 +37,7 @@ class HostedProvider(Provider):
     """Sends JSON through an official SDK, and reads the events as plain dictionaries.
 
     The SDKs' typed methods walk the whole history on every request and build a model for every
-    event. A raw body avoids that, and keeps their authentication, errors and stream decoding.
+    event. A raw body avoids that, and keeps their authentication, transport and errors.
     """
 
     sdk_error: type[Exception]

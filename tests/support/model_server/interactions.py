@@ -135,7 +135,8 @@ class Interactions(Seen):
         for index, step in enumerate(answer["steps"]):
             content += [event | {"index": index} for event in self.step_events(step)]
         closing = [{"event_type": "error", "error": error} for error in answer.get("errors", ())]
-        return content, [*closing, {"event_type": "interaction.completed", "interaction": ending}]
+        closing.append({"event_type": "interaction.completed", "interaction": ending})
+        return content, [*closing, "[DONE]"]
 
     def step_events(self, step):
         start = {key: step[key] for key in ("type", "id", "name") if key in step}
@@ -154,6 +155,8 @@ class Interactions(Seen):
         return event.get("delta", {}).get("type") == "text"
 
     def frame(self, event):
+        if event == "[DONE]":
+            return "event: done\ndata: [DONE]\n\n"
         return f"event: {event['event_type']}\ndata: {json.dumps(event)}\n\n"
 
     def error(self, status, message):
