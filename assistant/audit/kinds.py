@@ -1,0 +1,41 @@
+"""Every kind of event, with the label that auditors see."""
+
+from django.utils.translation import gettext_lazy as _
+
+KINDS = {
+    # A call's states
+    "call.proposed": _("Proposed"),
+    "call.refused": _("Refused"),
+    "call.awaiting_approval": _("Sent for approval"),
+    "call.approved": _("Approved"),
+    "call.rejected": _("Rejected"),
+    "call.expired": _("Expired"),
+    "call.cancelled": _("Cancelled"),
+    "call.running": _("Started"),
+    "call.succeeded": _("Succeeded"),
+    "call.failed": _("Failed"),
+    "call.unknown": _("Outcome unknown"),
+    "call.late_result": _("Result arrived after the call was settled"),
+    # Approvals
+    "request.revised": _("Shown to reviewers"),
+    "request.rerouted": _("Rules applied again"),
+    "request.voted": _("Decision"),
+    "request.decision_refused": _("Decision refused"),
+    "request.reminded": _("Reminder sent"),
+    "request.escalated": _("Escalated"),
+    "writes.paused": _("Writes paused"),
+    "writes.resumed": _("Writes resumed"),
+    # Conversations
+    "conversation.started": _("Conversation started"),
+    "conversation.renamed": _("Conversation renamed"),
+    "conversation.opened": _("Conversation opened by staff"),
+    "message.sent": _("Message sent"),
+    "turn.stopped": _("Turn stopped"),
+    "turn.failed": _("Turn failed"),
+    "turn.retried": _("Turn retried"),
+    "model.requested": _("Model request"),
+    "snapshot.stored": _("Prompt and tools stored"),
+    "limit.reached": _("Limit reached"),
+    # Accounts
+    "token.created": _("API token created"),
+}

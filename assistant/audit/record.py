@@ -1,0 +1,59 @@
+"""The one way to write to the audit record."""
+
+import secrets
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from assistant.audit.kinds import KINDS
+from assistant.audit.masking import mask
+from assistant.audit.models import Event, Payload
+from project.text import canonical, sha256
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+# Never masked: the application writes these, and approvals are checked against them.
+EVIDENCE = {"digest", "revision", "requirements", "approvers", "rule", "decision", "attempt"}
+
+
+def record(
+    kind: str,
+    *,
+    actor: "User | None",
+    subject: "User | None" = None,
+    tool: str = "",
+    call_id: UUID | None = None,
+    conversation_id: UUID | None = None,
+    sensitive: Collection[str] = (),
+    **details: Any,
+) -> Event:
+    """Add an event, in the caller's transaction.
+
+    `actor` is None for the application. `subject` is whose data the details are, if not the
+    actor's. The `sensitive` values are masked wherever they appear in the details.
+    """
+    if kind not in KINDS:
+        raise ValueError(f"{kind!r} is not a registered kind of event.")
+    subject = subject or actor
+    names = {"actor": actor and actor.username, "subject": subject and subject.username}
+    masked = {k: v if k in EVIDENCE else mask(v, sensitive) for k, v in details.items()}
+    salt, text = secrets.token_hex(16), canonical(masked | names)
+    with transaction.atomic(savepoint=False):
+        event = Event.objects.create(
+            kind=kind,
+            at=timezone.now(),
+            tool=tool,
+            actor_id=actor.pk if actor else None,
+            tenant_id=subject.tenant_id if subject else None,
+            call_id=call_id,
+            conversation_id=conversation_id,
+            payload_hash=sha256(salt + text),
+        )
+        Payload.objects.create(
+            event=event, subject_id=subject.pk if subject else None, salt=salt, text=text
+        )
+    return event

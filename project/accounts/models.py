@@ -1,0 +1,97 @@
+from functools import cached_property
+
+from django.contrib.auth.models import AbstractUser, Group, Permission
+from django.db import models
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+
+
+class Tenant(models.Model):
+    """One of the organisation's customer accounts: a person or a company."""
+
+    name = models.CharField(_("name"), max_length=200)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class User(AbstractUser):
+    tenant = models.ForeignKey(
+        Tenant,
+        on_delete=models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="users",
+        help_text=_("The customer account whose orders and tickets this person may see."),
+    )
+
+    class Meta:
+        permissions = [
+            ("supervise", "Can approve and reject requests"),
+            ("audit", "Can read every conversation, call and event"),
+        ]
+
+    def __str__(self) -> str:
+        return self.get_full_name() or self.username
+
+    @cached_property
+    def _roles(self) -> set[str]:
+        # Not `has_perm`, which would make every superuser an approver.
+        held = _role_permissions().filter(Q(group__user=self) | Q(user=self))
+        return set(held.values_list("codename", flat=True)) if self.is_active else set()
+
+    @property
+    def is_auditor(self) -> bool:
+        """Auditors change nothing, whatever other role they are given."""
+        return "audit" in self._roles
+
+    @property
+    def is_supervisor(self) -> bool:
+        return "supervise" in self._roles and not self.is_auditor
+
+    @property
+    def reads_everything(self) -> bool:
+        return self.is_auditor or (self.is_active and self.is_superuser)
+
+    def lock(self) -> None:
+        """Hold this person's row until the transaction ends, to count against a limit."""
+        User.objects.select_for_update(no_key=True).values("pk").get(pk=self.pk)
+
+
+def _role_permissions() -> QuerySet[Permission]:
+    return Permission.objects.filter(
+        content_type__app_label="accounts", codename__in=["supervise", "audit"]
+    ).order_by()
+
+
+def supervisors() -> QuerySet[User]:
+    """Everyone of whom `is_supervisor` is true."""
+
+    def holders(codename: str) -> QuerySet[User]:
+        role = _role_permissions().filter(codename=codename)
+        return User.objects.filter(Q(groups__permissions__in=role) | Q(user_permissions__in=role))
+
+    return User.objects.filter(is_active=True, pk__in=holders("supervise")).exclude(
+        pk__in=holders("audit")
+    )
+
+
+def supervisor_groups() -> QuerySet[Group]:
+    return Group.objects.filter(permissions__in=_role_permissions().filter(codename="supervise"))
+
+
+class ApiToken(models.Model):
+    user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="tokens")
+    # The token itself is shown once and never stored.
+    hash = models.CharField(max_length=64, unique=True, editable=False)
+    prefix = models.CharField(_("starts with"), max_length=12, editable=False)
+    created_at = models.DateTimeField(_("created"), auto_now_add=True)
+
+    class Meta:
+        verbose_name = _("API token")
+
+    def __str__(self) -> str:
+        return f"{self.prefix}…"

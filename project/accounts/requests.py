@@ -1,0 +1,9 @@
+from django.http import HttpRequest
+
+from project.accounts.models import User
+
+
+class SignedInRequest(HttpRequest):
+    """For annotations: a request that has passed a sign-in or a token check."""
+
+    user: User

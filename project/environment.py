@@ -1,0 +1,57 @@
+"""Reading settings from the environment. A wrong one stops the start with one line."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+from urllib.parse import urlsplit
+
+from pydantic import TypeAdapter, ValidationError
+
+
+def refuse(name: str, problem: str) -> NoReturn:
+    raise SystemExit(f"{name}: {problem}")
+
+
+def setting(name: str, kind: Any, default: Any) -> Any:
+    """The variable as a value of the type `kind`. An empty variable counts as unset."""
+    if not (text := os.environ.get(name, "").strip()):
+        return default
+    try:
+        return TypeAdapter(kind).validate_strings(text)
+    except ValidationError as error:
+        refuse(name, f"{error.errors()[0]['msg']}.")
+
+
+def url_setting(name: str, schemes: list[str], parse: Callable[[str], Any] = str) -> Any:
+    """The variable through `parse`, or None. Errors never repeat it: it may hold a password."""
+    if not (url := setting(name, str, "")):
+        return None
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in schemes and parts.port != 0 and (parts.hostname or parts.path):
+            return parse(url)
+    refuse(name, f"Give a valid URL that starts with {' or '.join(f'{s}://' for s in schemes)}")
+
+
+def private_folder(name: str, default: Path) -> Path:
+    folder: Path = setting(name, Path, default).expanduser().resolve()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        refuse(name, f"Cannot make the folder {folder}: {error.strerror}.")
+    return folder
+
+
+def stored_secret(path: Path, *, size: int = 48) -> str:
+    """A secret that is generated once and kept in a file that only its owner can read."""
+    if not path.exists():
+        # Linking is atomic, so processes that start together agree on one secret.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(size))
+            draft.flush()
+            os.link(draft.name, path)
+    return path.read_text().strip()

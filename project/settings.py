@@ -1,0 +1,244 @@
+"""Settings. Those that come from the environment are listed in docs/settings.md."""
+
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+import django_stubs_ext
+from csp.constants import NONE, SELF
+from environ import Env
+from platformdirs import user_data_path
+from pydantic import Field, PositiveInt
+
+from project.environment import private_folder, refuse, setting, stored_secret, url_setting
+
+django_stubs_ext.monkeypatch()
+
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Money = Annotated[Decimal, Field(gt=0)]
+
+PROJECT_DIR = Path(__file__).resolve().parent
+IN_CHECKOUT = (PROJECT_DIR.parent / "manage.py").exists()
+
+# Sayso
+
+SAYSO_DEMO: bool = setting("SAYSO_DEMO", bool, False)
+SAYSO_DEMO_PASSWORD: str = setting("SAYSO_DEMO_PASSWORD", str, "")
+SAYSO_DATA_DIR = private_folder(
+    "SAYSO_DATA_DIR", PROJECT_DIR.parent / "data" if IN_CHECKOUT else user_data_path("sayso")
+)
+SAYSO_PUBLIC_URL: str = (url_setting("SAYSO_PUBLIC_URL", ["https", "http"]) or "").rstrip("/")
+
+DEMO_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+SAYSO_MODEL: str = setting("SAYSO_MODEL", str, DEMO_MODEL if SAYSO_DEMO else "")
+SAYSO_FALLBACK_MODEL: str = setting("SAYSO_FALLBACK_MODEL", str, "")
+SAYSO_TOOL_CHOICE: str = setting("SAYSO_TOOL_CHOICE", str, "auto")
+SAYSO_PARALLEL_CALLS: bool = setting("SAYSO_PARALLEL_CALLS", bool, True)
+
+SAYSO_HELPDESK: bool = setting("SAYSO_HELPDESK", bool, True)
+SAYSO_TOOLS: list[str] = setting("SAYSO_TOOLS", str, "").replace(",", " ").split()
+
+# The assistant's one way to reach approvals. Without a gate, no write runs.
+SAYSO_GATE = "approvals.gate.ApprovalGate"
+
+SAYSO_LEASE_SECONDS: float = setting("SAYSO_LEASE_SECONDS", Seconds, 30)
+SAYSO_MODEL_THREADS: int = setting("SAYSO_MODEL_THREADS", PositiveInt, 100)
+SAYSO_ACTION_THREADS: int = setting("SAYSO_ACTION_THREADS", PositiveInt, 32)
+
+# Every worker process runs these, so none is special: dotted path → seconds between runs.
+SAYSO_PERIODIC = {
+    "assistant.tasks.sweep": 1,
+    "approvals.deadlines.enforce": 5,
+}
+
+# Limits
+
+SAYSO_MAX_STEPS: int = setting("SAYSO_MAX_STEPS", PositiveInt, 8)
+SAYSO_MAX_CALLS_PER_STEP: int = setting("SAYSO_MAX_CALLS_PER_STEP", PositiveInt, 16)
+SAYSO_TURN_SECONDS: float = setting("SAYSO_TURN_SECONDS", Seconds, 300)
+SAYSO_TOOL_SECONDS: float = setting("SAYSO_TOOL_SECONDS", Seconds, 30)
+SAYSO_MAX_MESSAGE_CHARACTERS: int = setting("SAYSO_MAX_MESSAGE_CHARACTERS", PositiveInt, 32_000)
+SAYSO_MAX_ARGUMENT_BYTES: int = setting("SAYSO_MAX_ARGUMENT_BYTES", PositiveInt, 64 * 1024)
+SAYSO_MAX_ARGUMENT_DEPTH: int = setting("SAYSO_MAX_ARGUMENT_DEPTH", PositiveInt, 20)
+SAYSO_MAX_RESULT_BYTES: int = setting("SAYSO_MAX_RESULT_BYTES", PositiveInt, 32 * 1024)
+SAYSO_MESSAGES_PER_MINUTE: int = setting("SAYSO_MESSAGES_PER_MINUTE", PositiveInt, 30)
+SAYSO_MAX_OPEN_REQUESTS: int = setting("SAYSO_MAX_OPEN_REQUESTS", PositiveInt, 20)
+SAYSO_USER_DAILY_USD: Decimal = setting("SAYSO_USER_DAILY_USD", Money, Decimal(5))
+SAYSO_REQUEST_SECONDS: float = setting("SAYSO_REQUEST_SECONDS", Seconds, 7 * 24 * 3600)
+SAYSO_REMINDER_SECONDS: float = setting("SAYSO_REMINDER_SECONDS", Seconds, 24 * 3600)
+
+# Django
+
+DEBUG: bool = setting("SAYSO_DEBUG", bool, False)
+SECRET_KEY = setting("SAYSO_SECRET_KEY", str, "") or stored_secret(SAYSO_DATA_DIR / "secret-key")
+
+INSTALLED_APPS = [
+    "project",
+    "project.accounts",
+    "assistant",
+    "assistant.audit",
+    "approvals",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "django_filters",
+    "django_htmx",
+    "ninja",
+    "servestatic",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+ROOT_URLCONF = "project.urls"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the templates inside this package.
+        "DIRS": [(PROJECT_DIR.parent if IN_CHECKOUT else PROJECT_DIR) / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    },
+]
+
+STATIC_URL = "/static/"
+# Served from where they are, so there is no collectstatic step.
+SERVESTATIC_USE_FINDERS = True
+
+NINJA_PAGINATION_MAX_LIMIT = 500
+
+LANGUAGE_CODE = "en"
+TIME_ZONE = str(setting("SAYSO_TIME_ZONE", ZoneInfo, "UTC"))
+
+# Database
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+DATABASES: dict[str, dict[str, Any]] = {
+    "default": url_setting("DATABASE_URL", ["postgresql", "postgres", "sqlite"], Env.db_url_config)
+    or {"ENGINE": "django.db.backends.sqlite3", "NAME": SAYSO_DATA_DIR / "db.sqlite3"}
+}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # An immediate transaction waits for the write lock; a deferred one would fail on meeting it.
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL",
+    }
+else:
+    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+        "min_size": 2,
+        "max_size": setting("SAYSO_DATABASE_CONNECTIONS", Annotated[int, Field(ge=2)], 20),
+    }
+
+# Redis and Celery
+
+REDIS_URL: str | None = url_setting("REDIS_URL", ["redis", "rediss"])
+if REDIS_URL:
+    CACHES = {
+        "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
+    }
+
+# How long a stopping worker waits for model calls. Those that it leaves are made again.
+SAYSO_DRAIN_SECONDS: float = setting("SAYSO_DRAIN_SECONDS", Seconds, 120 if REDIS_URL else 3)
+
+CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    {"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0}
+    if REDIS_URL
+    else {"polling_interval": 0.02}
+)
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_IGNORE_RESULT = True
+# A message is only a wake-up: the sweep makes up for a lost one, so no sender waits to retry.
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_TASK_DEFAULT_QUEUE = "actions"
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+
+# Mail
+
+_mail = url_setting("EMAIL_URL", ["smtp", "smtp+tls", "smtp+ssl"], Env.email_url_config)
+SAYSO_SENDS_MAIL = _mail is not None
+if _mail:
+    if not _mail["EMAIL_HOST"]:
+        refuse("EMAIL_URL", "Name the mail server, as in smtp+tls://user:password@host:587")
+    EMAIL_HOST = _mail["EMAIL_HOST"]
+    EMAIL_USE_TLS = _mail.get("EMAIL_USE_TLS", False)
+    EMAIL_USE_SSL = _mail.get("EMAIL_USE_SSL", False)
+    EMAIL_PORT = _mail["EMAIL_PORT"] or (465 if EMAIL_USE_SSL else 587 if EMAIL_USE_TLS else 25)
+    EMAIL_HOST_USER = _mail["EMAIL_HOST_USER"] or ""
+    EMAIL_HOST_PASSWORD = _mail["EMAIL_HOST_PASSWORD"] or ""
+else:
+    # Django's default would try whatever listens on this machine's port 25.
+    EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL: str = setting("SAYSO_EMAIL_FROM", str, "Sayso <sayso@localhost>")
+
+# Accounts
+
+AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ["UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword"]
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "/"
+ACCOUNT_ADAPTER = "project.accounts.adapter.AccountAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+
+# Security
+
+ALLOWED_HOSTS = ["localhost", ".localhost", "127.0.0.1", "[::1]"]
+if SAYSO_PUBLIC_URL:
+    _public = urlsplit(SAYSO_PUBLIC_URL)
+    ALLOWED_HOSTS.append(_public.hostname or refuse("SAYSO_PUBLIC_URL", "Name the host."))
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "base-uri": [NONE],
+        "object-src": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}
