@@ -1,0 +1,156 @@
+"""What a person can do in a conversation. Each action checks, changes and records."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+
+from assistant import language_models, wake
+from assistant.calls import states
+from assistant.gate import gate
+from assistant.loop import transcript
+from assistant.models import Conversation, Entry, ToolCall
+from assistant.models.calls import UNFINISHED, State
+from assistant.tools.tool import Kind, ToolError
+from project.accounts.models import User
+from project.errors import ConflictError, ForbiddenError, InvalidError, LimitError
+from project.text import storable
+
+
+@transaction.atomic(durable=True)
+def start_conversation(*, actor: User) -> Conversation:
+    _check_may_chat(actor)
+    conversation = Conversation.objects.create(owner=actor)
+    transcript.record_event(conversation, "conversation.started", actor=actor)
+    return conversation
+
+
+def send_message(
+    conversation: Conversation, text: str, *, actor: User, idempotency_key: str = ""
+) -> Entry:
+    """Store a message, to be answered in its turn. A key sent again stores nothing new."""
+    _check_owner(conversation, actor)
+    text = text.replace("\r\n", "\n").strip()
+    if not text:
+        raise InvalidError(_("Write a message first."))
+    if text + idempotency_key != storable(text + idempotency_key):
+        raise InvalidError(_("The message holds characters that are not text."))
+    if len(idempotency_key) > 255:
+        raise InvalidError(_("An idempotency key may have 255 characters."))
+    if len(text) > (most := language_models.max_message_characters()):
+        message = _("That message is too long: the most is %(most)s characters.") % {"most": most}
+        transcript.record_event(conversation, "limit.reached", actor=actor, limit=message)
+        raise InvalidError(message)
+    try:
+        return _store_message(conversation, text, actor, idempotency_key)
+    except LimitError as error:
+        transcript.record_event(conversation, "limit.reached", actor=actor, limit=error.message)
+        raise
+
+
+@transaction.atomic(durable=True)
+def rename(conversation: Conversation, title: str, *, actor: User) -> None:
+    _check_owner(conversation, actor)
+    title = " ".join(storable(title).split())
+    if not 0 < len(title) <= 120:
+        raise InvalidError(_("Give a title of up to 120 characters."))
+    Conversation.objects.filter(pk=conversation.pk).update(title=title)
+    transcript.record_event(conversation, "conversation.renamed", actor=actor)
+    wake.pages(conversation)
+
+
+@transaction.atomic(durable=True)
+def stop(conversation: Conversation, *, actor: User) -> None:
+    """End the turn now, keeping what the model has written. Requests stay in the queue."""
+    _check_owner(conversation, actor)
+    locked = transcript.lock(conversation)
+    if locked.open_step is not None:
+        step = locked.calls.filter(step=locked.open_step, kind=Kind.WRITE, state__in=UNFINISHED)
+        if step.exists() or not locked.answer_owed:
+            return
+    elif not locked.due_at:
+        return
+    elif locked.draft.strip():
+        transcript.append(locked, Entry.Kind.MODEL, text=locked.draft)
+    elif not locked.answer_owed and (unanswered := transcript.inbox(locked).first()):
+        transcript.admit(locked, unanswered)
+    transcript.end_turn(locked, Entry.Notice.STOPPED, _("You stopped this answer."))
+    transcript.record_event(locked, "turn.stopped", actor=actor)
+    has_work = locked.open_step is not None or transcript.inbox(locked).exists()
+    transcript.release(locked, has_work=has_work)
+
+
+@transaction.atomic(durable=True)
+def retry(conversation: Conversation, *, actor: User) -> None:
+    """Ask the model again after a failure. Nothing that already ran is repeated."""
+    _check_owner(conversation, actor)
+    locked = transcript.lock(conversation)
+    last = locked.entries.filter(position=locked.length - 1).first()
+    if locked.due_at or not (last and last.offers_retry):
+        raise ConflictError(_("There is nothing to retry."))
+    if not transcript.inbox(locked).exists():
+        transcript.start_turn(locked)
+    transcript.record_event(locked, "turn.retried", actor=actor)
+    transcript.release(locked, has_work=True)
+
+
+@transaction.atomic(durable=True)
+def cancel(call: ToolCall, *, actor: User) -> None:
+    """Withdraw one's own request, unless it may have begun."""
+    if call.requester_id != actor.pk:
+        raise ForbiddenError(_("Only the person who asked can cancel a request."))
+    locked = states.lock(call)
+    if not locked.can_be_cancelled:
+        raise ConflictError(_("It is too late to cancel this request."))
+    gate().withdraw(locked)
+    withdrawn = ToolError("cancelled", "The user cancelled this request. It was not done.")
+    states.move(locked, State.CANCELLED, actor=actor, result=withdrawn.result)
+
+
+def note_opened(conversation: Conversation, *, actor: User) -> None:
+    """Record that someone looked at another person's conversation."""
+    if conversation.owner_id != actor.pk:
+        transcript.record_event(conversation, "conversation.opened", actor=actor)
+
+
+@transaction.atomic(durable=True)
+def _store_message(conversation: Conversation, text: str, actor: User, key: str) -> Entry:
+    locked = transcript.lock(conversation)
+    if key and (earlier := locked.entries.filter(idempotency_key=key).first()):
+        if earlier.text != text:
+            raise ConflictError(_("That idempotency key was used for another message."))
+        return earlier
+    _check_rate(actor)
+    entry = locked.entries.create(
+        kind=Entry.Kind.USER, author=actor, text=text, idempotency_key=key
+    )
+    locked.title = locked.title or Truncator(" ".join(text.split())).chars(60)[:120]
+    transcript.record_event(locked, "message.sent", actor=actor, characters=len(text))
+    transcript.save(locked)
+    wake.conversation(locked)
+    return entry
+
+
+def _check_rate(actor: User) -> None:
+    actor.lock()
+    minute_ago = timezone.now() - timedelta(minutes=1)
+    recent = Entry.objects.filter(author=actor, created_at__gt=minute_ago).order_by("-created_at")
+    most = settings.SAYSO_MESSAGES_PER_MINUTE
+    for oldest in recent.values_list("created_at", flat=True)[most - 1 : most]:
+        seconds = int((oldest - minute_ago).total_seconds()) + 1
+        message = _("You are sending messages too quickly. Try again in %(seconds)s seconds.")
+        raise LimitError(message % {"seconds": seconds}, retry_after=seconds)
+
+
+def _check_may_chat(actor: User) -> None:
+    if actor.is_auditor:
+        raise ForbiddenError(_("Auditors can read conversations, but not take part in them."))
+
+
+def _check_owner(conversation: Conversation, actor: User) -> None:
+    _check_may_chat(actor)
+    if conversation.owner_id != actor.pk:
+        raise ForbiddenError(_("Only its owner can write in a conversation."))

@@ -1,0 +1,112 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from ninja import Field, Header, Query, Router, Schema
+
+from assistant import access, actions, reading
+from assistant.models import Conversation, Entry, ToolCall
+from assistant.models.calls import State
+from project.accounts.requests import SignedInRequest
+
+router = Router(tags=["Conversations"])
+
+PAGE = 200
+ROLES = {Entry.Kind.USER: "user", Entry.Kind.MODEL: "assistant", Entry.Kind.NOTICE: "notice"}
+
+
+class MessageIn(Schema):
+    text: str
+
+
+class MessageOut(Schema):
+    id: int
+    role: Literal["user", "assistant", "notice"]
+    text: str
+    created_at: datetime
+
+    @staticmethod
+    def resolve_role(entry: Entry) -> str:
+        return ROLES[Entry.Kind(entry.kind)]
+
+
+class CallOut(Schema):
+    id: UUID
+    tool: str
+    state: State
+    arguments: dict[str, Any]
+    result: Any
+
+
+class ConversationOut(Schema):
+    id: UUID
+    title: str
+    state: Conversation.State
+    messages: list[MessageOut]
+    calls: list[CallOut]
+    before: int | None = Field(description="Pass this as `before` for the page before.")
+
+
+@router.post("/conversations", response={201: ConversationOut})
+def start_conversation(request: SignedInRequest) -> dict[str, Any]:
+    conversation = actions.start_conversation(actor=request.user)
+    empty: dict[str, Any] = {"messages": [], "calls": [], "before": None}
+    return {"id": conversation.pk, "title": "", "state": Conversation.State.IDLE, **empty}
+
+
+@router.get("/conversations/{uuid:conversation_id}", response=ConversationOut)
+def read_conversation(
+    request: SignedInRequest,
+    conversation_id: UUID,
+    before: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
+) -> dict[str, Any]:
+    """The latest page, oldest first. Poll it until `state` is no longer `working`."""
+    # The state is read first, so a page that says "idle" is complete.
+    visible = access.with_state(access.conversations(request.user))
+    conversation = get_object_or_404(visible, pk=conversation_id)
+    actions.note_opened(conversation, actor=request.user)
+    page = reading.page(conversation, before=before, size=PAGE)
+    return {
+        "id": conversation.pk,
+        "title": conversation.title,
+        "state": conversation.state,
+        "messages": [entry for entry in page.entries if entry.text],
+        "calls": page.calls,
+        "before": page.before,
+    }
+
+
+@router.post("/conversations/{uuid:conversation_id}/messages", response={202: MessageOut})
+def send_message(
+    request: SignedInRequest,
+    conversation_id: UUID,
+    body: MessageIn,
+    key: Annotated[str, Header(alias="Idempotency-Key")] = "",
+) -> Entry:
+    """The answer follows in the background. Sending a key again stores nothing new."""
+    conversation = _conversation(request, conversation_id)
+    return actions.send_message(conversation, body.text, actor=request.user, idempotency_key=key)
+
+
+@router.post("/conversations/{uuid:conversation_id}/stop", response={204: None})
+def stop(request: SignedInRequest, conversation_id: UUID) -> None:
+    actions.stop(_conversation(request, conversation_id), actor=request.user)
+
+
+@router.post("/conversations/{uuid:conversation_id}/retry", response={204: None})
+def retry(request: SignedInRequest, conversation_id: UUID) -> None:
+    actions.retry(_conversation(request, conversation_id), actor=request.user)
+
+
+@router.post("/calls/{uuid:call_id}/cancel", response=CallOut)
+def cancel(request: SignedInRequest, call_id: UUID) -> ToolCall:
+    """Withdraw one's own request."""
+    call = get_object_or_404(access.calls(request.user), pk=call_id)
+    actions.cancel(call, actor=request.user)
+    call.refresh_from_db()
+    return call
+
+
+def _conversation(request: SignedInRequest, conversation_id: UUID) -> Conversation:
+    return get_object_or_404(access.conversations(request.user), pk=conversation_id)

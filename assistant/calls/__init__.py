@@ -1,0 +1,1 @@
+"""A call's life: `proposals` makes it, `execution` runs it, and `states` moves it."""

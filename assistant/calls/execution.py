@@ -1,0 +1,195 @@
+"""Running a call: a read at once, a write only with clearance, and no effect twice."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from assistant import leases, wake
+from assistant.calls import states
+from assistant.calls.proposals import permitted_tool
+from assistant.calls.results import UNKNOWN_OUTCOME
+from assistant.gate import gate
+from assistant.models import ToolCall
+from assistant.models.calls import State
+from assistant.tools import executor
+from assistant.tools.executor import UnfinishedError
+from assistant.tools.tool import Effect, Json, Kind, Tool, ToolError
+
+MAX_RETRIES = 3
+HELD_SECONDS = 30
+INTERRUPTED = ToolError("interrupted", "This kept being interrupted, and was not done.")
+
+
+def execute(call_id: UUID | str) -> None:
+    call = leases.claim(ToolCall.objects.select_related("requester"), call_id)
+    if call is None:
+        return
+    with leases.kept(call):
+        if call.kind == Kind.READ:
+            _read(call)
+        elif call.state == State.RUNNING:
+            # The worker that started it is gone.
+            _retry_if_safe(call)
+        else:
+            _write(call)
+
+
+def _read(call: ToolCall) -> None:
+    try:
+        tool = _still_permitted(call)
+        if call.state == State.PROPOSED:
+            with _holding(call) as locked:
+                states.move(locked, State.RUNNING, fields={"started_at": timezone.now()})
+        result = executor.within_deadline(tool, lambda: _run(call, tool))
+    except ToolError as error:
+        _not_done(call, error)
+    except UnfinishedError as unfinished:
+        _not_done(call, unfinished.error)
+    else:
+        with _holding(call) as locked:
+            states.move(locked, State.SUCCEEDED, result=result)
+
+
+def _write(call: ToolCall) -> None:
+    if _follows_an_unfinished_write(call):
+        leases.update(call, **leases.RELEASED, due_at=leases.after(1))
+        return
+    try:
+        tool = _still_permitted(call)
+        facts = executor.facts(tool, call.context, call.arguments)
+    except ToolError as error:
+        _not_done(call, error)
+        return
+    except UnfinishedError:
+        # Keep the approval and look again. The attempt counts, so this ends.
+        leases.update(call, lease=None, due_at=leases.after(5))
+        return
+
+    if not _start(call, tool, facts):
+        return
+    try:
+        if tool.effect == Effect.DATABASE:
+            executor.within_deadline(tool, lambda: _effect_in_database(call, tool, facts))
+        else:
+            executor.within_deadline(tool, lambda: _effect_outside(call, tool))
+    except ToolError as error:
+        _not_done(call, error)
+    except UnfinishedError as unfinished:
+        if tool.effect == Effect.DATABASE:
+            # Ending the call takes the lease away, which makes a late commit roll back.
+            _not_done(call, unfinished.error)
+        else:
+            _retry_if_safe(call)
+
+
+def _start(call: ToolCall, tool: Tool, facts: Json) -> bool:
+    """Commit `running`, and `began` for an outside effect, if the gate clears exactly this."""
+    with _holding(call) as locked:
+        clearance = gate().clearance(locked, tool, facts)
+        if clearance is None and locked.began_at:
+            states.move(locked, State.UNKNOWN, result=UNKNOWN_OUTCOME.result)
+        elif clearance is None:
+            gate().send_back(locked, tool, facts)
+        elif gate().is_paused():
+            leases.update(call, **leases.RELEASED, held=True, due_at=leases.after(HELD_SECONDS))
+            if locked.conversation:
+                wake.pages(locked.conversation)
+        else:
+            now, begins = timezone.now(), tool.effect != Effect.DATABASE
+            fields = {"started_at": now, "effect": tool.effect, "began_at": now if begins else None}
+            attempt: Json = {"attempt": locked.retries + 1, "began": begins}
+            states.move(locked, State.RUNNING, fields=fields, **clearance, **attempt)
+        return locked.state == State.RUNNING
+
+
+def _effect_in_database(call: ToolCall, tool: Tool, cleared_facts: Json) -> None:
+    try:
+        with transaction.atomic(durable=True):
+            # Reading the facts locks their rows, so they hold until the effect commits.
+            if tool.facts(call.context, call.arguments) == cleared_facts:
+                result = _run(call, tool)
+                states.move(_lock_if_held(call), State.SUCCEEDED, result=result)
+            else:
+                states.move(_lock_if_held(call), State.APPROVED, cause="The facts changed.")
+    except leases.LeaseLostError:
+        # Rolled back: the call belongs to another worker now, or has timed out.
+        return
+
+
+def _effect_outside(call: ToolCall, tool: Tool) -> None:
+    """Run it and store what came of it, even late: this attempt alone knows the truth."""
+    try:
+        state, result = State.SUCCEEDED, _run(call, tool)
+    except ToolError as error:
+        if tool.effect == Effect.IDEMPOTENT:
+            raise
+        state, result = State.FAILED, error.result
+    with transaction.atomic(durable=True):
+        locked = states.lock(call)
+        if state in states.ARROWS.get(locked.state, ()):
+            states.move(locked, state, result=result)
+        else:
+            states.record_call(locked, "call.late_result", actor=None, state=state, result=result)
+
+
+def _retry_if_safe(call: ToolCall) -> None:
+    """Deal with a write whose attempt ended with no result."""
+    with _holding(call) as locked:
+        if locked.effect != Effect.OUTSIDE and locked.retries < MAX_RETRIES:
+            fields = {"retries": locked.retries + 1, "due_at": leases.after(2**locked.retries - 1)}
+            states.move(locked, State.APPROVED, fields=fields, cause="A safe retry.")
+        elif locked.began_at:
+            states.move(locked, State.UNKNOWN, result=UNKNOWN_OUTCOME.result)
+        else:
+            states.move(locked, State.FAILED, result=INTERRUPTED.result)
+
+
+def _not_done(call: ToolCall, error: ToolError) -> None:
+    """End a call that this attempt certainly did not carry out."""
+    with _holding(call) as locked:
+        if locked.began_at and locked.retries:
+            # An earlier attempt may have.
+            states.move(locked, State.UNKNOWN, result=UNKNOWN_OUTCOME.result, cause=error.message)
+        elif locked.state == State.RUNNING:
+            states.move(locked, State.FAILED, result=error.result)
+        else:
+            states.refuse(locked, error)
+
+
+def _still_permitted(call: ToolCall) -> Tool:
+    if call.attempts > leases.MAX_ATTEMPTS:
+        raise ToolError(INTERRUPTED.code, INTERRUPTED.message)
+    tool = permitted_tool(call.requester, call.tool)
+    if tool.kind != call.kind or call.requester.tenant_id != call.tenant_id:
+        raise ToolError("permission_denied", "The tool or the account changed since it was asked.")
+    executor.confirm(tool, call.arguments)
+    return tool
+
+
+def _follows_an_unfinished_write(call: ToolCall) -> bool:
+    if not call.index:
+        return False
+    earlier = ToolCall.objects.filter(
+        conversation=call.conversation_id, step=call.step, index__lt=call.index, kind=Kind.WRITE
+    )
+    return earlier.filter(state__in=[State.APPROVED, State.RUNNING]).exists()
+
+
+def _run(call: ToolCall, tool: Tool) -> Json:
+    return executor.run(tool, call.context, call.arguments)
+
+
+def _lock_if_held(call: ToolCall) -> ToolCall:
+    locked = states.lock(call)
+    if locked.lease != call.lease:
+        raise leases.LeaseLostError
+    return locked
+
+
+@contextmanager
+def _holding(call: ToolCall) -> Iterator[ToolCall]:
+    with transaction.atomic(durable=True):
+        yield _lock_if_held(call)

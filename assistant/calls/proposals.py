@@ -1,0 +1,149 @@
+"""From what a model asked for to a stored call: refused, about to run, or at the gate."""
+
+import uuid
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from assistant import wake
+from assistant.audit.masking import MASK
+from assistant.calls import states
+from assistant.gate import gate
+from assistant.models import ToolCall
+from assistant.models.calls import OPEN, State
+from assistant.tools import executor, registry
+from assistant.tools.tool import Context, Json, Kind, Tool, ToolError
+from project.accounts.models import User
+from project.text import canonical, scalars, sha256, storable
+
+ALREADY_REJECTED = "already_rejected"
+
+
+@dataclass
+class Proposal:
+    name: str
+    text: str
+    id: uuid.UUID = field(default_factory=uuid.uuid4)
+    tool: Tool | None = None
+    given: Json | None = None
+    arguments: Json | None = None
+    facts: Json = field(default_factory=dict)
+    refusal: ToolError | None = None
+
+
+def permitted_tool(user: User, name: str) -> Tool:
+    if tool := registry.tools_for(user).get(name):
+        return tool
+    if name in registry.all_tools():
+        raise ToolError("permission_denied", "This user may not use this tool.")
+    raise ToolError("unknown_tool", "There is no such tool. Use only the tools you were given.")
+
+
+def check(proposal: Proposal, user: User, conversation_id: uuid.UUID | None) -> None:
+    """Validate and authorise. A tool's facts may take the network, so no transaction is open."""
+    try:
+        tool = permitted_tool(user, proposal.name)
+        proposal.tool = tool
+        proposal.given = executor.parse_arguments(proposal.text)
+        proposal.arguments = executor.validate(tool, proposal.given)
+        context = Context(user, proposal.id, conversation_id)
+        proposal.facts = executor.facts(tool, context, proposal.arguments)
+    except ToolError as error:
+        proposal.refusal = error
+    except executor.UnfinishedError as unfinished:
+        proposal.refusal = unfinished.error
+
+
+def store(
+    proposal: Proposal, *, requester: User, asked_at: datetime, model: str = "", **place: Any
+) -> ToolCall:
+    """Store a checked proposal, in the transaction that has its conversation locked."""
+    tool = proposal.tool or registry.all_tools().get(proposal.name)
+    arguments_json = "" if proposal.arguments is None else canonical(proposal.arguments)
+    is_write = tool is not None and tool.kind == Kind.WRITE
+    runs_at_once = not is_write and not proposal.refusal
+    mark = fingerprint(proposal.name, arguments_json) if is_write and arguments_json else ""
+    call = ToolCall.objects.create(
+        id=proposal.id,
+        requester=requester,
+        tenant_id=requester.tenant_id,
+        tool=storable(proposal.name)[:64],
+        kind=tool.kind if tool else "",
+        effect=tool.effect if tool and is_write else "",
+        original_arguments_json=arguments_json,
+        arguments_json=arguments_json,
+        original_fingerprint=mark,
+        fingerprint=mark,
+        sensitive=sensitive_values(tool, proposal.given, proposal.arguments) if tool else [],
+        due_at=Now() if runs_at_once else None,
+        **place,
+    )
+    states.record_call(
+        call,
+        "call.proposed",
+        actor=requester,
+        name=call.tool,
+        tool_kind=call.kind,
+        origin=call.origin,
+        model=model,
+        proposed=_as_proposed(proposal, tool),
+        arguments=proposal.arguments,
+    )
+    if runs_at_once:
+        wake.action_worker(call.pk)
+    elif refusal := proposal.refusal or _obstacle(call, asked_at):
+        states.refuse(call, refusal)
+    elif tool:
+        gate().submit(call, tool, proposal.facts)
+    return call
+
+
+def fingerprint(tool: str, arguments_json: str) -> str:
+    return sha256(f"{tool} {arguments_json}")
+
+
+def same_writes(call: ToolCall, mark: str) -> Q:
+    """The requester's other writes with this fingerprint, as proposed or as edited."""
+    same = Q(fingerprint=mark) | Q(original_fingerprint=mark)
+    return same & Q(requester=call.requester) & ~Q(pk=call.pk)
+
+
+def sensitive_values(tool: Tool, *versions: Json | None) -> list[str]:
+    values = [version.get(name) for version in versions if version for name in tool.sensitive]
+    return sorted(set(scalars(values)))
+
+
+def _as_proposed(proposal: Proposal, tool: Tool | None) -> Json | str:
+    if tool and tool.sensitive and proposal.arguments is None:
+        # In arguments that are not valid, a sensitive value could be anywhere.
+        return MASK
+    if proposal.given is None:
+        return proposal.text[: settings.SAYSO_MAX_ARGUMENT_BYTES]
+    return proposal.given
+
+
+def _obstacle(call: ToolCall, asked_at: datetime) -> ToolError | None:
+    """Why a valid write may not be queued, if there is a reason."""
+    call.requester.lock()
+    recent = Q(ended_at=None) | Q(ended_at__gte=asked_at) | Q(state=State.UNKNOWN)
+    repeats = ToolCall.objects.filter(same_writes(call, call.fingerprint), recent)
+    earlier = set(repeats.values_list("state", flat=True))
+    if earlier.intersection(OPEN):
+        return ToolError("duplicate", "The same action was already requested and is still open.")
+    if State.REJECTED in earlier:
+        return ToolError(ALREADY_REJECTED, "This action was rejected. Do not ask for it again.")
+    if State.SUCCEEDED in earlier:
+        return ToolError("already_done", "This action has just been done. Do not repeat it.")
+
+    waiting = call.requester.calls.filter(
+        ended_at=None, state__in=[State.AWAITING_APPROVAL, State.APPROVED]
+    )
+    if waiting.count() >= (most := settings.SAYSO_MAX_OPEN_REQUESTS):
+        return ToolError(
+            "limit_reached", f"This user already has {most} open requests. One must end first."
+        )
+    return None

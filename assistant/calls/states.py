@@ -1,0 +1,132 @@
+"""The arrows between a call's states. Each commits with its audit event and its wake-ups."""
+
+from typing import Any
+
+from django.conf import settings
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from assistant import leases, wake
+from assistant.audit.record import record
+from assistant.calls import results
+from assistant.models import Conversation, Entry, ToolCall
+from assistant.models.calls import UNFINISHED, State
+from assistant.tools import executor
+from assistant.tools.tool import Json, Kind, ToolError
+from project.accounts.models import User
+from project.live import hub
+from project.text import json_text
+
+ARROWS: dict[str, set[State]] = {
+    State.PROPOSED: {State.REFUSED, State.RUNNING, State.AWAITING_APPROVAL},
+    State.AWAITING_APPROVAL: {
+        State.APPROVED,
+        State.REJECTED,
+        State.EXPIRED,
+        State.CANCELLED,
+        State.REFUSED,
+    },
+    State.APPROVED: {
+        State.RUNNING,
+        State.AWAITING_APPROVAL,
+        State.REFUSED,
+        State.CANCELLED,
+        State.EXPIRED,
+        # Between tries of an idempotent effect, the first try may still have worked.
+        State.UNKNOWN,
+        State.SUCCEEDED,
+    },
+    State.RUNNING: {State.SUCCEEDED, State.FAILED, State.UNKNOWN, State.APPROVED},
+    State.UNKNOWN: {State.SUCCEEDED, State.FAILED},
+}
+
+
+class IllegalMoveError(Exception):
+    pass
+
+
+def lock(call: ToolCall) -> ToolCall:
+    """The call as it is now, locked. The order is always conversation, call, person."""
+    conversations = Conversation.objects.select_for_update(no_key=True)
+    conversation = conversations.get(pk=call.conversation_id) if call.conversation_id else None
+    calls = ToolCall.objects.select_for_update(no_key=True, of=["self"])
+    locked = calls.select_related("requester").get(pk=call.pk)
+    locked.conversation = conversation
+    return locked
+
+
+def move(
+    call: ToolCall,
+    state: State,
+    *,
+    actor: User | None = None,
+    result: Json | None = None,
+    fields: Json | None = None,
+    **details: Any,
+) -> None:
+    """Take one arrow from a locked call's state. An ending needs its `result`."""
+    is_unapproved_start = (call.state, state) == (State.PROPOSED, State.RUNNING)
+    if state not in ARROWS.get(call.state, ()) or (is_unapproved_start and call.kind != Kind.READ):
+        raise IllegalMoveError(f"A {call.kind} call cannot go from {call.state} to {state}.")
+
+    changes: Json = {"state": state, "held": False}
+    if state != State.RUNNING:
+        changes |= leases.RELEASED | {"due_at": Now() if state == State.APPROVED else None}
+    if result is not None:
+        result_json = executor.fit(result, settings.SAYSO_MAX_RESULT_BYTES)
+        changes |= {"result_json": result_json, "ended_at": timezone.now()}
+    changes |= fields or {}
+    if not ToolCall.objects.filter(pk=call.pk, state=call.state).update(**changes):
+        raise IllegalMoveError(f"The call is no longer {call.state}.")
+    for name, value in changes.items():
+        setattr(call, name, value)
+
+    if result is not None:
+        details["result"] = call.result
+    record_call(call, f"call.{state}", actor=actor, **details)
+    _announce(call)
+
+
+def refuse(call: ToolCall, error: ToolError, **details: Any) -> None:
+    if error.code == "limit_reached":
+        record_call(call, "limit.reached", actor=None, limit=error.message)
+    move(call, State.REFUSED, result=error.result, **details)
+
+
+def record_call(call: ToolCall, kind: str, *, actor: User | None, **details: Any) -> None:
+    record(
+        kind,
+        actor=actor,
+        subject=call.requester,
+        # A name that the model made up could hold anything, and a header cannot be erased.
+        tool=call.tool if call.kind else "",
+        call_id=call.pk,
+        conversation_id=call.conversation_id,
+        sensitive=call.sensitive,
+        **details,
+    )
+
+
+def _announce(call: ToolCall) -> None:
+    if call.state == State.APPROVED:
+        wake.action_worker(call.pk)
+    if call.kind == Kind.WRITE:
+        hub.publish_on_commit(hub.SUPERVISORS, "queue")
+    if conversation := call.conversation:
+        wake.pages(conversation)
+        if call.has_ended:
+            _tell_the_loop(call, conversation)
+
+
+def _tell_the_loop(ended: ToolCall, conversation: Conversation) -> None:
+    unfinished = list(conversation.calls.filter(step=ended.step, state__in=UNFINISHED))
+    for other in unfinished:
+        if other.state == State.APPROVED and other.index > ended.index:
+            wake.call(other)
+
+    if ended.step != conversation.open_step:
+        parts = json_text([results.update(ended)])
+        conversation.entries.create(kind=Entry.Kind.UPDATE, parts=parts)
+        wake.conversation(conversation)
+    elif all(other.kind == Kind.WRITE for other in unfinished):
+        wake.conversation(conversation)

@@ -1,0 +1,46 @@
+"""The seam between the assistant and whatever approves its writes."""
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils.module_loading import import_string
+
+from assistant.calls import states
+from assistant.models import ToolCall
+from assistant.tools.tool import Json, Tool, ToolError
+from project.accounts.models import User
+
+CLOSED = ToolError("no_approvers", "Nobody can approve actions here, so this was not done.")
+
+
+class Gate:
+    """The gate that approves nothing. `SAYSO_GATE` names a subclass.
+
+    A method that takes a call is given it locked, inside a transaction.
+    """
+
+    def submit(self, call: ToolCall, tool: Tool, facts: Json) -> None:
+        """Move a valid, proposed write on: to be approved, or refused."""
+        states.refuse(call, CLOSED)
+
+    def clearance(self, call: ToolCall, tool: Tool, facts: Json) -> Json | None:
+        """The evidence that exactly this may run now, or None. Changes nothing."""
+        return None
+
+    def send_back(self, call: ToolCall, tool: Tool, facts: Json) -> None:
+        """Move on an approved write that has no clearance: back to review, or to an ending."""
+        states.refuse(call, CLOSED)
+
+    def withdraw(self, call: ToolCall) -> None:
+        """Stop asking anyone about this call."""
+
+    def is_paused(self) -> bool:
+        return False
+
+    def reviewable(self, user: User) -> QuerySet[ToolCall]:
+        """The calls that were routed to this person."""
+        return ToolCall.objects.none()
+
+
+def gate() -> Gate:
+    gate_class: type[Gate] = import_string(settings.SAYSO_GATE) if settings.SAYSO_GATE else Gate
+    return gate_class()

@@ -1,0 +1,63 @@
+"""The models that settings name, one instance of each for the process."""
+
+import sys
+from dataclasses import asdict
+from functools import cache
+
+from django.conf import settings
+from django.core.cache import cache as shared_cache
+
+from assistant import providers
+from assistant.providers.base import Provider, Status
+from project.live import hub
+
+STATUS_KEY = "model-status"
+# A cautious average: most text takes four bytes to a token.
+BYTES_PER_TOKEN = 3
+
+
+@cache
+def provider(name: str) -> Provider:
+    return providers.load(name)
+
+
+def start() -> None:
+    provider(settings.SAYSO_MODEL).start(_report)
+    if settings.SAYSO_FALLBACK_MODEL:
+        provider(settings.SAYSO_FALLBACK_MODEL).start(_print)
+
+
+def is_preparing() -> bool:
+    return provider(settings.SAYSO_MODEL).status.state == "preparing"
+
+
+def status() -> Status:
+    """The main model's status, as the latest worker to report on it saw it."""
+    return Status(**shared_cache.get(STATUS_KEY, {"state": "ready"}))
+
+
+def window_bytes(name: str) -> int:
+    """Roughly how much text the model can be sent."""
+    model = provider(name)
+    return (model.context_window - model.max_output_tokens) * BYTES_PER_TOKEN
+
+
+def max_message_characters() -> int:
+    return min(settings.SAYSO_MAX_MESSAGE_CHARACTERS, window_bytes(settings.SAYSO_MODEL) // 4)
+
+
+def max_result_bytes(*, sharing: int = 1) -> int:
+    """The most for each of the results that go back together."""
+    return min(settings.SAYSO_MAX_RESULT_BYTES, window_bytes(settings.SAYSO_MODEL) // 4 // sharing)
+
+
+def _report(changed: Status) -> None:
+    _print(changed)
+    shared_cache.set(STATUS_KEY, asdict(changed), timeout=None)
+    hub.publish(hub.EVERYONE, "model")
+
+
+def _print(changed: Status) -> None:
+    if changed.message:
+        percent = "" if changed.progress is None else f" ({changed.progress:.0%})"
+        sys.stderr.write(f"{changed.message}{percent}\n")

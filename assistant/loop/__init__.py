@@ -1,0 +1,1 @@
+"""The loop: `steps` drives it, one model call at a time. It never waits for a person."""

@@ -1,0 +1,184 @@
+"""Getting one reply from a model: streamed to the page, retried, timed and recorded."""
+
+import logging
+import random
+import time
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from assistant import budget, language_models, leases, markdown
+from assistant.loop import snapshots, transcript
+from assistant.loop.history import History
+from assistant.models import Conversation, Entry
+from assistant.providers.base import (
+    ContextOverflowError,
+    ProviderError,
+    ReplayRefusedError,
+    Reply,
+    Request,
+    ToolChoice,
+    Usage,
+)
+from project.database import release_connection
+from project.live import hub
+from project.text import json_text, storable
+
+logger = logging.getLogger(__name__)
+
+MAX_TRIES = 3
+FIRST_BACKOFF_SECONDS = 0.5
+DRAFT_SECONDS = 0.1
+# How long a worker may take to notice Stop while the model shows no text.
+SILENCE_SECONDS = 1
+
+
+class TurnLimitError(Exception):
+    """The message tells the user which limit ended the turn."""
+
+
+def is_last_step(conversation: Conversation) -> bool:
+    return conversation.steps + 1 >= settings.SAYSO_MAX_STEPS
+
+
+class Generation:
+    """One step's model call, for a conversation whose lease we hold."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self.conversation = conversation
+        self.history = History(conversation)
+        self.prompt = snapshots.load(conversation.snapshot_id)
+        self.started = self.shown_at = time.monotonic()
+        self.shown = ""
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
+
+    def reply(self) -> Reply:
+        if budget.is_spent(self.conversation.owner):
+            raise TurnLimitError(_("You have reached today's limit. Please try again tomorrow."))
+        fallback = settings.SAYSO_FALLBACK_MODEL
+        # A turn that fell back stays there; the next one tries the main model again.
+        if fallback and self.conversation.steps and self.conversation.model == fallback:
+            return self._with_retries(fallback)
+        try:
+            return self._with_retries(settings.SAYSO_MODEL)
+        except ProviderError:
+            if not fallback:
+                raise
+            return self._with_retries(fallback)
+
+    def _with_retries(self, model: str) -> Reply:
+        prompt_bytes = len(self.prompt.system) + len(json_text(list(map(vars, self.prompt.tools))))
+        self.history.fit(model, language_models.window_bytes(model) - prompt_bytes)
+        failures = 0
+        while True:
+            try:
+                return self._attempt(model)
+            except ContextOverflowError:
+                if not self.history.shrink():
+                    raise
+            except ReplayRefusedError:
+                if self.conversation.segment_start == self.conversation.length:
+                    raise
+                self.history.start_segment()
+            except ProviderError as error:
+                failures += 1
+                backoff = FIRST_BACKOFF_SECONDS * 2 ** (failures - 1) * random.uniform(1, 1.5)  # noqa: S311
+                pause = max(error.retry_after or 0, backoff)
+                if not error.retryable or failures == MAX_TRIES or pause >= self._time_left():
+                    raise
+                self._wait(pause)
+
+    def _attempt(self, model: str) -> Reply:
+        # A broken stream's text is not kept, so a retry cannot double it.
+        if self.shown:
+            self._show("")
+        request = Request(
+            system=self.prompt.system,
+            tools=self.prompt.tools,
+            turns=self.history.turns(),
+            choice=self._choice(),
+            cache_key=self.conversation.pk.hex,
+            timeout=min(Request.timeout, self._time_left()),
+        )
+        started = time.monotonic()
+        try:
+            reply = self._stream(model, request)
+        except ProviderError as error:
+            logger.warning("A request to %s failed: %s", model, error)
+            self._record(model, started, Usage(), error=error.detail or str(error))
+            raise
+        except (leases.LeaseLostError, TurnLimitError):
+            self._record(model, started, Usage(), error="Abandoned before it ended.")
+            raise
+        self._record(model, started, reply.usage, stop=reply.stop)
+        return reply
+
+    def _stream(self, model: str, request: Request) -> Reply:
+        release_connection()
+        text = ""
+        self.shown_at = time.monotonic()
+        with closing(language_models.provider(model).stream(request)) as events:
+            for event in events:
+                if isinstance(event, Reply):
+                    return event
+                text += event
+                self._time_left()
+                gap = DRAFT_SECONDS if text != self.shown else SILENCE_SECONDS
+                if time.monotonic() - self.shown_at >= gap:
+                    self._show(text)
+        raise ProviderError(_("The model's reply was cut off."), retryable=True)
+
+    def _choice(self) -> ToolChoice:
+        choice = self.prompt.choice
+        if is_last_step(self.conversation):
+            return replace(choice, mode="none", name="")
+        if choice.mode == "required" and self.history.rows[-1].kind != Entry.Kind.USER:
+            return replace(choice, mode="auto", name="")
+        return choice
+
+    def _show(self, text: str) -> None:
+        """Store the draft for a reload and push it to open pages. This also notices Stop."""
+        leases.update(self.conversation, draft=storable(text))
+        release_connection()
+        if text != self.shown:
+            topic, html = (
+                hub.user_topic(self.conversation.owner_id),
+                markdown.render(storable(text)),
+            )
+            hub.publish(topic, "draft", id=str(self.conversation.pk), html=html)
+        self.shown, self.shown_at = text, time.monotonic()
+
+    def _wait(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            self._show("")
+            time.sleep(min(left, SILENCE_SECONDS))
+
+    def _time_left(self) -> float:
+        left: float = settings.SAYSO_TURN_SECONDS - self.conversation.worked_seconds - self.seconds
+        if left <= 0:
+            raise TurnLimitError(_("The assistant took too long, so it was stopped."))
+        return left
+
+    def _record(self, model: str, started: float, usage: Usage, **outcome: Any) -> None:
+        usd = budget.cost(model, usage)
+        with transaction.atomic(durable=True):
+            if usd:
+                budget.charge(self.conversation.owner, usd)
+            transcript.record_event(
+                self.conversation,
+                "model.requested",
+                model=model,
+                snapshot=self.conversation.snapshot_id,
+                seconds=round(time.monotonic() - started, 3),
+                usd=usd,
+                **vars(usage),
+                **outcome,
+            )

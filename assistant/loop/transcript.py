@@ -1,0 +1,75 @@
+"""Writing to a conversation. Every function here needs it locked, and `save` ends the change."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from assistant import wake
+from assistant.audit.record import record
+from assistant.models import Conversation, Entry
+from project.accounts.models import User
+
+
+def lock(conversation: Conversation) -> Conversation:
+    rows = Conversation.objects.select_for_update(no_key=True, of=["self"])
+    return rows.select_related("owner").get(pk=conversation.pk)
+
+
+def inbox(conversation: Conversation) -> QuerySet[Entry]:
+    return conversation.entries.filter(position=None).order_by("pk")
+
+
+def append(conversation: Conversation, kind: Entry.Kind, **fields: Any) -> None:
+    conversation.entries.create(kind=kind, position=conversation.length, **fields)
+    conversation.length += 1
+
+
+def admit(conversation: Conversation, entry: Entry) -> None:
+    """Move an entry from the inbox to the end of the transcript."""
+    Entry.objects.filter(pk=entry.pk).update(position=conversation.length)
+    conversation.length += 1
+
+
+def start_turn(conversation: Conversation) -> None:
+    conversation.answer_owed = True
+    conversation.steps = 0
+    conversation.worked_seconds = 0
+
+
+def end_turn(conversation: Conversation, notice: Entry.Notice, text: str) -> None:
+    """End the turn without an answer, and tell the user why."""
+    conversation.answer_owed = False
+    append(conversation, Entry.Kind.NOTICE, notice=notice, text=text)
+
+
+def fail_turn(conversation: Conversation, notice: Entry.Notice, text: str) -> None:
+    end_turn(conversation, notice, text)
+    if notice == Entry.Notice.LIMIT:
+        record_event(conversation, "limit.reached", limit=text)
+    else:
+        record_event(conversation, "turn.failed", cause=text)
+
+
+def release(conversation: Conversation, *, has_work: bool) -> None:
+    """Let go of the lease and save, setting in the same write whether it is due again."""
+    conversation.lease, conversation.attempts, conversation.draft = None, 0, ""
+    conversation.due_at = Now() if has_work else None
+    save(conversation)
+    if has_work:
+        wake.model_worker(conversation.pk)
+
+
+def save(conversation: Conversation) -> None:
+    conversation.updated_at = timezone.now()
+    conversation.save()
+    wake.pages(conversation)
+
+
+def record_event(
+    conversation: Conversation, kind: str, *, actor: User | None = None, **details: Any
+) -> None:
+    record(
+        kind, actor=actor, subject=conversation.owner, conversation_id=conversation.pk, **details
+    )

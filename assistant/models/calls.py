@@ -1,0 +1,151 @@
+import json
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from assistant.models.conversations import Conversation
+from assistant.models.leased import Leased
+from assistant.tools.tool import Context, Effect, Json, Kind
+from project.accounts.models import Tenant
+
+
+class State(models.TextChoices):
+    PROPOSED = "proposed", _("Proposed")
+    REFUSED = "refused", _("Refused")
+    AWAITING_APPROVAL = "awaiting_approval", _("Awaiting approval")
+    APPROVED = "approved", _("Approved")
+    REJECTED = "rejected", _("Rejected")
+    EXPIRED = "expired", _("Expired")
+    CANCELLED = "cancelled", _("Cancelled")
+    RUNNING = "running", _("Running")
+    SUCCEEDED = "succeeded", _("Succeeded")
+    FAILED = "failed", _("Failed")
+    UNKNOWN = "unknown", _("Outcome unknown")
+
+
+# For the loop, every other state is an ending.
+UNFINISHED = [State.PROPOSED, State.AWAITING_APPROVAL, State.APPROVED, State.RUNNING]
+# A write in one of these may yet have an effect, or may have had one.
+OPEN = [State.AWAITING_APPROVAL, State.APPROVED, State.RUNNING, State.UNKNOWN]
+
+
+class ToolCall(Leased):
+    """One use of a tool. Its state changes only through `assistant.calls.states.move`."""
+
+    class Origin(models.TextChoices):
+        CHAT = "chat", _("Chat")
+
+    requester = models.ForeignKey(
+        settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="calls", db_index=False
+    )
+    # The requester's tenant when they asked.
+    tenant = models.ForeignKey(
+        Tenant, on_delete=models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    origin = models.CharField(max_length=10, choices=Origin, default=Origin.CHAT)
+    conversation = models.ForeignKey(
+        Conversation, on_delete=models.CASCADE, null=True, related_name="calls", db_index=False
+    )
+    # The position of the model's entry that made the call, and the call's place in it.
+    step = models.PositiveIntegerField(null=True)
+    index = models.PositiveIntegerField(default=0)
+
+    tool = models.CharField(max_length=64)
+    # Blank where the tool is not known.
+    kind = models.CharField(max_length=5, choices=Kind, blank=True)
+    effect = models.CharField(max_length=10, choices=Effect, blank=True)
+    state = models.CharField(max_length=20, choices=State, default=State.PROPOSED)
+
+    # Validated, as canonical JSON: before any edit, and as they will run. Blank if invalid.
+    original_arguments_json = models.TextField(blank=True)
+    arguments_json = models.TextField(blank=True)
+    # Hashes of a write's tool with each of those, by which a repeat is found.
+    original_fingerprint = models.CharField(max_length=64, blank=True)
+    fingerprint = models.CharField(max_length=64, blank=True)
+    # The values to mask in the audit record.
+    sensitive = models.JSONField(default=list)
+    result_json = models.TextField(blank=True)
+
+    # Approved, but held back by the stop switch.
+    held = models.BooleanField(default=False)
+    retries = models.PositiveSmallIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True)
+    # Committed just before an outside effect: from then on, it may have happened.
+    began_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name = _("call")
+        constraints = [
+            models.CheckConstraint(condition=Q(state__in=State.values), name="call_state_is_known"),
+            models.CheckConstraint(
+                condition=Q(state__in=UNFINISHED, result_json="")
+                | (~Q(state__in=UNFINISHED) & ~Q(result_json="")),
+                name="a_result_comes_with_the_ending",
+            ),
+            models.CheckConstraint(
+                condition=~Q(state=State.UNKNOWN) | Q(began_at__isnull=False),
+                name="unknown_only_once_begun",
+            ),
+            models.UniqueConstraint(
+                fields=["conversation", "step", "index"], name="one_call_a_place"
+            ),
+            models.UniqueConstraint(
+                fields=["requester", "fingerprint"],
+                condition=Q(kind=Kind.WRITE, state__in=OPEN),
+                name="one_open_write_of_a_kind",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="calls_due"),
+            models.Index(fields=["requester", "ended_at"], name="calls_by_requester"),
+            models.Index(
+                fields=["state", "tenant"], condition=Q(state__in=OPEN), name="open_calls"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.tool} ({self.get_state_display()})"
+
+    @property
+    def arguments(self) -> Json:
+        return dict(json.loads(self.arguments_json or "{}"))
+
+    @property
+    def result(self) -> Any:
+        return json.loads(self.result_json or "null")
+
+    @property
+    def error(self) -> Json | None:
+        """The code and message of any ending but success."""
+        return self.result["error"] if self.has_ended and self.state != State.SUCCEEDED else None
+
+    @property
+    def changes(self) -> Json:
+        """What reviewers edited: each changed argument's `from` and `to`."""
+        return difference(json.loads(self.original_arguments_json or "{}"), self.arguments)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in UNFINISHED
+
+    @property
+    def can_be_cancelled(self) -> bool:
+        return self.state in (State.AWAITING_APPROVAL, State.APPROVED) and not self.began_at
+
+    @property
+    def context(self) -> Context:
+        return Context(self.requester, self.pk, self.conversation_id)
+
+
+def difference(before: Json, after: Json) -> Json:
+    return {
+        name: {"from": before.get(name), "to": after.get(name)}
+        for name in sorted(before.keys() | after.keys())
+        if before.get(name) != after.get(name)
+    }

@@ -1,0 +1,107 @@
+"""Making a tool from one typed function."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypedDict, Unpack, get_type_hints
+
+from django_stubs_ext import StrOrPromise
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from assistant.tools.tool import ArgumentsError, Context, Effect, Json, Kind, Tool
+from project.accounts.models import User
+
+Function = Callable[[Context, Any], Any]
+
+
+class Arguments(BaseModel):
+    """The base of every tool's arguments."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Options(TypedDict, total=False):
+    title: StrOrPromise
+    permitted: Callable[[User], bool]
+    sensitive: tuple[str, ...]
+
+
+def read_tool(**options: Unpack[Options]) -> Callable[[Function], Tool]:
+    """A tool that changes nothing, and so runs at once."""
+    return lambda function: _tool(function, kind=Kind.READ, **options)
+
+
+def write_tool(
+    *,
+    effect: Effect = Effect.OUTSIDE,
+    facts: Callable[[Context, Any], BaseModel] | None = None,
+    totals: Callable[[Any, Any, list[Any]], BaseModel] | None = None,
+    guarded: tuple[str, ...] = (),
+    template: str = "",
+    **options: Unpack[Options],
+) -> Callable[[Function], Tool]:
+    """A tool that waits for approval. `Tool` says what each option means."""
+    if totals and not facts:
+        raise TypeError("A tool with totals needs facts too.")
+
+    def decorate(function: Function) -> Tool:
+        parse = _arguments_model(function).model_validate
+        hooks: Json = {"fact_fields": {}}
+        if facts:
+            hooks["facts"] = lambda context, arguments: _dump(facts(context, parse(arguments)))
+            hooks["fact_fields"] |= _fields(facts)
+        if facts and totals:
+            parse_facts = _returns(facts).model_validate
+            hooks["totals"] = lambda arguments, known, pending: _dump(
+                totals(parse(arguments), parse_facts(known), [parse(other) for other in pending])
+            )
+            hooks["fact_fields"] |= _fields(totals)
+        writing = {"effect": effect, "guarded": guarded, "template": template}
+        return _tool(function, kind=Kind.WRITE, **writing, **hooks, **options)
+
+    return decorate
+
+
+def _tool(function: Function, **fields: Any) -> Tool:
+    model = _arguments_model(function)
+
+    def validate(arguments: Json) -> Json:
+        try:
+            return _dump(model.model_validate(arguments))
+        except ValidationError as error:
+            problems = {".".join(map(str, e["loc"])): e["msg"] for e in error.errors()}
+            raise ArgumentsError(problems) from None
+
+    # The model's own name and docstring say nothing that the tool's description does not.
+    schema = model.model_json_schema()
+    fields.setdefault("title", function.__name__.replace("_", " ").capitalize())
+    return Tool(
+        name=function.__name__,
+        description=" ".join((function.__doc__ or "").split()),
+        parameters={key: schema[key] for key in schema if key not in ("title", "description")},
+        validate=validate,
+        run=lambda context, arguments: function(context, model.model_validate(arguments)),
+        **fields,
+    )
+
+
+def _arguments_model(function: Function) -> type[Arguments]:
+    names = list(inspect.signature(function).parameters)
+    model = get_type_hints(function).get(names[1]) if len(names) == 2 else None
+    if not (inspect.isclass(model) and issubclass(model, Arguments)):
+        raise TypeError(f"{function.__name__} must take a Context and a subclass of Arguments.")
+    if inspect.iscoroutinefunction(function):
+        raise TypeError(f"{function.__name__} must be a plain function, not a coroutine.")
+    return model
+
+
+def _returns(function: Callable[..., BaseModel]) -> type[BaseModel]:
+    model: type[BaseModel] = get_type_hints(function)["return"]
+    return model
+
+
+def _fields(function: Callable[..., BaseModel]) -> Json:
+    return dict(_returns(function).model_json_schema()["properties"])
+
+
+def _dump(model: BaseModel) -> Json:
+    return model.model_dump(mode="json", by_alias=True)

@@ -1,0 +1,147 @@
+"""The one place where a tool's code runs: arguments are checked, and time and size are bounded."""
+
+import json
+import logging
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import nullcontext
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.db import connections, transaction
+from pydantic_core import from_json, to_jsonable_python
+
+from assistant.tools.tool import ArgumentsError, Context, Effect, Json, Tool, ToolError
+from project.database import release_connection
+from project.text import canonical, json_text
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class UnfinishedError(Exception):
+    """The tool crashed or ran out of time, so what it did is not known."""
+
+    def __init__(self, error: ToolError) -> None:
+        super().__init__(error.message)
+        self.error = error
+
+
+def parse_arguments(text: str) -> Json:
+    if len(text.encode()) > settings.SAYSO_MAX_ARGUMENT_BYTES:
+        raise ToolError(
+            "limit_reached", f"Arguments may take {settings.SAYSO_MAX_ARGUMENT_BYTES} bytes."
+        )
+    try:
+        # Some models write nothing at all for a tool that takes nothing.
+        arguments = from_json(text.strip() or "{}", allow_inf_nan=False)
+    except ValueError as error:
+        raise ArgumentsError({"": f"They are not valid JSON: {error}."}) from None
+    if not isinstance(arguments, dict):
+        raise ArgumentsError({"": "They must be a JSON object."})
+    _check_values(arguments, levels=settings.SAYSO_MAX_ARGUMENT_DEPTH)
+    return arguments
+
+
+def validate(tool: Tool, arguments: Json) -> Json:
+    """The arguments exactly as they would run."""
+    # Strict providers make the model write null for an optional argument that it leaves out.
+    schema = tool.parameters
+    optional = set(schema.get("properties", {})) - set(schema.get("required", []))
+    given = {k: v for k, v in arguments.items() if v is not None or k not in optional}
+    validated = _guarded(tool, lambda: tool.validate(given))
+    confirm(tool, validated)
+    return validated
+
+
+def confirm(tool: Tool, arguments: Json) -> None:
+    """Validate stored arguments again. That may refuse them; it never changes them."""
+    if canonical(_guarded(tool, lambda: tool.validate(arguments))) != canonical(arguments):
+        raise ArgumentsError({"": "The tool would not run them as they stand."})
+
+
+def facts(tool: Tool, context: Context, arguments: Json) -> Json:
+    if tool.facts is Tool.facts:
+        return {}
+
+    def gather() -> Json:
+        # Facts in our own database lock their rows, which takes a transaction.
+        with transaction.atomic() if tool.effect == Effect.DATABASE else nullcontext():
+            return tool.facts(context, arguments)
+
+    return within_deadline(tool, gather)
+
+
+def run(tool: Tool, context: Context, arguments: Json) -> Json:
+    """The tool's result as a JSON object."""
+    result = json.loads(json_text(to_jsonable_python(tool.run(context, arguments))))
+    return result if isinstance(result, dict) else {"result": result}
+
+
+def within_deadline(tool: Tool, work: Callable[[], T]) -> T:
+    """Do `work`, raising only `ToolError` or `UnfinishedError`.
+
+    A thread cannot be killed, so work that overruns is left to end by itself.
+    """
+    outcome: Future[T] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(work())
+        except ToolError as error:
+            outcome.set_exception(error)
+        except Exception as error:
+            outcome.set_exception(UnfinishedError(_crashed(tool, error)))
+        finally:
+            connections.close_all()
+
+    release_connection()
+    threading.Thread(target=copy_context().run, args=(attempt,), daemon=True).start()
+    if not wait([outcome], timeout=settings.SAYSO_TOOL_SECONDS).done:
+        seconds = f"{settings.SAYSO_TOOL_SECONDS:g}"
+        raise UnfinishedError(ToolError("timeout", f"The tool took over {seconds} seconds."))
+    return outcome.result()
+
+
+def fit(result: Json, max_bytes: int) -> str:
+    """The result as JSON text for a model: whole, or cut and marked so."""
+    text = whole = json_text(result)
+    kept = max_bytes
+    while len(text.encode()) > max_bytes and kept:
+        beginning = whole.encode()[:kept].decode(errors="ignore")
+        text = json_text({"truncated": "Too long; this is the beginning.", "text": beginning})
+        kept = kept * 9 // 10
+    return text
+
+
+def _guarded(tool: Tool, work: Callable[[], T]) -> T:
+    try:
+        return work()
+    except ToolError:
+        raise
+    except Exception as error:
+        raise _crashed(tool, error) from None
+
+
+def _crashed(tool: Tool, error: Exception) -> ToolError:
+    # Without the exception's message, which may quote an argument or a secret.
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    logger.error("The tool %s raised %s:\n%s", tool.name, type(error).__name__, frames)
+    return ToolError("tool_error", "The tool failed unexpectedly.")
+
+
+def _check_values(value: Any, *, levels: int) -> None:
+    if isinstance(value, dict | list):
+        if levels == 0:
+            depth = settings.SAYSO_MAX_ARGUMENT_DEPTH
+            raise ToolError("limit_reached", f"Arguments may be nested {depth} levels deep.")
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check_values(item, levels=levels - 1)
+    elif isinstance(value, str) and "\x00" in value:
+        raise ArgumentsError({"": "They must not hold NUL characters."})
+    elif value in (float("inf"), float("-inf")):
+        raise ArgumentsError({"": "A number is too large."})

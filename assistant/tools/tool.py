@@ -1,0 +1,119 @@
+"""What a tool is, wherever it comes from."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from project.accounts.models import User
+from project.text import canonical, sha256
+
+Json = dict[str, Any]
+
+# Only the application calls this one, to tell the model of a late outcome.
+ACTION_UPDATE = "action_update"
+
+
+class Kind(models.TextChoices):
+    READ = "read", _("Read")
+    WRITE = "write", _("Write")
+
+
+class Effect(models.TextChoices):
+    """How a write is kept from happening twice."""
+
+    # It commits together with its result.
+    DATABASE = "database", _("In this database")
+    # The other side drops repeats of `Context.idempotency_key`, so it can be retried.
+    IDEMPOTENT = "idempotent", _("Outside, with an idempotency key")
+    # It is never retried. If its result is lost, a person settles it.
+    OUTSIDE = "outside", _("Outside")
+
+
+@dataclass(frozen=True)
+class Context:
+    """Who a tool acts as: always the requester, as their account stands now."""
+
+    user: User
+    call_id: UUID
+    conversation_id: UUID | None = None
+
+    @property
+    def idempotency_key(self) -> str:
+        return str(self.call_id)
+
+
+class ToolError(Exception):
+    """A definite refusal: raise it only when nothing was done. The model reads the message."""
+
+    def __init__(self, code: str, message: str, *, retry_after_seconds: int | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.retry_after_seconds = retry_after_seconds
+
+    @property
+    def result(self) -> Json:
+        error: Json = {"code": self.code, "message": self.message}
+        if self.retry_after_seconds is not None:
+            error["retry_after_seconds"] = self.retry_after_seconds
+        return {"error": error}
+
+
+class ArgumentsError(ToolError):
+    def __init__(self, problems: dict[str, str]) -> None:
+        """`problems` maps each field at fault, or "" for the whole, to what is wrong."""
+        listed = "; ".join(f"{name}: {text}" if name else text for name, text in problems.items())
+        super().__init__("invalid_arguments", f"Invalid arguments. {listed}"[:1000])
+        self.problems = problems
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    name: str
+    # For people, where the description is for the model.
+    title: StrOrPromise
+    description: str
+    kind: Kind
+    # A JSON Schema.
+    parameters: Json
+    # Returns the arguments with defaults filled in, or raises `ArgumentsError`.
+    validate: Callable[[Json], Json]
+    run: Callable[[Context, Json], Any]
+    permitted: Callable[[User], bool] = lambda user: True
+    # Arguments that are masked in the audit record and in notifications.
+    sensitive: tuple[str, ...] = ()
+
+    # The rest concerns writes.
+    effect: Effect = Effect.OUTSIDE
+    # What the action depends on: shown to reviewers, and compared again just before it runs.
+    # It raises `ToolError` for an action that could not run, or is not the requester's to ask.
+    facts: Callable[[Context, Json], Json] = lambda context, arguments: {}
+    # Further facts for rules alone, from the arguments, the facts, and the arguments of the
+    # tenant's other unfinished calls of this tool. A change in them makes nothing stale.
+    totals: Callable[[Json, Json, list[Json]], Json] = lambda arguments, facts, pending: {}
+    # JSON Schemas of the facts and the totals, by name.
+    fact_fields: Json = field(default_factory=dict)
+    # Recipients, links, orders and amounts: a rule approves them only as the user typed them.
+    guarded: tuple[str, ...] = ()
+    # Shows `arguments` in readable form.
+    template: str = ""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", self.name) or self.name == ACTION_UPDATE:
+            raise ValueError(f"{self.name!r} cannot be the name of a tool.")
+        if not self.description:
+            raise ValueError(f"The tool {self.name} needs a description.")
+        if unknown := {*self.sensitive, *self.guarded} - set(self.parameters.get("properties", {})):
+            raise ValueError(f"The tool {self.name} has no argument named {min(unknown)}.")
+
+    @cached_property
+    def definition_hash(self) -> str:
+        definition = [self.name, self.description, self.kind, self.effect, self.parameters]
+        return sha256(canonical(definition))

@@ -1,0 +1,30 @@
+"""Waking workers and pages, once the transaction that changed something has committed."""
+
+from django.db.models.functions import Now
+
+from assistant.models import Conversation, ToolCall
+from project.celery import send_on_commit
+from project.live import hub
+
+
+def conversation(locked: Conversation) -> None:
+    """Make it due. If a worker holds it, that worker reads the inbox as it lets go."""
+    if Conversation.objects.filter(pk=locked.pk, lease=None).update(due_at=Now()):
+        model_worker(locked.pk)
+
+
+def model_worker(conversation_id: object) -> None:
+    send_on_commit("assistant.tasks.advance", conversation_id, queue="model")
+
+
+def call(approved: ToolCall) -> None:
+    if ToolCall.objects.filter(pk=approved.pk, lease=None).update(due_at=Now()):
+        action_worker(approved.pk)
+
+
+def action_worker(call_id: object) -> None:
+    send_on_commit("assistant.tasks.execute", call_id)
+
+
+def pages(changed: Conversation) -> None:
+    hub.publish_on_commit(hub.user_topic(changed.owner_id), "conversation", id=str(changed.pk))
