@@ -1,0 +1,33 @@
+"""Who sees which requests. Pages, the API, the admin and counts all start from these."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from approvals.models import ApprovalRequest, Requirement, Vote
+from project.accounts.models import User
+
+
+def requests(user: User) -> QuerySet[ApprovalRequest]:
+    return ApprovalRequest.objects.all() if user.reads_everything else routed_to(user)
+
+
+def routed_to(user: User) -> QuerySet[ApprovalRequest]:
+    """What a supervisor may decide or has voted on, and what a rule approved. Never their own."""
+    if not user.is_supervisor:
+        return ApprovalRequest.objects.none()
+    voted = Vote.objects.filter(revision__request=OuterRef("pk"), voter=user)
+    theirs = Q(Exists(_asking(user))) | Q(Exists(voted)) | ~Q(approved_by_rule="")
+    return ApprovalRequest.objects.filter(theirs).exclude(call__requester=user)
+
+
+def may_decide(user: User, request: ApprovalRequest) -> bool:
+    if not user.is_supervisor or request.call.requester_id == user.pk:
+        return False
+    return ApprovalRequest.objects.filter(Exists(_asking(user)), pk=request.pk).exists()
+
+
+def _asking(user: User) -> QuerySet[Requirement]:
+    groups = user.groups.all()
+    accepts = (
+        Q(group=None) | Q(group__in=groups) | Q(is_escalated=True, escalation_group__in=groups)
+    )
+    return Requirement.objects.filter(accepts, request=OuterRef("pk"))

@@ -1,0 +1,1 @@
+"""What staff can do. Each action takes its actor, checks, changes and records."""

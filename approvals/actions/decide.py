@@ -1,0 +1,105 @@
+"""Approving, rejecting, and editing then approving."""
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from approvals import access, lifecycle, quorums
+from approvals.actions import edit
+from approvals.actions.reviewer import MAX_REASON_CHARACTERS, as_reviewer
+from approvals.models import ApprovalRequest, Vote
+from assistant import wake
+from assistant.calls import states
+from assistant.tools.tool import Json
+from project.accounts.models import User
+from project.errors import ConflictError, ForbiddenError, InvalidError
+from project.live import hub
+from project.text import storable
+
+
+def decide(
+    request: ApprovalRequest,
+    decision: Vote.Decision,
+    *,
+    actor: User,
+    digest: str,
+    reason: str = "",
+    arguments: Json | None = None,
+) -> ApprovalRequest:
+    """Vote on the revision that `digest` names, after editing it if `arguments` differ.
+
+    The request need not be scoped to the actor: that is checked here, so that every refusal
+    is recorded. Returns it as it then stands, still pending if more approvals are needed.
+    """
+    with as_reviewer(request, actor, decision):
+        return _decide(request, decision, actor, digest, storable(reason).strip(), arguments)
+
+
+def _decide(
+    request: ApprovalRequest,
+    decision: Vote.Decision,
+    actor: User,
+    digest: str,
+    reason: str,
+    arguments: Json | None,
+) -> ApprovalRequest:
+    if len(reason) > MAX_REASON_CHARACTERS:
+        message = _("A reason may have %(most)s characters.") % {"most": MAX_REASON_CHARACTERS}
+        raise InvalidError(message, fields={"reason": message})
+    edited = None
+    if arguments is not None and decision == Vote.Decision.APPROVE:
+        edited = edit.check(request, arguments)
+
+    with transaction.atomic(durable=True):
+        request = lifecycle.lock(request)
+        if request.state == ApprovalRequest.State.PENDING:
+            lifecycle.bring_up_to_date(request)
+        if request.state == ApprovalRequest.State.PENDING:
+            _check_may_vote(request, actor, digest)
+            # An edit may bring facts that the editor has not seen, or need other approvers.
+            if not edited or edit.apply(request, edited, actor=actor):
+                _vote(request, decision, actor, reason)
+            _refresh_pages(request)
+            return request
+    # Outside the transaction, so that an expiry found just now is kept.
+    raise ConflictError(_why_closed(request))
+
+
+def _check_may_vote(request: ApprovalRequest, actor: User, digest: str) -> None:
+    if not access.may_decide(actor, request):
+        raise ForbiddenError(_("This request is for another group to decide."))
+    if digest != request.current.digest:
+        raise ConflictError(_("The request has changed since you saw it. Read it again."))
+    if request.current.votes.filter(voter=actor).exists():
+        raise ConflictError(_("You have already approved this. It needs someone else now."))
+
+
+def _vote(request: ApprovalRequest, decision: Vote.Decision, actor: User, reason: str) -> None:
+    shown = request.current
+    vote = {"decision": decision, "digest": shown.digest, "reason": reason}
+    shown.votes.create(voter=actor, **vote)
+    states.record_call(request.call, "request.voted", actor=actor, revision=shown.number, **vote)
+    if decision == Vote.Decision.REJECT:
+        lifecycle.reject(request, reason, actor=actor)
+    elif evidence := quorums.evidence(request):
+        lifecycle.approve(request, actor=actor, **evidence)
+
+
+def _refresh_pages(request: ApprovalRequest) -> None:
+    # A closed request has told them already, through its call's change of state.
+    if request.state == ApprovalRequest.State.PENDING:
+        hub.publish_on_commit(hub.SUPERVISORS, "queue")
+        if request.call.conversation:
+            wake.pages(request.call.conversation)
+
+
+def _why_closed(request: ApprovalRequest) -> str:
+    last_vote = request.current.votes.order_by("pk").last()
+    names = {"name": (last_vote and last_vote.voter) or request.approved_by_rule}
+    messages = {
+        ApprovalRequest.State.APPROVED: _("%(name)s has already approved this request."),
+        ApprovalRequest.State.REJECTED: _("%(name)s has already rejected this request."),
+        ApprovalRequest.State.EXPIRED: _("This request has expired."),
+        ApprovalRequest.State.CANCELLED: _("This request was cancelled."),
+        ApprovalRequest.State.DENIED: _("A rule now denies this request."),
+    }
+    return messages[ApprovalRequest.State(request.state)] % names

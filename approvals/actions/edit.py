@@ -1,0 +1,63 @@
+"""A reviewer's edit, which is held to everything that the model's own call was."""
+
+import json
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from approvals import access, lifecycle
+from approvals.models import ApprovalRequest, Revision
+from assistant.calls import proposals
+from assistant.calls.proposals import Proposal
+from assistant.models import ToolCall
+from assistant.models.calls import OPEN
+from assistant.tools.tool import ArgumentsError, Json, Tool
+from project.accounts.models import User
+from project.errors import InvalidError
+from project.text import canonical
+
+
+@dataclass(frozen=True)
+class Edit:
+    tool: Tool
+    arguments: Json
+    facts: Json
+
+
+def check(request: ApprovalRequest, arguments: Json) -> Edit:
+    """Validate and authorise as the requester. This changes nothing, so a preview can use it."""
+    call = request.call
+    proposal = Proposal(call.tool, json.dumps(arguments), id=call.pk)
+    proposals.check(proposal, call.requester, call.conversation_id)
+    if proposal.refusal or proposal.tool is None or proposal.arguments is None:
+        refusal = proposal.refusal
+        problems = refusal.problems if isinstance(refusal, ArgumentsError) else {}
+        raise InvalidError(str(refusal), fields=problems)
+    return Edit(proposal.tool, proposal.arguments, proposal.facts)
+
+
+def apply(request: ApprovalRequest, edit: Edit, *, actor: User) -> bool:
+    """Revise a locked, pending request. Says whether the editor may approve it at once."""
+    call, seen = request.call, request.current
+    arguments_json = canonical(edit.arguments)
+    if arguments_json == call.arguments_json:
+        return True
+    call.requester.lock()
+    mark = proposals.fingerprint(call.tool, arguments_json)
+    if ToolCall.objects.filter(proposals.same_writes(call, mark), state__in=OPEN).exists():
+        raise InvalidError(_("The requester already has an open request for exactly that."))
+
+    call.arguments_json, call.fingerprint = arguments_json, mark
+    call.sensitive = sorted(
+        {*call.sensitive, *proposals.sensitive_values(edit.tool, edit.arguments)}
+    )
+    call.save(update_fields=["arguments_json", "fingerprint", "sensitive"])
+    route = lifecycle.revise(request, edit.tool, edit.facts, Revision.Cause.EDITED, author=actor)
+    if route.denied_by:
+        raise InvalidError(_("The rule “%(rule)s” denies that.") % {"rule": route.denied_by})
+    lifecycle.tighten(request, route)
+
+    has_seen_the_rest = all(
+        request.current.content[part] == seen.content[part] for part in ["facts", "definition"]
+    )
+    return has_seen_the_rest and access.may_decide(actor, request)

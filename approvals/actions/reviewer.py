@@ -1,0 +1,29 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.utils.translation import gettext as _
+
+from approvals import access
+from approvals.models import ApprovalRequest
+from assistant.calls import states
+from project.accounts.models import User
+from project.errors import ActionError, ForbiddenError, NotFoundError
+
+MAX_REASON_CHARACTERS = 2000
+
+
+@contextmanager
+def as_reviewer(request: ApprovalRequest, actor: User, decision: str) -> Iterator[None]:
+    """Admit only a supervisor to whom the request was routed, and record every refusal."""
+    try:
+        if request.call.requester_id == actor.pk:
+            raise ForbiddenError(_("Someone other than the requester must decide."))
+        if not access.routed_to(actor).filter(pk=request.pk).exists():
+            if actor.reads_everything:
+                raise ForbiddenError(_("This request is not yours to decide."))
+            raise NotFoundError(_("Not found."))
+        yield
+    except ActionError as error:
+        details = {"decision": decision, "code": error.code, "cause": error.message}
+        states.record_call(request.call, "request.decision_refused", actor=actor, **details)
+        raise

@@ -1,0 +1,35 @@
+"""Saying what came of a call whose outcome is unknown."""
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from approvals.actions.reviewer import MAX_REASON_CHARACTERS, as_reviewer
+from approvals.models import ApprovalRequest
+from assistant.calls import states
+from assistant.models.calls import State
+from assistant.tools.tool import ToolError
+from project.accounts.models import User
+from project.errors import ConflictError, InvalidError
+from project.text import storable
+
+DONE = {"status": "done", "message": "A supervisor checked: this was done."}
+NOT_DONE = ToolError("not_done", "A supervisor checked: this was not done. The user may ask anew.")
+
+
+def settle(request: ApprovalRequest, *, was_done: bool, note: str, actor: User) -> None:
+    """Nothing runs: doing it again takes a new request. The note is for staff and auditors."""
+    with as_reviewer(request, actor, "settle"):
+        _settle(request, was_done, storable(note).strip(), actor)
+
+
+@transaction.atomic(durable=True)
+def _settle(request: ApprovalRequest, was_done: bool, note: str, actor: User) -> None:
+    if not 0 < len(note) <= MAX_REASON_CHARACTERS:
+        message = _("Say how you know, in up to %(most)s characters.")
+        message %= {"most": MAX_REASON_CHARACTERS}
+        raise InvalidError(message, fields={"note": message})
+    call = states.lock(request.call)
+    if call.state != State.UNKNOWN:
+        raise ConflictError(_("This call's outcome is not in doubt."))
+    state, result = (State.SUCCEEDED, DONE) if was_done else (State.FAILED, NOT_DONE.result)
+    states.move(call, state, actor=actor, result=result, note=note)

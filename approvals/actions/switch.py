@@ -1,0 +1,53 @@
+"""The stop switch. `actor` is None on the command line."""
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from approvals.models import WritePause
+from assistant import wake
+from assistant.audit.record import record
+from assistant.models import ToolCall
+from assistant.models.calls import State
+from project.accounts.models import User
+from project.errors import ForbiddenError
+from project.live import hub
+
+
+def may_switch(user: User) -> bool:
+    return user.has_perm("approvals.change_writepause") and not user.is_auditor
+
+
+def pause(*, actor: User | None) -> bool:
+    """Once this returns, no write begins. Says whether writes were running."""
+    _check(actor)
+    with transaction.atomic(durable=True):
+        changed = WritePause.objects.get_or_create(pk=1, defaults={"paused_by": actor})[1]
+        if changed:
+            _announce("writes.paused", actor)
+    # Wait out any worker that read the switch just before: it holds its call's lock.
+    with transaction.atomic(durable=True):
+        starting = ToolCall.objects.filter(state=State.APPROVED, lease__isnull=False)
+        list(starting.select_for_update(no_key=True).order_by("pk").values("pk"))
+    return changed
+
+
+def resume(*, actor: User | None) -> bool:
+    """Says whether writes were paused."""
+    _check(actor)
+    with transaction.atomic(durable=True):
+        changed = bool(WritePause.objects.all().delete()[0])
+        if changed:
+            _announce("writes.resumed", actor)
+    for call in ToolCall.objects.filter(state=State.APPROVED, held=True).order_by("created_at"):
+        wake.call(call)
+    return changed
+
+
+def _check(actor: User | None) -> None:
+    if actor and not may_switch(actor):
+        raise ForbiddenError(_("You may not pause or resume writes."))
+
+
+def _announce(kind: str, actor: User | None) -> None:
+    record(kind, actor=actor)
+    hub.publish_on_commit(hub.SUPERVISORS, "queue")

@@ -1,0 +1,110 @@
+from datetime import datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Field, Router, Schema
+from ninja.pagination import paginate
+
+from approvals import access
+from approvals.actions.decide import decide
+from approvals.actions.settle import settle
+from approvals.models import ApprovalRequest, Vote
+from assistant.models.calls import State
+from project.accounts.requests import SignedInRequest
+
+router = Router(tags=["Approvals"])
+
+
+class RequirementOut(Schema):
+    rule: str = Field(alias="rule_name", description="Empty where no rule matched.")
+    quorum: int
+    group: str | None = Field(None, alias="group.name", description="Null for any supervisor.")
+
+
+class VoteOut(Schema):
+    voter: str | None = Field(None, alias="voter.username")
+    decision: Vote.Decision
+    reason: str
+    created_at: datetime
+
+
+class RequestOut(Schema):
+    id: UUID
+    state: ApprovalRequest.State
+    call_id: UUID
+    call_state: State = Field(alias="call.state")
+    conversation_id: UUID | None = Field(alias="call.conversation_id")
+    requester: str = Field(alias="call.requester.username")
+    tool: str = Field(alias="call.tool")
+    revision: int = Field(alias="current.number")
+    arguments: dict[str, Any] = Field(alias="current.arguments")
+    facts: dict[str, Any] = Field(alias="current.facts")
+    digest: str = Field(alias="current.digest", description="A decision must name this.")
+    requirements: list[RequirementOut]
+    votes: list[VoteOut] = Field(alias="current.votes")
+    created_at: datetime
+    expires_at: datetime
+
+
+class DecisionIn(Schema, extra="forbid"):
+    decision: Vote.Decision
+    digest: str
+    reason: str | None = Field(None, description="The requester sees a rejection's reason.")
+    arguments: dict[str, Any] | None = Field(None, description="To edit: all of the arguments.")
+
+
+class SettlementIn(Schema, extra="forbid"):
+    outcome: Literal["done", "not_done"]
+    note: str
+
+
+@router.get("/approvals", response=list[RequestOut])
+@paginate
+def list_requests(
+    request: SignedInRequest, state: ApprovalRequest.State | Literal["unknown"] | None = None
+) -> QuerySet[ApprovalRequest]:
+    """Oldest first. `unknown` lists the requests whose call waits to be settled."""
+    rows = _visible(request).order_by("created_at", "pk")
+    if state == "unknown":
+        return rows.filter(call__state=State.UNKNOWN)
+    return rows.filter(state=state) if state else rows
+
+
+@router.get("/approvals/{uuid:request_id}", response=RequestOut)
+def read_request(request: SignedInRequest, request_id: UUID) -> ApprovalRequest:
+    return get_object_or_404(_visible(request), pk=request_id)
+
+
+@router.post("/approvals/{uuid:request_id}/decisions", response=RequestOut)
+def add_decision(request: SignedInRequest, request_id: UUID, body: DecisionIn) -> ApprovalRequest:
+    """403: not yours to decide. 409: stale, or already decided. 422: invalid."""
+    return decide(
+        _any_request(request_id),
+        body.decision,
+        actor=request.user,
+        digest=body.digest,
+        reason=body.reason or "",
+        arguments=body.arguments,
+    )
+
+
+@router.post("/approvals/{uuid:request_id}/settlement", response=RequestOut)
+def add_settlement(
+    request: SignedInRequest, request_id: UUID, body: SettlementIn
+) -> ApprovalRequest:
+    """Say whether a call whose outcome is unknown was done."""
+    was_done = body.outcome == "done"
+    settle(_any_request(request_id), was_done=was_done, note=body.note, actor=request.user)
+    return read_request(request, request_id)
+
+
+def _visible(request: SignedInRequest) -> QuerySet[ApprovalRequest]:
+    rows = access.requests(request.user).select_related("call__requester", "revision")
+    return rows.prefetch_related("requirements__group", "revision__votes__voter")
+
+
+def _any_request(request_id: UUID) -> ApprovalRequest:
+    # Unscoped, because the action checks access itself and records a refusal.
+    return get_object_or_404(ApprovalRequest.objects.select_related("call"), pk=request_id)

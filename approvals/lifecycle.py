@@ -1,0 +1,126 @@
+"""A request's life. Every function here needs the request's call locked."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from approvals import quorums, revisions
+from approvals.models import ApprovalRequest, Revision, Rule
+from approvals.rules import routing
+from approvals.rules.routing import Route
+from assistant.calls import states
+from assistant.models import ToolCall
+from assistant.models.calls import State
+from assistant.tools import registry
+from assistant.tools.tool import Json, Tool, ToolError
+from project.accounts.models import User
+from project.live import hub
+
+DENIED = ToolError("denied", "A rule of this organisation does not allow this. It was not done.")
+EXPIRED = ToolError("expired", "The request expired before it could be done. It was not done.")
+
+
+def request_of(locked: ToolCall) -> ApprovalRequest:
+    request = ApprovalRequest.objects.select_related("revision").get(call=locked)
+    request.call = locked
+    return request
+
+
+def lock(request: ApprovalRequest) -> ApprovalRequest:
+    return request_of(states.lock(request.call))
+
+
+def todays_route(request: ApprovalRequest, tool: Tool) -> Route:
+    shown = request.current
+    return routing.route(tool, request.call.requester, shown.arguments, shown.facts | shown.totals)
+
+
+def is_overdue(request: ApprovalRequest) -> bool:
+    return request.expires_at <= timezone.now()
+
+
+def ask_people(request: ApprovalRequest, route: Route) -> None:
+    """Put a new request in the queue, or an approved one back in it."""
+    quorums.require(request, route)
+    request.state, request.closed_at = ApprovalRequest.State.PENDING, None
+    request.approved_by_rule = ""
+    request.remind_at = timezone.now() + quorums.reminder(route)
+    schedule(request)
+    states.move(request.call, State.AWAITING_APPROVAL, **_asked(request))
+
+
+def revise(
+    request: ApprovalRequest,
+    tool: Tool,
+    facts: Json,
+    cause: Revision.Cause,
+    *,
+    author: User | None = None,
+) -> Route:
+    """A new revision is a new question: it is routed afresh, and no earlier vote counts."""
+    revisions.add(request, tool, facts, cause, author=author)
+    request.requirements.all().delete()
+    return todays_route(request, tool)
+
+
+def tighten(request: ApprovalRequest, route: Route) -> None:
+    if quorums.require(request, route):
+        states.record_call(request.call, "request.rerouted", actor=None, **_asked(request))
+        hub.publish_on_commit(hub.SUPERVISORS, "queue")
+    schedule(request)
+
+
+def bring_up_to_date(request: ApprovalRequest) -> None:
+    """Apply today's rules and the clock to a pending request. That may end it."""
+    if tool := registry.all_tools().get(request.call.tool):
+        route = todays_route(request, tool)
+        if route.denied_by:
+            deny(request, route.denied_by)
+            return
+        tighten(request, route)
+    if is_overdue(request):
+        expire(request)
+
+
+def approve(request: ApprovalRequest, *, actor: User | None, **evidence: Any) -> None:
+    close(request, ApprovalRequest.State.APPROVED)
+    states.move(request.call, State.APPROVED, actor=actor, **evidence)
+
+
+def reject(request: ApprovalRequest, reason: str, *, actor: User) -> None:
+    close(request, ApprovalRequest.State.REJECTED)
+    message = "A supervisor rejected this request. It was not done."
+    error = ToolError("rejected", f"{message} Reason: {reason}" if reason else message)
+    states.move(request.call, State.REJECTED, actor=actor, result=error.result)
+
+
+def deny(request: ApprovalRequest, rule: Rule) -> None:
+    close(request, ApprovalRequest.State.DENIED)
+    states.refuse(request.call, DENIED, rule=rule.name)
+
+
+def expire(request: ApprovalRequest) -> None:
+    close(request, ApprovalRequest.State.EXPIRED)
+    states.move(request.call, State.EXPIRED, result=EXPIRED.result)
+
+
+def close(request: ApprovalRequest, state: ApprovalRequest.State) -> None:
+    request.state, request.closed_at, request.due_at = state, timezone.now(), None
+    request.save()
+
+
+def schedule(request: ApprovalRequest) -> None:
+    """Save a pending request with the next time at which the clock matters to it."""
+    escalations = [r.escalate_at for r in request.requirements.filter(is_escalated=False)]
+    request.due_at = min(filter(None, [request.expires_at, request.remind_at, *escalations]))
+    request.save()
+
+
+def _asked(request: ApprovalRequest) -> Json:
+    requirements = request.requirements.select_related("group")
+    return {
+        "revision": request.current.number,
+        "digest": request.current.digest,
+        "requirements": [quorums.describe(requirement) for requirement in requirements],
+        "expires_at": request.expires_at,
+    }

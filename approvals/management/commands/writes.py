@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandParser
+
+from approvals.actions import switch
+
+
+class Command(BaseCommand):
+    help = "Holds every write that has not begun, on every worker, or lets them run again."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("action", choices=["pause", "resume"])
+
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
+        if action == "pause":
+            changed = switch.pause(actor=None)
+            self.stdout.write("Writes are paused." if changed else "Writes were paused already.")
+        else:
+            changed = switch.resume(actor=None)
+            self.stdout.write("Writes run again." if changed else "Writes were not paused.")

@@ -1,0 +1,13 @@
+from approvals.models.requests import ApprovalRequest, Requirement, Revision, Vote
+from approvals.models.rules import Condition, Rule
+from approvals.models.switch import WritePause
+
+__all__ = [
+    "ApprovalRequest",
+    "Condition",
+    "Requirement",
+    "Revision",
+    "Rule",
+    "Vote",
+    "WritePause",
+]

@@ -1,0 +1,174 @@
+import json
+import uuid
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import Group
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from approvals.models.rules import Rule
+from assistant.models import ToolCall
+from assistant.tools.tool import Json
+
+
+class ApprovalRequest(models.Model):
+    """The question put to reviewers about one write. The call's lock covers it."""
+
+    class State(models.TextChoices):
+        PENDING = "pending", _("Pending")
+        APPROVED = "approved", _("Approved")
+        REJECTED = "rejected", _("Rejected")
+        EXPIRED = "expired", _("Expired")
+        CANCELLED = "cancelled", _("Cancelled")
+        DENIED = "denied", _("Denied by a rule")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    call = models.OneToOneField(ToolCall, on_delete=models.CASCADE, related_name="request")
+    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+    # Empty only inside the transaction that makes the request.
+    revision = models.ForeignKey(
+        "Revision", on_delete=models.SET_NULL, null=True, related_name="+", db_index=False
+    )
+    # The name of the rule that approved it, where no person did.
+    approved_by_rule = models.CharField(max_length=120, blank=True)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    remind_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField()
+    # When `approvals.deadlines` should next look at it.
+    due_at = models.DateTimeField(null=True)
+    closed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name = _("request")
+        indexes = [
+            models.Index(fields=["state", "created_at"], name="requests_in_order"),
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="requests_due"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Request {self.pk}"
+
+    @property
+    def current(self) -> "Revision":
+        if self.revision is None:
+            raise Revision.DoesNotExist
+        return self.revision
+
+
+class Revision(models.Model):
+    """Exactly what reviewers are shown. It never changes: a change is a new revision."""
+
+    class Cause(models.TextChoices):
+        PROPOSED = "proposed", _("Proposed by the assistant")
+        EDITED = "edited", _("Edited by a reviewer")
+        CHANGED = "changed", _("The facts or the tool changed")
+
+    request = models.ForeignKey(
+        ApprovalRequest, on_delete=models.CASCADE, related_name="revisions", db_index=False
+    )
+    number = models.PositiveIntegerField()
+    cause = models.CharField(max_length=10, choices=Cause)
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        on_delete=models.SET_NULL,
+        null=True,
+        related_name="+",
+        db_index=False,
+    )
+    # Canonical JSON, made by `approvals.revisions.document`, and its SHA-256.
+    document = models.TextField()
+    digest = models.CharField(max_length=64)
+    # For rules alone, so outside the digest.
+    totals = models.JSONField(default=dict)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["request", "number"], name="one_revision_a_number")
+        ]
+
+    def __str__(self) -> str:
+        return f"Revision {self.number}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise ValueError("A revision cannot be changed.")
+        super().save(*args, **kwargs)
+
+    @cached_property
+    def content(self) -> Json:
+        return dict(json.loads(self.document))
+
+    @property
+    def arguments(self) -> Json:
+        return dict(self.content["arguments"])
+
+    @property
+    def facts(self) -> Json:
+        return dict(self.content["facts"])
+
+
+class Requirement(models.Model):
+    """A quorum that a request must reach, copied from its rule so that it cannot be loosened."""
+
+    request = models.ForeignKey(
+        ApprovalRequest, on_delete=models.CASCADE, related_name="requirements"
+    )
+    rule = models.ForeignKey(Rule, on_delete=models.SET_NULL, null=True, related_name="+")
+    # Blank where no rule matched.
+    rule_name = models.CharField(max_length=120, blank=True)
+    # The rule could not be evaluated, so a person decides.
+    is_uncertain = models.BooleanField(default=False)
+    quorum = models.PositiveSmallIntegerField(default=1)
+    # None means any supervisor.
+    group = models.ForeignKey(Group, on_delete=models.PROTECT, null=True, related_name="+")
+    escalation_group = models.ForeignKey(
+        Group, on_delete=models.PROTECT, null=True, related_name="+"
+    )
+    escalate_at = models.DateTimeField(null=True)
+    is_escalated = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.CheckConstraint(condition=Q(quorum__gte=1), name="requirement_needs_someone")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.quorum} of {self.group or 'any supervisors'}"
+
+    def accepts(self, group_ids: set[int]) -> bool:
+        """Whether a supervisor who is in these groups counts towards it."""
+        if self.group_id is None or self.group_id in group_ids:
+            return True
+        return self.is_escalated and self.escalation_group_id in group_ids
+
+
+class Vote(models.Model):
+    class Decision(models.TextChoices):
+        APPROVE = "approve", _("Approved")
+        REJECT = "reject", _("Rejected")
+
+    revision = models.ForeignKey(
+        Revision, on_delete=models.CASCADE, related_name="votes", db_index=False
+    )
+    voter = models.ForeignKey(
+        settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="votes"
+    )
+    decision = models.CharField(max_length=10, choices=Decision)
+    digest = models.CharField(max_length=64)
+    reason = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["revision", "voter"], name="one_vote_a_person")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_decision_display()} by {self.voter}"

@@ -1,0 +1,94 @@
+"""Who must approve a request, and whether they have."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from approvals.models import ApprovalRequest, Requirement, Rule, Vote
+from approvals.rules.routing import Match, Route
+from assistant.tools.tool import Json
+from project.accounts.models import User, supervisors
+
+
+def lacking(request: ApprovalRequest, route: Route) -> list[Requirement]:
+    """What today's rules ask beyond the request's requirements, as unsaved rows."""
+    held = list(request.requirements.all())
+    asked = [_requirement(request, rule, match) for rule, match in route.asking]
+    if not asked and not held:
+        return [Requirement(request=request)]
+    return [new for new in asked if not any(_covers(old, new) for old in held)]
+
+
+def require(request: ApprovalRequest, route: Route) -> bool:
+    """Add what is lacking, and bring the deadline forward to match. Nothing is loosened."""
+    added = Requirement.objects.bulk_create(lacking(request, route))
+    request.expires_at = min(request.expires_at, request.created_at + deadline(route))
+    return bool(added)
+
+
+def deadline(route: Route) -> timedelta:
+    default = timedelta(seconds=settings.SAYSO_REQUEST_SECONDS)
+    return min((rule.expire_after or default for rule, _ in route.asking), default=default)
+
+
+def reminder(route: Route) -> timedelta:
+    default = timedelta(seconds=settings.SAYSO_REMINDER_SECONDS)
+    return min((rule.remind_after or default for rule, _ in route.asking), default=default)
+
+
+def eligible(request: ApprovalRequest) -> QuerySet[User]:
+    """Supervisors who could count towards a quorum, with their groups."""
+    return supervisors().exclude(pk=request.call.requester_id).prefetch_related("groups")
+
+
+def approvers(request: ApprovalRequest) -> list[User]:
+    """Those who approved the current revision, and are supervisors still."""
+    shown = request.current
+    votes = shown.votes.filter(decision=Vote.Decision.APPROVE, digest=shown.digest)
+    return list(eligible(request).filter(votes__in=votes).order_by("pk"))
+
+
+def counting(requirement: Requirement, people: Iterable[User]) -> list[User]:
+    return [p for p in people if requirement.accepts({group.pk for group in p.groups.all()})]
+
+
+def evidence(request: ApprovalRequest) -> Json | None:
+    """Who met each quorum, or None while one is unmet."""
+    people, requirements = approvers(request), list(request.requirements.select_related("group"))
+    if not requirements or any(len(counting(r, people)) < r.quorum for r in requirements):
+        return None
+    return {
+        "revision": request.current.number,
+        "digest": request.current.digest,
+        "requirements": [
+            describe(r) | {"approvers": [person.pk for person in counting(r, people)]}
+            for r in requirements
+        ],
+    }
+
+
+def describe(requirement: Requirement) -> Json:
+    return {
+        "rule": requirement.rule_name,
+        "quorum": requirement.quorum,
+        "group": requirement.group.name if requirement.group else None,
+        "uncertain": requirement.is_uncertain,
+    }
+
+
+def _requirement(request: ApprovalRequest, rule: Rule, match: Match) -> Requirement:
+    requirement = Requirement(
+        request=request, rule=rule, rule_name=rule.name, is_uncertain=match == Match.UNCERTAIN
+    )
+    if rule.outcome == Rule.Outcome.APPROVALS:
+        requirement.quorum, requirement.group_id = rule.quorum, rule.approver_group_id
+        if rule.escalate_after and rule.escalation_group_id:
+            requirement.escalation_group_id = rule.escalation_group_id
+            requirement.escalate_at = request.created_at + rule.escalate_after
+    return requirement
+
+
+def _covers(old: Requirement, new: Requirement) -> bool:
+    return (old.rule_id, old.group_id) == (new.rule_id, new.group_id) and old.quorum >= new.quorum

@@ -1,0 +1,1 @@
+"""Which rules a write matches, and what follows from them."""

@@ -1,0 +1,66 @@
+"""Combining rules: deny wins, every quorum counts, and automatic approval stands alone."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from approvals.models import Condition, Rule
+from approvals.rules import conditions
+from assistant.tools.tool import Json, Tool
+from project.accounts.models import User
+
+
+class Match(Enum):
+    NO = auto()
+    YES = auto()
+    UNCERTAIN = auto()
+
+
+@dataclass(frozen=True)
+class Route:
+    denied_by: Rule | None = None
+    # The rule that may approve it unseen, if the call's values and the daily cap allow.
+    automatic: Rule | None = None
+    # Those that ask for people. With none, one supervisor decides.
+    asking: Sequence[tuple[Rule, Match]] = field(default_factory=list)
+
+
+def route(tool: Tool, requester: User, arguments: Json, facts: Json) -> Route:
+    rules = Rule.objects.filter(is_active=True, tool__in=["", tool.name])
+    values = {"arguments": arguments, "facts": facts}
+    matches = [
+        (rule, match(rule, rule.conditions.all(), tool, requester, values))
+        for rule in rules.prefetch_related("conditions")
+    ]
+    return combine(matches, requester)
+
+
+def match(
+    rule: Rule, tests: Iterable[Condition], tool: Tool, requester: User, values: Json
+) -> Match:
+    group_id = rule.requester_group_id
+    if group_id and not requester.groups.filter(pk=group_id).exists():
+        return Match.NO
+    outcome = Match.YES
+    for condition in tests:
+        try:
+            if not conditions.holds(condition, tool, values):
+                return Match.NO
+        except conditions.CannotEvaluateError:
+            outcome = Match.UNCERTAIN
+    return outcome
+
+
+def combine(matches: Iterable[tuple[Rule, Match]], requester: User) -> Route:
+    matching = [(rule, match) for rule, match in matches if match != Match.NO]
+    for rule, match in matching:
+        if match == Match.YES and rule.outcome == Rule.Outcome.DENY:
+            return Route(denied_by=rule)
+    asking = [
+        (rule, match)
+        for rule, match in matching
+        if match == Match.UNCERTAIN or rule.outcome == Rule.Outcome.APPROVALS
+    ]
+    if not asking and len(matching) == 1 and matching[0][0].last_editor_id != requester.pk:
+        return Route(automatic=matching[0][0])
+    return Route(asking=asking)
