@@ -1,0 +1,24 @@
+import threading
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand
+from django.db import connection
+
+from project import startup
+from project.environment import refuse
+from project.workers import Workers
+
+
+class Command(BaseCommand):
+    help = "Calls models, runs tools and does the periodic work, for when REDIS_URL is set."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not settings.REDIS_URL:
+            refuse("REDIS_URL", "A worker needs it. Without it, `serve` does the work itself.")
+        startup.check_settings()
+        startup.prepare_database(migrate=False)
+        connection.close()
+        workers = Workers()
+        self.stdout.write("The worker is running.")
+        workers.run_during(threading.Event().wait)

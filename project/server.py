@@ -1,0 +1,50 @@
+"""The web server behind `serve` and `demo`."""
+
+import asyncio
+import socket
+from contextlib import suppress
+from functools import partial
+
+import uvicorn
+from django.conf import settings
+from django.core.management import CommandError
+
+from project.live import hub, stream
+from project.workers import Workers
+
+
+class Server(uvicorn.Server):
+    async def main_loop(self) -> None:
+        url = settings.REDIS_URL
+        relay = asyncio.create_task(hub.relay_from_redis(url)) if url else None
+        await super().main_loop()
+        stream.close_streams()
+        if relay:
+            relay.cancel()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on {host}:{port}: {error}. Try another port.") from None
+
+
+def serve(listener: socket.socket, *, with_workers: bool) -> None:
+    """Serve until Ctrl-C or SIGTERM."""
+    config = uvicorn.Config(
+        "project.asgi:application",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=5,
+    )
+    config.load()
+    run = partial(Server(config).run, sockets=[listener])
+    if with_workers:
+        Workers().run_during(run)
+    with suppress(KeyboardInterrupt):
+        run()

@@ -1,0 +1,42 @@
+"""What must be true before Sayso takes its first message."""
+
+from django.conf import settings
+from django.core.management import CommandError, call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from assistant import language_models
+from assistant.providers.base import ProviderSetupError
+from assistant.tools import registry
+from project.environment import refuse
+
+
+def check_settings() -> None:
+    if not settings.SAYSO_MODEL:
+        refuse("SAYSO_MODEL", "Name a model, such as anthropic:claude-sonnet-5-6.")
+    for name in ["SAYSO_MODEL", "SAYSO_FALLBACK_MODEL"]:
+        try:
+            if model := getattr(settings, name):
+                language_models.provider(model)
+        except ProviderSetupError as error:
+            refuse(name, str(error))
+    try:
+        tools = registry.all_tools()
+    except (ImportError, registry.DuplicateToolError) as error:
+        refuse("SAYSO_TOOLS", f"{error}.")
+    if settings.SAYSO_TOOL_CHOICE not in ["auto", "none", "required", *tools]:
+        refuse("SAYSO_TOOL_CHOICE", "Give auto, none, required or the name of a tool.")
+    try:
+        # Not from the pool, which would keep trying for half a minute.
+        connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]
+    except connection.Database.Error as error:  # type: ignore[attr-defined]
+        refuse("DATABASE_URL", str(error).splitlines()[0])
+
+
+def prepare_database(*, migrate: bool) -> None:
+    """A lone process may migrate. Several would race, so there it is a step of the deploy."""
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if not migrate:
+            raise CommandError("The database is not up to date. Run the `migrate` command first.")
+        call_command("migrate", verbosity=0)

@@ -1,0 +1,105 @@
+from contextlib import nullcontext
+
+import pytest
+from django.core.cache import cache
+from django.db import connection
+
+from assistant import language_models
+from project import sample
+from project.accounts.tokens import create_token
+from tests.support import tools
+from tests.support.driving import Chat
+from tests.support.model_server import ModelServer
+from tests.support.servers import MailServer, Postgres
+from tests.support.site import PASSWORD
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    is_postgres = connection.vendor == "postgresql"
+    with Postgres(connection.settings_dict["PORT"]) if is_postgres else nullcontext():
+        yield
+
+
+@pytest.fixture(scope="session")
+def model_server():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def model(model_server, monkeypatch):
+    """The loopback model. Any request that a real API would refuse fails the test."""
+    model_server.reset()
+    for name, value in model_server.env.items():
+        monkeypatch.setenv(name, value)
+    yield model_server
+    refusals = model_server.refusals
+    model_server.reset()
+    assert refusals == []
+
+
+@pytest.fixture(
+    params=["anthropic:claude-sonnet-5-6", "openai:gpt-6-sol", "openai-chat:test-model"]
+)
+def each_provider(request, settings):
+    settings.SAYSO_MODEL = request.param
+
+
+@pytest.fixture
+def small_window(model, settings, monkeypatch):
+    provider = language_models.provider(settings.SAYSO_MODEL)
+    monkeypatch.setattr(provider, "context_window", 8192)
+    monkeypatch.setattr(provider, "max_output_tokens", 512)
+
+
+@pytest.fixture
+def smtp(settings):
+    """A real mail server, which Django is set to use."""
+    with MailServer() as server:
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+        settings.SAYSO_SENDS_MAIL = True
+        yield server
+
+
+@pytest.fixture
+def world():
+    tools.world.reset()
+    return tools.world
+
+
+@pytest.fixture
+def people(transactional_db, world):
+    """The sample accounts by username. Commits are real, since tools run in threads."""
+    cache.clear()
+    return sample.add_accounts(PASSWORD)
+
+
+def _person(username):
+    return pytest.fixture(name=username)(lambda people: people[username])
+
+
+customer = _person("customer")
+customer2 = _person("customer2")
+supervisor = _person("supervisor")
+supervisor2 = _person("supervisor2")
+auditor = _person("auditor")
+admin = _person("admin")
+
+
+@pytest.fixture
+def chat(customer, model):
+    return Chat(customer, model)
+
+
+@pytest.fixture
+def api(client):
+    """`api(user, "post", "/conversations", {})` calls the API with a token of that user's."""
+
+    def send(user, method, path, body=None, **headers):
+        headers["Authorization"] = f"Bearer {create_token(user, actor=None)}"
+        options = {} if body is None else {"data": body, "content_type": "application/json"}
+        return getattr(client, method)(f"/api/v1{path}", headers=headers, **options)
+
+    return send
