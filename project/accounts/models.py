@@ -10,12 +10,43 @@ class Tenant(models.Model):
     """One of the organisation's customer accounts: a person or a company."""
 
     name = models.CharField(_("name"), max_length=200)
+    external_id = models.CharField(
+        _("customer id"),
+        max_length=200,
+        blank=True,
+        db_index=True,
+        help_text=_("What your own systems call this customer."),
+    )
+    email = models.EmailField(
+        _("email address"),
+        blank=True,
+        db_index=True,
+        help_text=_("Whoever can read this mailbox can sign in as this customer."),
+    )
+    email_as_of = models.DateField(null=True, editable=False)
 
     class Meta:
         ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["external_id"],
+                condition=~Q(external_id=""),
+                name="one_tenant_for_an_id",
+                violation_error_message=_("Another customer has this id."),
+            ),
+            models.UniqueConstraint(
+                fields=["email"],
+                condition=Q(external_id="") & ~Q(email=""),
+                name="one_tenant_for_an_address_alone",
+                violation_error_message=_("Another customer with no id has this address."),
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.name
+
+    def clean(self) -> None:
+        self.email = self.email.lower()
 
 
 class User(AbstractUser):
@@ -27,6 +58,8 @@ class User(AbstractUser):
         related_name="users",
         help_text=_("The customer account whose orders and tickets this person may see."),
     )
+    # Apart from `email`, which can be typed in: only a signed link or an emailed code sets this.
+    verified_email = models.EmailField(blank=True, editable=False, db_index=True)
 
     class Meta:
         permissions = [

@@ -1,0 +1,118 @@
+"""Whose orders are whose.
+
+An order with a customer id belongs to the tenant with that id. An order with only an address
+belongs to a tenant that has that address and no id. Tenants are never merged, so an address that
+was mistyped, shared or reused joins nobody's records to anybody else's.
+
+A person sees their own tenant and, once they have proved an address, the tenant known by that
+address alone: `tenants_of`. So colleagues who share an id share its orders, but not each other's
+guest orders, and guest orders still show when their owner arrives with an id.
+
+The address of a tenant with an id is the latest that we were given. It decides only who may sign
+in by emailed code. Ids are compared exactly, and addresses without regard to case.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from project.accounts.models import Tenant, User
+
+BATCH = 500
+
+Key = tuple[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Customer:
+    """A customer as one order or one signed link names them. Give an id, an address or both."""
+
+    external_id: str = ""
+    email: str = ""
+    name: str = ""
+    # The order's date, so that an old order never brings back an old address.
+    as_of: date = date.min
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "external_id", self.external_id.strip())
+        object.__setattr__(self, "email", self.email.strip().lower())
+        if not (self.external_id or self.email):
+            raise ValueError("A customer needs an id or an address.")
+
+    @property
+    def key(self) -> Key:
+        """The same for all customers of one tenant."""
+        return self.external_id, "" if self.external_id else self.email
+
+
+def tenants_of(user: User) -> QuerySet[Tenant]:
+    """Scope every order, invoice and ticket with `tenant__in=tenants_of(user)`."""
+    theirs = Q(pk=user.tenant_id)
+    if user.verified_email:
+        theirs |= Q(external_id="", email=user.verified_email)
+    return Tenant.objects.filter(theirs).order_by()
+
+
+def find_tenants(customers: Iterable[Customer]) -> dict[Key, int]:
+    """The ids of the tenants that exist, by `Customer.key`. Changes nothing, as a preview needs."""
+    keys = list({customer.key for customer in customers})
+    return {key: tenant.pk for batch in _batches(keys) for key, tenant in _existing(batch).items()}
+
+
+@transaction.atomic
+def ensure_tenants(customers: Iterable[Customer]) -> dict[Key, int]:
+    """Every customer's tenant id, by `Customer.key`. Adds tenants and brings addresses up to date.
+
+    It takes a few queries for each 500 tenants. The caller records the audit event.
+    """
+    latest: dict[Key, Customer] = {}
+    for customer in customers:
+        known = latest.get(customer.key, customer)
+        latest[customer.key] = max(customer, known, key=lambda c: (bool(c.email), c.as_of))
+    ids = {}
+    for batch in _batches(list(latest)):
+        tenants = _existing(batch)
+        if missing := [key for key in batch if key not in tenants]:
+            # A sign-in or another import may be adding the same ones.
+            Tenant.objects.bulk_create([_new(latest[k]) for k in missing], ignore_conflicts=True)
+            tenants |= _existing(missing)
+        changed = [tenant for key, tenant in tenants.items() if _take_address(tenant, latest[key])]
+        Tenant.objects.bulk_update(changed, ["email", "email_as_of"])
+        ids |= {key: tenant.pk for key, tenant in tenants.items()}
+    return ids
+
+
+def _batches(keys: list[Key]) -> Iterator[list[Key]]:
+    return (keys[start : start + BATCH] for start in range(0, len(keys), BATCH))
+
+
+def _existing(keys: list[Key]) -> dict[Key, Tenant]:
+    tenants = Tenant.objects.order_by()
+    with_id = tenants.filter(external_id__in=[id_ for id_, _email in keys if id_])
+    # Not filtered by id in SQL, where the planner might scan every tenant that has none.
+    with_address = tenants.filter(email__in=[email for _id, email in keys if email])
+    return {(tenant.external_id, ""): tenant for tenant in with_id} | {
+        ("", tenant.email): tenant for tenant in with_address if not tenant.external_id
+    }
+
+
+def _new(customer: Customer) -> Tenant:
+    return Tenant(
+        name=(customer.name or customer.email or customer.external_id)[:200],
+        external_id=customer.external_id,
+        email=customer.email,
+        email_as_of=customer.as_of if customer.email else None,
+    )
+
+
+def _take_address(tenant: Tenant, customer: Customer) -> bool:
+    if not (customer.external_id and customer.email):
+        return False
+    if customer.as_of < (tenant.email_as_of or date.min):
+        return False
+    before = tenant.email, tenant.email_as_of
+    tenant.email, tenant.email_as_of = customer.email, customer.as_of
+    return before != (tenant.email, tenant.email_as_of)
