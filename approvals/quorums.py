@@ -12,6 +12,12 @@ from assistant.tools.tool import Json
 from project.accounts.models import User, supervisors
 
 
+def afresh(request: ApprovalRequest, route: Route) -> list[Requirement]:
+    """What a new revision on this route would need, as unsaved rows."""
+    asked = [_requirement(request, rule, match) for rule, match in route.asking]
+    return asked or [Requirement(request=request)]
+
+
 def lacking(request: ApprovalRequest, route: Route) -> list[Requirement]:
     """What today's rules ask beyond the request's requirements, as unsaved rows."""
     held = list(request.requirements.all())

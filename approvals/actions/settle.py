@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from approvals.actions.reviewer import MAX_REASON_CHARACTERS, as_reviewer
-from approvals.models import ApprovalRequest
+from approvals.models import ApprovalRequest, Note
 from assistant.calls import states
 from assistant.models.calls import State
 from assistant.tools.tool import ToolError
@@ -30,6 +30,11 @@ def _settle(request: ApprovalRequest, was_done: bool, note: str, actor: User) ->
         raise InvalidError(message, fields={"note": message})
     call = states.lock(request.call)
     if call.state != State.UNKNOWN:
+        if earlier := request.notes.filter(kind__in=[Note.Kind.DONE, Note.Kind.NOT_DONE]).first():
+            message = _("%(name)s has already settled this.")
+            raise ConflictError(message % {"name": earlier.author or _("Someone")})
         raise ConflictError(_("This call's outcome is not in doubt."))
     state, result = (State.SUCCEEDED, DONE) if was_done else (State.FAILED, NOT_DONE.result)
     states.move(call, state, actor=actor, result=result, note=note)
+    kind = Note.Kind.DONE if was_done else Note.Kind.NOT_DONE
+    request.notes.create(kind=kind, author=actor, text=note)

@@ -1,3 +1,4 @@
+from approvals.models.notes import Note, Question
 from approvals.models.requests import ApprovalRequest, Requirement, Revision, Vote
 from approvals.models.rules import Condition, Rule
 from approvals.models.switch import WritePause
@@ -5,6 +6,8 @@ from approvals.models.switch import WritePause
 __all__ = [
     "ApprovalRequest",
     "Condition",
+    "Note",
+    "Question",
     "Requirement",
     "Revision",
     "Rule",

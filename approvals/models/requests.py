@@ -42,12 +42,20 @@ class ApprovalRequest(models.Model):
     # When `approvals.deadlines` should next look at it.
     due_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
+    # When staff took it, expired, off their follow-up list.
+    followed_up_at = models.DateTimeField(null=True)
 
     class Meta:
         verbose_name = _("request")
         indexes = [
             models.Index(fields=["state", "created_at"], name="requests_in_order"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="requests_due"),
+            models.Index(fields=["closed_at"], name="requests_by_closing"),
+            models.Index(
+                fields=["state", "created_at"],
+                condition=Q(state="expired", followed_up_at=None),
+                name="requests_to_follow_up",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -23,6 +23,10 @@ KINDS = {
     "request.decision_refused": _("Decision refused"),
     "request.reminded": _("Reminder sent"),
     "request.escalated": _("Escalated"),
+    "request.noted": _("Internal note"),
+    "request.question_asked": _("Question to the requester"),
+    "request.question_answered": _("Requester's answer"),
+    "request.followed_up": _("Followed up after expiry"),
     "writes.paused": _("Writes paused"),
     "writes.resumed": _("Writes resumed"),
     # Conversations

@@ -1,0 +1,82 @@
+"""Internal notes, questions to the requester and their answers, and following up."""
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from approvals import lifecycle
+from approvals.actions.reviewer import MAX_REASON_CHARACTERS, as_reviewer
+from approvals.models import ApprovalRequest, Note, Question
+from assistant import wake
+from assistant.calls import states
+from project.accounts.models import User
+from project.errors import ConflictError, ForbiddenError, InvalidError
+from project.live import hub
+from project.text import storable
+
+
+def add_note(request: ApprovalRequest, text: str, *, actor: User) -> None:
+    with as_reviewer(request, actor, "note"), transaction.atomic(durable=True):
+        note = request.notes.create(author=actor, text=_cleaned(text))
+        _announce(request, "request.noted", actor, note=note.text)
+
+
+def ask(request: ApprovalRequest, text: str, *, actor: User) -> Question:
+    """The request stays pending, and its deadline stands."""
+    with as_reviewer(request, actor, "ask"), transaction.atomic(durable=True):
+        locked = _lock_pending(request)
+        if locked.call.conversation is None:
+            raise ConflictError(_("This request has no conversation in which to ask."))
+        question = locked.questions.create(author=actor, text=_cleaned(text))
+        _announce(locked, "request.question_asked", actor, question=question.text)
+        wake.pages(locked.call.conversation)
+        return question
+
+
+@transaction.atomic(durable=True)
+def answer(question: Question, text: str, *, actor: User) -> None:
+    if question.request.call.requester_id != actor.pk or actor.is_auditor:
+        raise ForbiddenError(_("Only the person who was asked can answer."))
+    locked, text = _lock_pending(question.request), _cleaned(text)
+    unanswered = locked.questions.filter(pk=question.pk, answered_at=None)
+    if not unanswered.update(answer=text, answered_at=timezone.now()):
+        raise ConflictError(_("You have already answered this question."))
+    _announce(locked, "request.question_answered", actor, question=question.text, answer=text)
+    if locked.call.conversation:
+        wake.pages(locked.call.conversation)
+
+
+def follow_up(request: ApprovalRequest, text: str, *, actor: User) -> None:
+    """Take an expired request off the follow-up list. Nothing runs."""
+    with as_reviewer(request, actor, "follow_up"), transaction.atomic(durable=True):
+        locked = lifecycle.lock(request)
+        if locked.state != ApprovalRequest.State.EXPIRED:
+            raise ConflictError(_("Only an expired request is followed up."))
+        if earlier := locked.notes.filter(kind=Note.Kind.FOLLOWED_UP).first():
+            message = _("%(name)s has already followed this up.")
+            raise ConflictError(message % {"name": earlier.author or _("Someone")})
+        text = text.strip() and _cleaned(text)
+        note = locked.notes.create(kind=Note.Kind.FOLLOWED_UP, author=actor, text=text)
+        locked.followed_up_at = note.created_at
+        locked.save(update_fields=["followed_up_at"])
+        _announce(locked, "request.followed_up", actor, note=text)
+
+
+def _lock_pending(request: ApprovalRequest) -> ApprovalRequest:
+    locked = lifecycle.lock(request)
+    if locked.state != ApprovalRequest.State.PENDING or lifecycle.is_overdue(locked):
+        raise ConflictError(_("This request is no longer waiting for a decision."))
+    return locked
+
+
+def _cleaned(text: str) -> str:
+    text = storable(text).replace("\r\n", "\n").strip()
+    if not 0 < len(text) <= MAX_REASON_CHARACTERS:
+        message = _("Write something, in up to %(most)s characters.")
+        raise InvalidError(message % {"most": MAX_REASON_CHARACTERS})
+    return text
+
+
+def _announce(request: ApprovalRequest, kind: str, actor: User, **details: str) -> None:
+    states.record_call(request.call, kind, actor=actor, **details)
+    hub.publish_on_commit(hub.SUPERVISORS, "queue")
