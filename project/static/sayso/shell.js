@@ -1,0 +1,93 @@
+// What every page does: toasts, announcements, dialogs, the theme, and htmx's failures.
+import "./morph.js";
+
+const TOAST_MILLISECONDS = 6000;
+const FORM_STATUSES = [409, 422, 429];
+const { body } = document;
+const toasts = document.getElementById("toasts");
+
+/** Say something to screen readers, once. */
+export function announce(text) {
+  const line = document.createElement("p");
+  line.textContent = text;
+  document.getElementById("announcer").append(line);
+  setTimeout(() => line.remove(), 30_000);
+}
+
+/** Show a passing message. An error stays until it is dismissed. */
+export function toast(text, level = "error") {
+  const made = document.getElementById(`toast-${level}`).content.firstElementChild.cloneNode(true);
+  made.querySelector("p").textContent = text;
+  [...toasts.children].find((shown) => shown.isEqualNode(made))?.remove();
+  toasts.append(made);
+  expire(made);
+}
+
+export function goToSignIn() {
+  const next = location.pathname + location.search;
+  location.assign(`${body.dataset.signInUrl}?${new URLSearchParams({ next })}`);
+}
+
+/** Why a request failed: the view's own words if it sent plain text. */
+export function failure(xhr) {
+  if (!xhr.status) return toasts.dataset.unreachable;
+  return hasType(xhr, "text/plain") && xhr.status < 500 ? xhr.responseText : toasts.dataset.failed;
+}
+
+function hasType(xhr, type) {
+  return xhr.getResponseHeader("Content-Type")?.startsWith(type);
+}
+
+function expire(shown) {
+  if (!shown.matches(".tone-error")) setTimeout(() => shown.remove(), TOAST_MILLISECONDS);
+}
+
+function showTheme() {
+  for (const button of document.querySelectorAll("[data-set-theme]")) {
+    button.ariaPressed = button.dataset.setTheme === document.documentElement.dataset.theme;
+  }
+}
+
+body.addEventListener("click", ({ target }) => {
+  const data = target.closest("button")?.dataset ?? {};
+  if ("openDialog" in data) document.getElementById(data.openDialog).showModal();
+  if ("closeDialog" in data) target.closest("dialog").close();
+  if ("dismiss" in data) target.closest(".toast").remove();
+  if ("setTheme" in data) {
+    document.documentElement.dataset.theme = data.setTheme;
+    localStorage.setItem("theme", data.setTheme);
+    showTheme();
+  }
+});
+
+// From the cookie, since signing in again in another tab outdates the token in this page.
+body.addEventListener("htmx:configRequest", ({ detail }) => {
+  detail.headers["X-CSRFToken"] = document.cookie.match(/\bcsrftoken=(\w+)/)?.[1];
+  detail.formData.delete("csrfmiddlewaretoken");
+});
+
+body.addEventListener("htmx:beforeOnLoad", (event) => {
+  if (new URL(event.detail.xhr.responseURL).pathname === body.dataset.signInUrl) {
+    event.preventDefault();
+    goToSignIn();
+  }
+});
+
+body.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (FORM_STATUSES.includes(detail.xhr.status) && hasType(detail.xhr, "text/html")) {
+    Object.assign(detail, { shouldSwap: true, isError: false });
+  }
+});
+
+body.addEventListener("htmx:responseError", ({ detail }) => toast(failure(detail.xhr)));
+body.addEventListener("htmx:sendError", ({ detail }) => {
+  // The offline mark speaks for refreshes that nobody asked for.
+  if (!detail.requestConfig.triggeringEvent?.type.startsWith("live:")) toast(failure(detail.xhr));
+});
+
+// A view raises these with django-htmx's `trigger_client_event`.
+body.addEventListener("toast", ({ detail }) => toast(detail.text, detail.level ?? "success"));
+body.addEventListener("announce", ({ detail }) => announce(detail.text));
+
+[...toasts.children].forEach(expire);
+showTheme();
