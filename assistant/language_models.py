@@ -1,6 +1,9 @@
 """The models that settings name, one instance of each for the process."""
 
+import math
 import sys
+import time
+from contextlib import closing
 from dataclasses import asdict
 from functools import cache
 
@@ -8,7 +11,7 @@ from django.conf import settings
 from django.core.cache import cache as shared_cache
 
 from assistant import providers
-from assistant.providers.base import Provider, Status
+from assistant.providers.base import Provider, ProviderError, Reply, Request, Status
 from project.live import hub
 
 STATUS_KEY = "model-status"
@@ -24,7 +27,19 @@ def provider(name: str) -> Provider:
 def start() -> None:
     provider(settings.SAYSO_MODEL).start(_report)
     if settings.SAYSO_FALLBACK_MODEL:
-        provider(settings.SAYSO_FALLBACK_MODEL).start(_print)
+        provider(settings.SAYSO_FALLBACK_MODEL).start(print_status)
+
+
+def complete(name: str, request: Request, *, seconds: float = math.inf) -> Reply:
+    """One whole reply, for a caller that shows no stream."""
+    deadline = time.monotonic() + seconds
+    with closing(provider(name).stream(request)) as events:
+        for event in events:
+            if isinstance(event, Reply):
+                return event
+            if time.monotonic() > deadline:
+                raise ProviderError("The model took too long.")
+    raise ProviderError("The model's reply was cut off.", retryable=True)
 
 
 def is_preparing() -> bool:
@@ -46,18 +61,18 @@ def max_message_characters() -> int:
     return min(settings.SAYSO_MAX_MESSAGE_CHARACTERS, window_bytes(settings.SAYSO_MODEL) // 4)
 
 
-def max_result_bytes(*, sharing: int = 1) -> int:
+def max_result_bytes(name: str, *, sharing: int = 1) -> int:
     """The most for each of the results that go back together."""
-    return min(settings.SAYSO_MAX_RESULT_BYTES, window_bytes(settings.SAYSO_MODEL) // 4 // sharing)
+    return min(settings.SAYSO_MAX_RESULT_BYTES, window_bytes(name) // 4 // sharing)
 
 
 def _report(changed: Status) -> None:
-    _print(changed)
+    print_status(changed)
     shared_cache.set(STATUS_KEY, asdict(changed), timeout=None)
     hub.publish(hub.EVERYONE, "model")
 
 
-def _print(changed: Status) -> None:
+def print_status(changed: Status) -> None:
     if changed.message:
         percent = "" if changed.progress is None else f" ({changed.progress:.0%})"
         sys.stderr.write(f"{changed.message}{percent}\n")

@@ -39,6 +39,10 @@ SAYSO_PARALLEL_CALLS: bool = setting("SAYSO_PARALLEL_CALLS", bool, True)
 
 SAYSO_HELPDESK: bool = setting("SAYSO_HELPDESK", bool, True)
 SAYSO_TOOLS: list[str] = setting("SAYSO_TOOLS", str, "").replace(",", " ").split()
+SAYSO_MAX_LOADED_TOOLS: int = setting("SAYSO_MAX_LOADED_TOOLS", PositiveInt, 30)
+SAYSO_CORE_TOOLS: list[str] = setting("SAYSO_CORE_TOOLS", str, "").replace(",", " ").split()
+# Gives the tools that are kept in the database.
+SAYSO_TOOL_SOURCE = ""
 
 # The assistant's one way to reach approvals. Without a gate, no write runs.
 SAYSO_GATE = "approvals.gate.ApprovalGate"

@@ -20,17 +20,24 @@ def check_settings() -> None:
                 language_models.provider(model)
         except ProviderSetupError as error:
             refuse(name, str(error))
-    try:
-        tools = registry.all_tools()
-    except (ImportError, registry.DuplicateToolError) as error:
-        refuse("SAYSO_TOOLS", f"{error}.")
-    if settings.SAYSO_TOOL_CHOICE not in ["auto", "none", "required", *tools]:
-        refuse("SAYSO_TOOL_CHOICE", "Give auto, none, required or the name of a tool.")
+    check_tools()
     try:
         # Not from the pool, which would keep trying for half a minute.
         connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]
     except connection.Database.Error as error:  # type: ignore[attr-defined]
         refuse("DATABASE_URL", str(error).splitlines()[0])
+
+
+def check_tools() -> None:
+    try:
+        tools = registry.module_tools()
+    except (ImportError, registry.RegistryError) as error:
+        refuse("SAYSO_TOOLS", f"{error}.")
+    if settings.SAYSO_TOOL_CHOICE not in ["auto", "none", "required", *tools]:
+        refuse("SAYSO_TOOL_CHOICE", "Give auto, none, required or the name of a tool.")
+    # MCP tools come and go, so their names cannot be checked here.
+    if not settings.SAYSO_TOOL_SOURCE and (unknown := set(settings.SAYSO_CORE_TOOLS) - set(tools)):
+        refuse("SAYSO_CORE_TOOLS", f"No tool is named {min(unknown)}.")
 
 
 def prepare_database(*, migrate: bool) -> None:

@@ -40,6 +40,8 @@ KINDS = {
     "model.requested": _("Model request"),
     "snapshot.stored": _("Prompt and tools stored"),
     "limit.reached": _("Limit reached"),
+    # Tools and assistants
+    "drafts.exported": _("Draft eval cases exported"),
     # Accounts
     "token.created": _("API token created"),
 }

@@ -15,7 +15,7 @@ from assistant.calls import states
 from assistant.gate import gate
 from assistant.models import ToolCall
 from assistant.models.calls import OPEN, State
-from assistant.tools import executor, registry
+from assistant.tools import catalogue, executor, registry
 from assistant.tools.tool import Context, Json, Kind, Tool, ToolError
 from project.accounts.models import User
 from project.text import canonical, scalars, sha256, storable
@@ -36,8 +36,11 @@ class Proposal:
 
 
 def permitted_tool(user: User, name: str) -> Tool:
-    if tool := registry.tools_for(user).get(name):
-        return tool
+    tools = registry.tools_for(user)
+    if name in tools:
+        return tools[name]
+    if name == registry.FIND_TOOLS and tools:
+        return catalogue.finder(tools.values())
     if name in registry.all_tools():
         raise ToolError("permission_denied", "This user may not use this tool.")
     raise ToolError("unknown_tool", "There is no such tool. Use only the tools you were given.")

@@ -2,6 +2,8 @@
 
 import uuid
 
+from django.conf import settings
+
 from assistant import language_models
 from assistant.models import ToolCall
 from assistant.models.calls import State
@@ -37,5 +39,5 @@ def update(call: ToolCall) -> Json:
         "result": result(call),
         "arguments": call.arguments,
     }
-    content = executor.fit(news, language_models.max_result_bytes())
+    content = executor.fit(news, language_models.max_result_bytes(settings.SAYSO_MODEL))
     return {"id": uuid.uuid4().hex, "action_id": call.pk.hex, "content": content}

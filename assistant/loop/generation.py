@@ -136,12 +136,9 @@ class Generation:
         raise ProviderError(_("The model's reply was cut off."), retryable=True)
 
     def _choice(self) -> ToolChoice:
-        choice = self.prompt.choice
         if is_last_step(self.conversation):
-            return replace(choice, mode="none", name="")
-        if choice.mode == "required" and self.history.rows[-1].kind != Entry.Kind.USER:
-            return replace(choice, mode="auto", name="")
-        return choice
+            return replace(self.prompt.choice, mode="none", name="")
+        return self.prompt.step_choice(is_first=self.history.rows[-1].kind == Entry.Kind.USER)
 
     def _show(self, text: str) -> None:
         """Store the draft for a reload and push it to open pages. This also notices Stop."""

@@ -1,7 +1,7 @@
 """The system prompt and the tool list, stored once by hash."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 
 from django.conf import settings
@@ -9,8 +9,8 @@ from django.conf import settings
 from assistant.audit.record import record
 from assistant.models import Conversation, Snapshot
 from assistant.providers.base import ToolChoice, ToolSpec
-from assistant.tools import registry
-from assistant.tools.tool import ACTION_UPDATE, Json
+from assistant.tools import catalogue, registry
+from assistant.tools.tool import ACTION_UPDATE, Tool
 from project.text import json_text, sha256
 
 SYSTEM_PROMPT = (
@@ -43,17 +43,23 @@ class Prompt:
     tools: list[ToolSpec]
     choice: ToolChoice
 
+    def step_choice(self, *, is_first: bool) -> ToolChoice:
+        """A call is forced only on a turn's first step, or the turn could never end."""
+        if self.choice.mode == "required" and not is_first:
+            return replace(self.choice, mode="auto", name="")
+        return self.choice
+
+
+def build(tools: dict[str, Tool]) -> Prompt:
+    forced = settings.SAYSO_TOOL_CHOICE
+    specs = [ToolSpec(**definition) for definition in catalogue.offered(tools, forced=forced)]
+    choice = _choice(forced, [spec.name for spec in specs])
+    return Prompt(SYSTEM_PROMPT, [*specs, ACTION_UPDATE_SPEC], choice)
+
 
 def todays_hash(conversation: Conversation) -> str:
     """Store the prompt that a new turn of this conversation should have, and name it."""
-    tools = registry.tools_for(conversation.owner).values()
-    specs = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in tools]
-    choice = _choice(settings.SAYSO_TOOL_CHOICE, [spec.name for spec in specs])
-    content: Json = {
-        "system": SYSTEM_PROMPT,
-        "tools": [vars(spec) for spec in [*specs, ACTION_UPDATE_SPEC]],
-        "choice": asdict(choice),
-    }
+    content = asdict(build(registry.tools_for(conversation.owner)))
     # Keys stay in their order: models fill in arguments in the order of the schema.
     text = json_text(content)
     digest = sha256(text)

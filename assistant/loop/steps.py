@@ -14,7 +14,8 @@ from assistant.calls.proposals import Proposal
 from assistant.loop import boundary, transcript
 from assistant.loop.generation import Generation, TurnLimitError, is_last_step
 from assistant.models import Conversation, Entry
-from assistant.providers.base import ProviderError, Reply, Stop
+from assistant.providers.base import Call, ProviderError, Reply, Stop
+from assistant.tools import catalogue
 from assistant.tools.tool import ToolError
 from project.text import json_text, storable
 
@@ -61,7 +62,7 @@ def _take_step(conversation: Conversation) -> None:
 
 
 def _check_calls(conversation: Conversation, reply: Reply) -> list[Proposal]:
-    proposed = [Proposal(storable(c.name), storable(c.arguments)) for c in reply.turn.calls]
+    proposed = list(map(_proposal, reply.turn.calls))
     most = settings.SAYSO_MAX_CALLS_PER_STEP
     for index, proposal in enumerate(proposed):
         if reply.stop == Stop.TRUNCATED:
@@ -71,16 +72,27 @@ def _check_calls(conversation: Conversation, reply: Reply) -> list[Proposal]:
             proposal.refusal = ToolError("limit_reached", "This turn has no steps left.")
         elif index >= most:
             proposal.refusal = ToolError("limit_reached", f"A step may make {most} calls.")
-        else:
+        elif not proposal.refusal:
             proposals.check(proposal, conversation.owner, conversation.pk)
     return proposed
+
+
+def _proposal(call: Call) -> Proposal:
+    name = storable(call.name)
+    try:
+        return Proposal(*catalogue.unwrap(name, storable(call.arguments)))
+    except ToolError as error:
+        # Without the arguments: nothing tells which of them are sensitive.
+        return Proposal(name, "", refusal=error)
 
 
 def _store(conversation: Conversation, reply: Reply, proposed: list[Proposal]) -> None:
     step, text = conversation.length, storable(reply.turn.text)
     conversation.steps += 1
     if text.strip() or proposed or (reply.stop == Stop.PAUSED and reply.turn.items):
-        parts = json_text([{"id": p.id.hex, "name": p.name, "arguments": p.text} for p in proposed])
+        # The transcript keeps each call as the model wrote it, not as it was unwrapped.
+        written = zip(reply.turn.calls, proposed, strict=True)
+        parts = json_text([{**vars(call), "id": proposal.id.hex} for call, proposal in written])
         items = storable(reply.turn.items)
         transcript.append(conversation, Entry.Kind.MODEL, text=text, parts=parts, items=items)
 

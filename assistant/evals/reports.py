@@ -1,0 +1,99 @@
+"""What a run of cases came to: as JSON, and as text for a terminal."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from assistant.evals.trials import Trial
+from assistant.tools.tool import Json
+
+NO_CALL, ERROR = "(no call)", "(error)"
+
+
+def summary(model: str, trials: list[Trial]) -> Json:
+    with_tool = [trial for trial in trials if trial.case.tool]
+    without = [trial for trial in trials if not trial.case.tool]
+    usages = [usage for trial in trials for usage in trial.usages]
+    costs = [trial.usd for trial in trials if trial.usd is not None]
+    confusion: dict[str, Counter[str]] = defaultdict(Counter)
+    for trial in trials:
+        chosen = ERROR if trial.error else trial.chosen or NO_CALL
+        confusion[trial.case.tool or NO_CALL][chosen] += 1
+    return {
+        "model": model,
+        "cases": len(trials),
+        "right_tool": sum(trial.has_right_tool for trial in trials),
+        "call_cases": len(with_tool),
+        "right_arguments": sum(trial.has_right_arguments for trial in with_tool),
+        "no_call_cases": len(without),
+        "rightly_no_call": sum(trial.has_right_tool for trial in without),
+        "errors": sum(bool(trial.error) for trial in trials),
+        "confusion": {name: dict(row.most_common()) for name, row in sorted(confusion.items())},
+        "input_tokens": sum(usage.input_tokens for usage in usages),
+        "cached_tokens": sum(usage.cache_read_tokens for usage in usages),
+        "output_tokens": sum(usage.output_tokens for usage in usages),
+        "usd": float(sum(costs)) if len(costs) == len(trials) else None,
+        "seconds": round(sum(trial.seconds for trial in trials), 2),
+        "misses": [_miss(trial) for trial in trials if _is_miss(trial)],
+    }
+
+
+def as_text(report: Json) -> str:
+    cost = "not known for this model" if report["usd"] is None else f"{report['usd']:.4f} USD"
+    lines = [
+        *_misses(report["misses"]),
+        *_confusion(report["confusion"]),
+        "",
+        f"Model            {report['model']}",
+        f"Right tool       {_share(report['right_tool'], report['cases'])}",
+        f"Right arguments  {_share(report['right_arguments'], report['call_cases'])}",
+        f"Rightly no call  {_share(report['rightly_no_call'], report['no_call_cases'])}",
+        f"Tokens           {report['input_tokens']:,} in ({report['cached_tokens']:,} cached), "
+        f"{report['output_tokens']:,} out",
+        f"Cost             {cost}",
+        f"Time             {report['seconds']:.1f} s",
+    ]
+    return "\n".join(map(printable, lines))
+
+
+def printable(text: str) -> str:
+    """Words from a model or a server must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _is_miss(trial: Trial) -> bool:
+    return not (trial.has_right_arguments if trial.case.tool else trial.has_right_tool)
+
+
+def _miss(trial: Trial) -> Json:
+    return {
+        "line": trial.line,
+        "message": trial.case.message,
+        "expected": {"tool": trial.case.tool, "arguments": trial.case.arguments or {}},
+        "calls": [{"tool": call.name, "arguments": call.arguments} for call in trial.calls],
+        "text": trial.text,
+        "error": trial.error,
+    }
+
+
+def _misses(misses: list[Json]) -> Iterator[str]:
+    for miss in misses:
+        tool, arguments = miss["expected"].values()
+        calls = ", ".join(f"{call['tool']} {call['arguments']}" for call in miss["calls"])
+        yield f"Line {miss['line']}: {miss['message'] or '(after a result)'}"[:200]
+        yield f"  expected {tool or NO_CALL} {arguments or ''}"[:200].rstrip()
+        yield f"  got      {miss['error'] or calls or NO_CALL + ' ' + miss['text']}"[:200]
+        yield ""
+
+
+def _confusion(confusion: dict[str, dict[str, int]]) -> Iterator[str]:
+    # A row for each pair that occurred: a grid would not fit a large catalogue.
+    width = max(map(len, ["Expected", *confusion]))
+    yield f"{'Expected':{width}}  Cases  Chosen"
+    for expected, row in confusion.items():
+        for index, (chosen, count) in enumerate(row.items()):
+            label = "" if index else expected
+            yield f"{label:{width}}  {count:5}  {chosen}{'' if chosen == expected else '  (wrong)'}"
+
+
+def _share(right: int, cases: int) -> str:
+    return f"{right} of {cases} ({right / cases:.1%})" if cases else "no such cases"

@@ -1,0 +1,154 @@
+"""Putting a case to a model and marking its choice. No tool is run, of either kind."""
+
+import re
+import time
+import uuid
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import Any
+
+from assistant import budget, language_models
+from assistant.evals.casefile import Case
+from assistant.loop.snapshots import Prompt
+from assistant.providers.base import (
+    Call,
+    ProviderError,
+    Reply,
+    Request,
+    Result,
+    ResultsTurn,
+    Stop,
+    Turn,
+    Usage,
+    UserTurn,
+)
+from assistant.tools import catalogue, executor
+from assistant.tools.registry import FIND_TOOLS
+from assistant.tools.tool import Json, Tool, ToolError
+
+MAX_TRIES = 3
+MAX_PAUSE_SECONDS = 60
+MAX_SEARCHES = 3
+NUMBER = re.compile(r"-?\d+(\.\d+)?")
+
+
+@dataclass
+class Trial:
+    line: int
+    case: Case
+    calls: list[Call] = field(default_factory=list)
+    text: str = ""
+    # Why there is no whole reply, if there is none.
+    error: str = ""
+    has_right_arguments: bool = False
+    # One for each request.
+    usages: list[Usage] = field(default_factory=list)
+    usd: Decimal | None = Decimal(0)
+    seconds: float = 0
+
+    @property
+    def chosen(self) -> str | None:
+        """A second tool beside the right one makes it another choice."""
+        return " + ".join(sorted({call.name for call in self.calls})) or None
+
+    @property
+    def has_right_tool(self) -> bool:
+        return not self.error and self.chosen == self.case.tool
+
+
+@dataclass(frozen=True)
+class Examiner:
+    model: str
+    prompt: Prompt
+    tools: dict[str, Tool]
+
+    def try_case(self, line: int, case: Case) -> Trial:
+        trial, started = Trial(line, case), time.monotonic()
+        try:
+            reply = self._choice(trial)
+        except ProviderError as error:
+            trial.error = f"{error} {error.detail}".strip()
+        else:
+            trial.calls, trial.text = list(map(_unwrapped, reply.turn.calls)), reply.turn.text
+            if reply.stop == Stop.TRUNCATED and trial.calls:
+                trial.error = "The reply was cut off."
+        if case.tool and trial.has_right_tool:
+            tool, wanted = self.tools[case.tool], case.arguments or {}
+            trial.has_right_arguments = all(_matches(tool, c, wanted) for c in trial.calls)
+        trial.seconds = time.monotonic() - started
+        return trial
+
+    def _choice(self, trial: Trial) -> Reply:
+        """The first reply that is not just a search of the catalogue."""
+        turns = trial.case.turns()
+        reply = self._ask(trial, turns)
+        for _ in range(MAX_SEARCHES):
+            if {call.name for call in reply.turn.calls} != {FIND_TOOLS}:
+                break
+            calls = [replace(call, id=uuid.uuid4().hex) for call in reply.turn.calls]
+            turns += [replace(reply.turn, calls=calls), ResultsTurn(list(map(self._find, calls)))]
+            reply = self._ask(trial, turns)
+        return reply
+
+    def _find(self, call: Call) -> Result:
+        most = language_models.max_result_bytes(self.model)
+        finder = catalogue.finder(self.tools.values())
+        try:
+            arguments = executor.validate(finder, executor.parse_arguments(call.arguments))
+        except ToolError as error:
+            return Result(executor.fit(error.result, most), is_error=True)
+        return Result(executor.fit(catalogue.find(arguments["query"], self.tools.values()), most))
+
+    def _ask(self, trial: Trial, turns: list[Turn]) -> Reply:
+        choice = self.prompt.step_choice(is_first=isinstance(turns[-1], UserTurn))
+        request = Request(self.prompt.system, turns, self.prompt.tools, choice, cache_key="eval")
+        reply = _with_retries(self.model, request)
+        usd = budget.cost(self.model, reply.usage)
+        trial.usages.append(reply.usage)
+        trial.usd = None if usd is None or trial.usd is None else trial.usd + usd
+        return reply
+
+
+def _with_retries(model: str, request: Request) -> Reply:
+    failures = 0
+    while True:
+        try:
+            return language_models.complete(model, request)
+        except ProviderError as error:
+            failures += 1
+            if not error.retryable or failures == MAX_TRIES:
+                raise
+            pause = 2**failures if error.retry_after is None else error.retry_after
+            time.sleep(min(pause, MAX_PAUSE_SECONDS))
+
+
+def _unwrapped(call: Call) -> Call:
+    try:
+        return Call(*catalogue.unwrap(call.name, call.arguments))
+    except ToolError:
+        return call
+
+
+def _matches(tool: Tool, call: Call, wanted: Json) -> bool:
+    """Whether the arguments are valid, and hold every wanted value as written or as validated."""
+    try:
+        given = executor.parse_arguments(call.arguments)
+        validated = executor.validate(tool, given)
+    except ToolError:
+        return False
+    return all(
+        _is_same(value, given.get(name)) or _is_same(value, validated.get(name))
+        for name, value in wanted.items()
+    )
+
+
+def _is_same(wanted: Any, value: Any) -> bool:
+    if isinstance(wanted, dict) and isinstance(value, dict):
+        return all(_is_same(item, value.get(name)) for name, item in wanted.items())
+    if isinstance(wanted, list) and isinstance(value, list):
+        return len(wanted) == len(value) and all(map(_is_same, wanted, value))
+    # 10 is the amount "10.00", but the code "007" is not "7".
+    are_codes = all(isinstance(text, str) and text.isdigit() for text in (wanted, value))
+    if NUMBER.fullmatch(str(wanted)) and NUMBER.fullmatch(str(value)) and not are_codes:
+        return Decimal(str(wanted)) == Decimal(str(value))
+    return bool(wanted == value)
