@@ -61,6 +61,9 @@ class ApprovalRequest(models.Model):
     def __str__(self) -> str:
         return f"Request {self.pk}"
 
+    def get_absolute_url(self) -> str:
+        return f"/approvals/{self.pk}/"
+
     @property
     def current(self) -> "Revision":
         if self.revision is None:

@@ -27,6 +27,9 @@ KINDS = {
     "request.question_asked": _("Question to the requester"),
     "request.question_answered": _("Requester's answer"),
     "request.followed_up": _("Followed up after expiry"),
+    "rule.created": _("Rule added"),
+    "rule.changed": _("Rule changed"),
+    "rule.deleted": _("Rule deleted"),
     "writes.paused": _("Writes paused"),
     "writes.resumed": _("Writes resumed"),
     # Conversations

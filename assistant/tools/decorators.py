@@ -100,7 +100,10 @@ def _returns(function: Callable[..., BaseModel]) -> type[BaseModel]:
 
 
 def _fields(function: Callable[..., BaseModel]) -> Json:
-    return dict(_returns(function).model_json_schema()["properties"])
+    schema = _returns(function).model_json_schema()
+    # Each field stands alone, so it takes along the definitions that it may refer to.
+    shared = {"$defs": schema["$defs"]} if "$defs" in schema else {}
+    return {name: field | shared for name, field in schema["properties"].items()}
 
 
 def _dump(model: BaseModel) -> Json:

@@ -1,0 +1,103 @@
+"""Adding, changing and deleting rules."""
+
+from collections.abc import Iterable, Sequence
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from approvals.models import ApprovalRequest, Condition, Rule
+from approvals.rules import checks
+from assistant.audit.record import record
+from assistant.tools.tool import Json
+from project.accounts.models import User
+from project.errors import ConflictError, ForbiddenError, InvalidError
+
+
+def may(user: User, verb: str) -> bool:
+    """`verb` is add, change or delete."""
+    return user.has_perm(f"approvals.{verb}_rule") and not user.is_auditor
+
+
+@transaction.atomic
+def save_rule(rule: Rule, tests: Sequence[Condition], *, actor: User) -> None:
+    """Store the rule with exactly these conditions. Saving it unchanged does nothing."""
+    _check_permission(actor, "change" if rule.pk else "add")
+    old = _locked(rule) if rule.pk else None
+    _validate(rule, tests)
+    before, after = old and values(old, old.conditions.all()), values(rule, tests)
+    if before == after:
+        return
+    _review_pending({rule.tool, (old or rule).tool})
+    rule.last_editor = actor
+    rule.save()
+    rule.conditions.all().delete()
+    for test in tests:
+        rule.conditions.create(field=test.field, operator=test.operator, value=test.value)
+    _record("rule.changed" if old else "rule.created", rule, actor, old=before, new=after)
+
+
+@transaction.atomic
+def delete_rule(rule: Rule, *, actor: User) -> None:
+    """Requests that it routed keep their quorums."""
+    _check_permission(actor, "delete")
+    rule = _locked(rule)
+    _review_pending({rule.tool})
+    _record("rule.deleted", rule, actor, old=values(rule, rule.conditions.all()), new=None)
+    rule.delete()
+
+
+def values(rule: Rule, tests: Iterable[Condition]) -> Json:
+    """All that a rule says, as the audit record keeps it."""
+    fields = [field.name for field in Rule._meta.fields if field.editable and not field.primary_key]
+    held = {name: getattr(rule, name) for name in fields}
+    return {
+        name: value if isinstance(value, int | None) else str(value) for name, value in held.items()
+    } | {"conditions": [[test.field, str(test.operator), test.value] for test in tests]}
+
+
+def _check_permission(actor: User, verb: str) -> None:
+    if not may(actor, verb):
+        raise ForbiddenError(_("You may not change rules."))
+
+
+def _locked(rule: Rule) -> Rule:
+    if not (stored := Rule.objects.select_for_update(no_key=True).filter(pk=rule.pk).first()):
+        raise ConflictError(_("Someone has just deleted this rule."))
+    return stored
+
+
+def _validate(rule: Rule, tests: Sequence[Condition]) -> None:
+    if problems := checks.problems(rule):
+        raise InvalidError(" ".join(problems.values()), fields=problems)
+    try:
+        rule.full_clean()
+        for test in tests:
+            checks.clean_condition(rule, test)
+            test.clean_fields(exclude=["rule"])
+    except ValidationError as error:
+        raise InvalidError(" ".join(error.messages)) from None
+
+
+def _review_pending(tools: set[str]) -> None:
+    """Have `deadlines.enforce` route them again.
+
+    Before the rule's row is written: a worker that holds a request may be waiting to refer to it.
+    """
+    pending = ApprovalRequest.objects.filter(state=ApprovalRequest.State.PENDING)
+    affected = pending if "" in tools else pending.filter(call__tool__in=tools)
+    affected.update(due_at=timezone.now())
+
+
+def _record(kind: str, rule: Rule, actor: User, *, old: Json | None, new: Json | None) -> None:
+    versions = [version for version in (old, new) if version]
+    sensitive = [
+        value
+        for version in versions
+        if (tool := checks.write_tools().get(version["tool"]))
+        for field, _operator, value in version["conditions"]
+        if field.removeprefix("arguments.") in tool.sensitive
+    ]
+    details: Json = {"rule": rule.name, "rule_id": rule.pk, "old": old, "new": new}
+    record(kind, actor=actor, tool=rule.tool, sensitive=sensitive, **details)

@@ -1,0 +1,152 @@
+"""The rule editor's forms. They show what `rules.checks` finds beside the field at fault."""
+
+from datetime import timedelta
+from typing import Any, cast
+
+from django import forms
+from django.conf import settings
+from django.contrib.auth.models import Group
+from django.utils.translation import gettext_lazy as _
+
+from approvals.admin.durations import DurationField
+from approvals.models import Condition, Rule
+from approvals.rules import checks
+from approvals.rules.summary import duration
+from assistant.tools.tool import Json
+from project.accounts.models import supervisor_groups
+
+TIMING = ["remind_after", "escalate_after", "escalation_group", "expire_after"]
+# The fields that mean something only with one outcome.
+ONLY_FOR = {
+    Rule.Outcome.APPROVALS: ["quorum", "approver_group", *TIMING],
+    Rule.Outcome.AUTOMATIC: ["daily_cap"],
+}
+MAX_CONDITIONS = 20
+
+
+class RuleForm(forms.ModelForm[Rule]):
+    tool = forms.ChoiceField(label=_("Tool"), required=False)
+    requester_group = forms.ModelChoiceField(
+        Group.objects.order_by("name"),
+        label=_("Asked for by"),
+        required=False,
+        empty_label=_("Anyone"),
+    )
+    approver_group = forms.ModelChoiceField(
+        supervisor_groups().order_by("name"),
+        label=_("From the group"),
+        required=False,
+        empty_label=_("Any supervisors"),
+        help_text=_(
+            "To list a group here, give it the permission “Can approve and reject requests” "
+            "under Groups."
+        ),
+    )
+    escalation_group = forms.ModelChoiceField(
+        supervisor_groups().order_by("name"),
+        label=_("Escalate to"),
+        required=False,
+        empty_label=_("Nobody"),
+        help_text=_("From then on, this group's approvals count too."),
+    )
+
+    class Meta:
+        model = Rule
+        fields = [
+            *["name", "is_active", "tool", "requester_group"],
+            *["outcome", "quorum", "approver_group", "daily_cap", *TIMING],
+        ]
+        field_classes = dict.fromkeys(
+            ["remind_after", "escalate_after", "expire_after"], DurationField
+        )
+        labels = {"daily_cap": _("Daily cap")}
+        help_texts = {
+            "name": _("Reviewers see it on each request that the rule routes."),
+            "quorum": _("Different people, and never the requester."),
+            "daily_cap": _("For each user. Past it, a person decides."),
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        tools = {"": _("Any tool")} | {name: t.title for name, t in checks.write_tools().items()}
+        tools.setdefault(self.instance.tool, self.instance.tool)
+        cast(forms.ChoiceField, self.fields["tool"]).choices = list(tools.items())
+        defaults = {
+            "remind_after": settings.SAYSO_REMINDER_SECONDS,
+            "expire_after": settings.SAYSO_REQUEST_SECONDS,
+        }
+        for name, seconds in defaults.items():
+            wait = duration(timedelta(seconds=seconds))
+            self.fields[name].help_text = _("If empty, %(wait)s.") % {"wait": wait}
+
+    def clean(self) -> None:
+        super().clean()
+        # The page hides the fields of other outcomes, so whatever they hold is dropped.
+        for outcome, names in ONLY_FOR.items():
+            for name in names if self.cleaned_data.get("outcome") != outcome else []:
+                self.errors.pop(name, None)
+                self.cleaned_data[name] = getattr(Rule(), name)
+        if not self.errors:
+            for name, problem in checks.problems(Rule(**self.cleaned_data)).items():
+                self.add_error(name, problem)
+
+
+class ConditionForm(forms.Form):
+    field = forms.CharField(label=_("Field"), max_length=200, widget=forms.Select)
+    operator = forms.ChoiceField(label=_("Test"), choices=[("", "—"), *Condition.Operator.choices])
+    value = forms.CharField(label=_("Value"), max_length=1000)
+
+    def __init__(self, *args: Any, rule: Rule, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.rule = rule
+        tool = checks.write_tools().get(rule.tool)
+        known = checks.testable_fields(tool) if tool else {}
+        labels = {"": "—"} | {name: _label(name, field) for name, field in known.items()}
+        # Kept on show even if the tool lacks it, so that no condition vanishes unnoticed.
+        chosen = self["field"].value() or ""
+        labels.setdefault(chosen, chosen)
+        self.fields["field"].widget.choices = list(labels.items())
+        for field in self.fields.values():
+            field.widget.attrs["aria-label"] = field.label
+
+    def clean(self) -> None:
+        if not self.errors:
+            parts = {name: self.cleaned_data[name] for name in ["field", "operator", "value"]}
+            self.condition = Condition(**parts)
+            checks.clean_condition(self.rule, self.condition)
+
+
+class BaseConditionFormSet(forms.BaseFormSet[ConditionForm]):
+    def conditions(self) -> list[Condition]:
+        kept = [form for form in self.forms if form not in self.deleted_forms]
+        return [form.condition for form in kept if form.cleaned_data]
+
+
+ConditionFormSet = forms.formset_factory(
+    ConditionForm,
+    BaseConditionFormSet,
+    extra=0,
+    can_delete=True,
+    max_num=MAX_CONDITIONS,
+    validate_max=True,
+)
+
+
+def catalogue() -> Json:
+    """For the page's script: each tool's fields, with their tests and values."""
+    return {
+        tool.name: {
+            name: {
+                "label": _label(name, field),
+                "operators": checks.OPERATORS[field.kind],
+                "choices": field.choices,
+            }
+            for name, field in checks.testable_fields(tool).items()
+        }
+        for tool in checks.write_tools().values()
+    }
+
+
+def _label(name: str, field: checks.Field) -> str:
+    is_fact = name.startswith("facts.")
+    return _("%(label)s (fact)") % {"label": field.label} if is_fact else field.label

@@ -1,0 +1,147 @@
+"""The rule editor. A rule is saved only after its effect on past requests has been shown."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin.helpers import AdminForm
+from django.contrib.admin.utils import unquote
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import QuerySet
+from django.forms import model_to_dict
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+
+from approvals.actions import rules as actions
+from approvals.admin.forms import TIMING, ConditionFormSet, RuleForm, catalogue
+from approvals.admin.permissions import person
+from approvals.models import Condition, Rule
+from approvals.rules import checks, simulation
+from approvals.rules.summary import summary
+from assistant.tools.tool import Json
+from project.errors import ActionError
+from project.text import canonical, sha256
+
+SECTIONS = [
+    (None, {"fields": ["name", "is_active"]}),
+    (_("Applies to"), {"fields": ["tool", "requester_group"]}),
+    (_("Then"), {"fields": ["outcome", "quorum", "approver_group", "daily_cap"]}),
+    (_("While it waits"), {"fields": TIMING, "classes": ["timing"]}),
+]
+
+
+class RuleAdmin(admin.ModelAdmin[Rule]):
+    list_display = ["name", "meaning", "is_active", "last_editor"]
+    list_filter = ["outcome", "is_active", "tool"]
+    search_fields = ["name"]
+
+    class Media:
+        css = {"all": ["approvals/rule-editor.css"]}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Rule]:
+        related = ["requester_group", "approver_group", "escalation_group", "last_editor"]
+        return Rule.objects.select_related(*related).prefetch_related("conditions")
+
+    @admin.display(description=_("What it says"))
+    def meaning(self, rule: Rule) -> str:
+        tests = list(rule.conditions.all())
+        if warning := rule.is_active and checks.warning(rule, tests):
+            return format_html('{}<p class="rule-warning">{}</p>', summary(rule, tests), warning)
+        return summary(rule, tests)
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_authenticated and self.has_view_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: Rule | None = None) -> bool:
+        return person(request).is_auditor or super().has_view_permission(request, obj)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return actions.may(person(request), "add")
+
+    def has_change_permission(self, request: HttpRequest, obj: Rule | None = None) -> bool:
+        return actions.may(person(request), "change")
+
+    def has_delete_permission(self, request: HttpRequest, obj: Rule | None = None) -> bool:
+        return actions.may(person(request), "delete")
+
+    def delete_model(self, request: HttpRequest, obj: Rule) -> None:
+        actions.delete_rule(obj, actor=person(request))
+
+    @transaction.atomic
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Rule]) -> None:
+        for rule in queryset:
+            actions.delete_rule(rule, actor=person(request))
+
+    def changeform_view(
+        self,
+        request: HttpRequest,
+        object_id: str | None = None,
+        form_url: str = "",
+        extra_context: Json | None = None,
+    ) -> HttpResponse:
+        # Not the stock view, which saves at once, and would hold a transaction while simulating.
+        rule = self.get_object(request, unquote(object_id)) if object_id else Rule()
+        if rule is None:
+            raise Http404
+        if actions.may(person(request), "change" if rule.pk else "add"):
+            return self._edit(request, rule)
+        if request.method == "POST" or not (rule.pk and self.has_view_permission(request)):
+            raise PermissionDenied
+        return self._page(request, rule, meaning=self.meaning(rule))
+
+    def _edit(self, request: HttpRequest, rule: Rule) -> HttpResponse:
+        stored = list(rule.conditions.all()) if rule.pk else []
+        before = actions.values(rule, stored)
+        data = request.POST if request.method == "POST" else None
+        form = RuleForm(data, instance=rule)
+        # First, since it gives `rule` the tool against which conditions are checked.
+        is_valid = form.is_valid()
+        # With no initial values, every posted row counts as changed and so is checked.
+        initial = None if data else [model_to_dict(test) for test in stored]
+        formset = ConditionFormSet(data, initial=initial, form_kwargs={"rule": rule})
+        context: Json = {
+            "sections": list(AdminForm(form, SECTIONS, {})),
+            "form": form,
+            "formset": formset,
+            "catalogue": catalogue(),
+        }
+        if not (formset.is_valid() and is_valid):
+            return self._page(request, rule, errors=form.is_bound, **context)
+
+        tests = formset.conditions()
+        # It covers the stored rule too, so a colleague's change in between is not lost unseen.
+        digest = sha256(canonical([before, actions.values(rule, tests)]))
+        if request.POST.get("previewed") == digest:
+            try:
+                return self._save(request, rule, tests)
+            except ActionError as error:
+                messages.error(request, error.message)
+        elif "previewed" in request.POST:
+            messages.warning(request, _("The rule has changed since its preview. Check it again."))
+        preview = {
+            "digest": digest,
+            "summary": summary(rule, tests),
+            "warning": checks.warning(rule, tests),
+            "report": simulation.simulate(rule, tests, editor=person(request)),
+            "columns": simulation.History.labels,
+        }
+        return self._page(request, rule, preview=preview, **context)
+
+    def _save(self, request: HttpRequest, rule: Rule, tests: list[Condition]) -> HttpResponse:
+        log = self.log_change if rule.pk else self.log_addition
+        actions.save_rule(rule, tests, actor=person(request))
+        log(request, rule, summary(rule, tests))
+        messages.success(request, _("The rule “%(name)s” was saved.") % {"name": rule.name})
+        return redirect("admin:approvals_rule_changelist")
+
+    def _page(self, request: HttpRequest, rule: Rule, **context: Any) -> HttpResponse:
+        context |= self.admin_site.each_context(request) | {
+            "title": rule.name if rule.pk else _("Add a rule"),
+            "opts": self.opts,
+            "rule": rule,
+            "may_delete": rule.pk and self.has_delete_permission(request),
+        }
+        return TemplateResponse(request, "admin/approvals/rule/editor.html", context)

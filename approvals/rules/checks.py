@@ -1,0 +1,158 @@
+"""What a rule must satisfy to be saved, so that a slip never makes one that cannot match."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from approvals.models import Condition, Rule
+from approvals.rules import conditions
+from approvals.rules.conditions import COMPARISONS, DOMAINS, Operator
+from assistant.tools import registry
+from assistant.tools.tool import Json, Kind, Tool
+from project.accounts.models import supervisor_groups, supervisors
+
+NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
+TRUTHS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
+EQUALITY = [Operator.EQUALS, Operator.NOT_EQUALS]
+MEMBERSHIP = [Operator.ONE_OF, Operator.NONE_OF]
+OPERATORS: dict[str, list[str]] = {
+    "number": [*COMPARISONS, *EQUALITY, *MEMBERSHIP],
+    "truth": [*EQUALITY],
+    "choice": [*EQUALITY, *MEMBERSHIP],
+    "text": [*EQUALITY, *MEMBERSHIP, *sorted(DOMAINS)],
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    """An argument or a fact that a condition can test."""
+
+    label: str
+    kind: Literal["number", "truth", "choice", "text"]
+    choices: Sequence[str] = ()
+
+
+def write_tools() -> dict[str, Tool]:
+    return {name: tool for name, tool in registry.all_tools().items() if tool.kind == Kind.WRITE}
+
+
+def testable_fields(tool: Tool) -> dict[str, Field]:
+    """Lists and objects are left out, since no test applies to them."""
+    found = {}
+    for name, schema in conditions.fields(tool).items():
+        label = capfirst(schema.get("title") or name.partition(".")[2].replace("_", " "))
+        options = _options(schema, schema.get("$defs") or tool.parameters.get("$defs", {}))
+        types = {option["type"] for option in options if isinstance(option.get("type"), str)}
+        choices = [str(c) for option in options for c in option.get("enum", []) if c is not None]
+        if conditions.is_numeric(schema):
+            found[name] = Field(label, "number")
+        elif "boolean" in types:
+            found[name] = Field(label, "truth", ["true", "false"])
+        elif choices:
+            found[name] = Field(label, "choice", choices)
+        elif "string" in types:
+            found[name] = Field(label, "text")
+    return found
+
+
+def _options(schema: Json, definitions: Json) -> list[Json]:
+    options = [schema, *schema.get("anyOf", [])]
+    return [definitions.get(o.get("$ref", "").rpartition("/")[2], o) for o in options]
+
+
+def clean_condition(rule: Rule, condition: Condition) -> None:
+    """Put the value in its usual spelling, or raise `ValidationError` by field."""
+    if not rule.tool:
+        raise ValidationError({"field": _("Choose a tool first: each has its own fields.")})
+    if not (tool := write_tools().get(rule.tool)):
+        # Only an inactive rule may name a tool that has gone.
+        return
+    if not (field := testable_fields(tool).get(condition.field)):
+        raise ValidationError({"field": _("This tool has no such field.")})
+    if condition.operator not in OPERATORS[field.kind]:
+        tests = ", ".join(f"“{Operator(name).label}”" for name in OPERATORS[field.kind])
+        message = _("This field takes the tests %(tests)s.") % {"tests": tests}
+        raise ValidationError({"operator": message})
+    if field.kind == "number" and re.search(r"\d,\d", condition.value):
+        message = _("Write numbers as 1250.50. In a list, put a space after each comma.")
+        raise ValidationError({"value": message})
+    values = [_clean(v.strip(), field, condition.operator) for v in conditions.operands(condition)]
+    if not any(values):
+        raise ValidationError({"value": _("Give a value.")})
+    condition.value = ", ".join(dict.fromkeys(values))
+
+
+def _clean(value: str, field: Field, operator: str) -> str:
+    if operator in DOMAINS:
+        cleaned = value.lower() if conditions.ONE_ADDRESS.fullmatch(f"a@{value.lower()}") else None
+        problem = _("“%(value)s” is not a domain. Write each in full, as in example.com.")
+    elif field.kind == "number":
+        cleaned = value if NUMBER.fullmatch(value) else None
+        problem = _("“%(value)s” is not a number. Write it as 1250.50, with no unit.")
+    elif field.choices:
+        spellings = TRUTHS if field.kind == "truth" else {c.lower(): c for c in field.choices}
+        cleaned = spellings.get(value.lower())
+        problem = _("“%(value)s” is not among this field's values: %(choices)s.")
+    else:
+        return value
+    if cleaned is None:
+        names = {"value": value, "choices": ", ".join(field.choices)}
+        raise ValidationError({"value": problem % names})
+    return cleaned
+
+
+def problems(rule: Rule) -> dict[str, str]:
+    """What is wrong with the rule's own fields, by name."""
+    found = _timing_problems(rule)
+    if rule.tool and rule.is_active and rule.tool not in write_tools():
+        found["tool"] = _("No such tool is installed. Choose another, or make the rule inactive.")
+    for name in ["approver_group", "escalation_group"]:
+        group = getattr(rule, name)
+        if group and not supervisor_groups().filter(pk=group.pk).exists():
+            found[name] = _("This group lacks the permission to approve requests.")
+    if rule.escalate_after and not rule.escalation_group:
+        found["escalation_group"] = _("Say which group it escalates to.")
+    elif rule.escalation_group and not rule.escalate_after:
+        found["escalate_after"] = _("Say when it escalates.")
+    elif rule.escalation_group and rule.approver_group in (None, rule.escalation_group):
+        found["escalation_group"] = _("This group can already decide, so escalating adds nobody.")
+    return found
+
+
+def _timing_problems(rule: Rule) -> dict[str, str]:
+    deadline = rule.expire_after or timedelta(seconds=settings.SAYSO_REQUEST_SECONDS)
+    found = {}
+    if rule.remind_after and rule.escalate_after and rule.remind_after >= rule.escalate_after:
+        found["remind_after"] = _("The reminder must come before the escalation.")
+    for name in ["remind_after", "escalate_after"]:
+        if (wait := getattr(rule, name)) and wait >= deadline:
+            found[name] = _("The request would have expired by then.")
+    return found
+
+
+def warning(rule: Rule, tests: Sequence[Condition]) -> str:
+    """Why a rule that was sound when saved, or is allowed, may not do what its author meant."""
+    if tool := write_tools().get(rule.tool):
+        if any(test.field not in conditions.fields(tool) for test in tests):
+            return _("A condition names a field that the tool no longer has, so a person decides.")
+    elif rule.tool:
+        return _("This tool is not installed, so the rule matches nothing.")
+    if rule.outcome != Rule.Outcome.APPROVALS:
+        return ""
+    people = supervisors()
+    count = (people.filter(groups=rule.approver_group) if rule.approver_group else people).count()
+    if count >= rule.quorum:
+        return ""
+    return ngettext(
+        "Too few approvers: it needs %(quorum)s, and %(count)s person could approve.",
+        "Too few approvers: it needs %(quorum)s, and %(count)s people could approve.",
+        count,
+    ) % {"quorum": rule.quorum, "count": count}

@@ -1,0 +1,72 @@
+"""A rule in plain words."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.utils.text import get_text_list
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from approvals.models import Condition, Rule
+from approvals.rules import checks
+
+UNITS = {"days": timedelta(days=1), "hours": timedelta(hours=1), "minutes": timedelta(minutes=1)}
+
+
+def summary(rule: Rule, tests: Sequence[Condition]) -> str:
+    sentences = [f"{_scope(rule, tests)}: {_outcome(rule)}."]
+    if rule.remind_after:
+        sentences.append(_("Remind after %(wait)s.") % {"wait": duration(rule.remind_after)})
+    if rule.escalate_after:
+        names = {"group": rule.escalation_group, "wait": duration(rule.escalate_after)}
+        sentences.append(_("Escalate to %(group)s after %(wait)s.") % names)
+    if rule.expire_after:
+        sentences.append(_("Expire after %(wait)s.") % {"wait": duration(rule.expire_after)})
+    return " ".join(sentences)
+
+
+def in_units(length: timedelta) -> tuple[int, str]:
+    """In the largest unit that divides it."""
+    unit = next((name for name, size in UNITS.items() if not length % size), "minutes")
+    return max(1, length // UNITS[unit]), unit
+
+
+def _scope(rule: Rule, tests: Sequence[Condition]) -> str:
+    tool = checks.write_tools().get(rule.tool)
+    scope = f"“{tool.title if tool else rule.tool}”" if rule.tool else _("Any action")
+    if rule.requester_group:
+        names = {"action": scope, "group": rule.requester_group}
+        scope = _("%(action)s asked for by someone in %(group)s") % names
+    if not tests:
+        return scope
+    fields = checks.testable_fields(tool) if tool else {}
+    clauses = [
+        f"{fields[t.field].label.lower() if t.field in fields else t.field} "
+        f"{t.get_operator_display()} {t.value}"
+        for t in tests
+    ]
+    names = {"action": scope, "conditions": get_text_list(list(clauses), _("and"))}
+    return _("%(action)s, when %(conditions)s") % names
+
+
+def _outcome(rule: Rule) -> str:
+    if rule.outcome == Rule.Outcome.DENY:
+        return _("deny")
+    if rule.outcome == Rule.Outcome.AUTOMATIC:
+        return _("approve automatically, up to %(cap)s a day for each user") % {
+            "cap": rule.daily_cap
+        }
+    return ngettext(
+        "ask for %(count)s approval from %(group)s",
+        "ask for %(count)s approvals from %(group)s",
+        rule.quorum,
+    ) % {"count": rule.quorum, "group": rule.approver_group or _("any supervisors")}
+
+
+def duration(length: timedelta) -> str:
+    count, unit = in_units(length)
+    return {
+        "days": ngettext("%(count)s day", "%(count)s days", count),
+        "hours": ngettext("%(count)s hour", "%(count)s hours", count),
+        "minutes": ngettext("%(count)s minute", "%(count)s minutes", count),
+    }[unit] % {"count": count}

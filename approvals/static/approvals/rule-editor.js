@@ -1,0 +1,41 @@
+// Offers only the fields, tests and values that fit. The server checks them all again.
+
+const form = document.querySelector("#rule-form");
+
+if (form) {
+  const catalogue = JSON.parse(document.querySelector("#rule-catalogue").textContent);
+  const rows = document.querySelector("#conditions");
+  const adder = document.querySelector("#add-condition");
+
+  const fit = (row) => {
+    const [field, test] = row.querySelectorAll("select");
+    const fields = catalogue[form.elements.tool.value] ?? {};
+    const chosen = field.value;
+    const names = new Set(["", ...Object.keys(fields), chosen]);
+    field.replaceChildren(
+      ...[...names].map((name) => new Option(fields[name]?.label ?? (name || "—"), name)),
+    );
+    field.value = chosen;
+    for (const option of test.options) {
+      const fits = !option.value || (fields[chosen]?.operators.includes(option.value) ?? true);
+      option.hidden = option.disabled = !fits && !option.selected;
+    }
+    row.querySelector("[type=text]").placeholder = fields[chosen]?.choices.join(", ") ?? "";
+  };
+
+  const refresh = () => {
+    form.dataset.outcome = form.elements.outcome.value;
+    adder.disabled = !form.elements.tool.value;
+    [...rows.children].forEach(fit);
+  };
+
+  adder.addEventListener("click", () => {
+    const total = form.elements["form-TOTAL_FORMS"];
+    const blank = document.querySelector("#new-condition").innerHTML;
+    rows.insertAdjacentHTML("beforeend", blank.replaceAll("__prefix__", total.value++));
+    refresh();
+    rows.lastElementChild.querySelector("select").focus();
+  });
+  form.addEventListener("change", refresh);
+  refresh();
+}
