@@ -6,10 +6,11 @@ from celery import shared_task
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from assistant import wake
 from assistant.calls import execution
 from assistant.loop import steps
 from assistant.models import Conversation, Leased, ToolCall
+from project import pools
+from project.celery import run_here
 
 SWEEP_BATCH = 200
 
@@ -25,11 +26,11 @@ def execute(call_id: str) -> None:
 
 
 def sweep() -> None:
-    """Wake whatever lost its message or its worker."""
+    """Take up whatever lost its message or its worker. This goes on while Redis is down."""
     for call_id in _due(ToolCall.objects.all()):
-        wake.action_worker(call_id)
+        run_here(execute, call_id)
     for conversation_id in _due(Conversation.objects.all()):
-        wake.model_worker(conversation_id)
+        run_here(advance, conversation_id, queue=pools.MODEL)
 
 
 def _due(rows: QuerySet[Leased]) -> list[UUID]:

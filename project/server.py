@@ -40,6 +40,10 @@ def serve(listener: socket.socket, *, with_workers: bool) -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        # Django reads them, and only when settings say that there is a proxy.
+        proxy_headers=False,
+        # Longer than a proxy keeps its idle connections, so it never reuses a closed one.
+        timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
     )
     config.load()

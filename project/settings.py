@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -111,6 +111,8 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    # Last, and not async: so all of the above run in one go in the request's thread.
+    "project.logs.middleware",
 ]
 
 ROOT_URLCONF = "project.urls"
@@ -155,18 +157,38 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL",
     }
 else:
-    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
-        "min_size": 2,
-        "max_size": setting("SAYSO_DATABASE_CONNECTIONS", Annotated[int, Field(ge=2)], 20),
+    DATABASES["default"]["ENGINE"] = "project.postgresql"
+    # A process that freezes inside a transaction must not hold its locks for ever.
+    _longest_pause = int(1000 * (SAYSO_TOOL_SECONDS + SAYSO_LEASE_SECONDS))
+    DATABASES["default"]["OPTIONS"] = {
+        "options": f"-c idle_in_transaction_session_timeout={_longest_pause}",
+        # A server that vanishes without a word is noticed within a minute.
+        "connect_timeout": 10,
+        "keepalives_idle": 30,
+        "keepalives_interval": 10,
+        "tcp_user_timeout": 60_000,
+        **DATABASES["default"].get("OPTIONS", {}),
+        "pool": {
+            "min_size": 2,
+            "max_size": setting("SAYSO_DATABASE_CONNECTIONS", Annotated[int, Field(ge=2)], 20),
+            # Short, because the pauses between its tries double until then.
+            "reconnect_timeout": 6,
+            "timeout": 15,
+        },
     }
 
 # Redis and Celery
 
 REDIS_URL: str | None = url_setting("REDIS_URL", ["redis", "rediss"])
+REDIS_TIMEOUTS = {"socket_connect_timeout": 1, "socket_timeout": 2}
 if REDIS_URL:
+    # Not in Redis, so that signing in, with its rate limits, outlasts an outage or a flush.
     CACHES = {
-        "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
+        "default": {
+            "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+            "LOCATION": "shared_cache",
+            "OPTIONS": {"MAX_ENTRIES": 100_000},
+        }
     }
 
 # How long a stopping worker waits for model calls. Those that it leaves are made again.
@@ -174,11 +196,12 @@ SAYSO_DRAIN_SECONDS: float = setting("SAYSO_DRAIN_SECONDS", Seconds, 120 if REDI
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
-    {"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0}
+    {**REDIS_TIMEOUTS, "socket_keepalive": True, "max_retries": 0, "ack_emulation": False}
     if REDIS_URL
     else {"polling_interval": 0.02}
 )
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CHANNEL_ERROR_RETRY = True
 CELERY_TASK_IGNORE_RESULT = True
 # A message is only a wake-up: the sweep makes up for a lost one, so no sender waits to retry.
 CELERY_TASK_PUBLISH_RETRY = False
@@ -238,11 +261,23 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
+# Logs
+
+_format = setting("SAYSO_LOG_FORMAT", Literal["json", "plain"], "json" if REDIS_URL else "plain")
+_level = setting("SAYSO_LOG_LEVEL", Literal["info", "warning"], "info" if REDIS_URL else "warning")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "json": {"()": "project.logs.JsonFormatter"},
+        "plain": {"()": "project.logs.PlainFormatter"},
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _format}},
+    # Libraries never go below warnings: their chatter holds addresses and bodies.
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "celery.app.trace": {"level": "CRITICAL"},
+        **{name: {"level": _level.upper()} for name in ["project", "assistant", "approvals"]},
+    },
 }

@@ -13,5 +13,6 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("api/v1/", api.urls),
     path("healthz", views.health, name="health"),
+    path("readyz", views.readiness, name="readiness"),
     path("live/", stream.events, name="live"),
 ]

@@ -1,20 +1,25 @@
-"""The background half of Sayso: Celery workers and periodic jobs, as threads of one process."""
+"""The background half of Sayso: Celery consumers and periodic jobs, as threads of one process."""
 
 import logging
 import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
+from celery.concurrency.base import BasePool, apply_target
 from celery.worker import WorkController
 from django.conf import settings
-from django.db import close_old_connections
+from django.db import connections
 from django.utils.module_loading import import_string
 
 from assistant import language_models
+from project import logs
 from project.celery import make_app
+from project.pools import ACTIONS, MODEL, pool
 
 logger = logging.getLogger(__name__)
 
@@ -22,63 +27,86 @@ logger = logging.getLogger(__name__)
 class Workers:
     def __init__(self) -> None:
         self.stopping = threading.Event()
-        # A pool for each queue, so that slow models never hold up an approved action.
-        self.model = _controller("model", settings.SAYSO_MODEL_THREADS)
-        self.actions = _controller("actions", settings.SAYSO_ACTION_THREADS)
+        self.has_failed = False
+        self.consumers = {queue: _consumer(queue) for queue in (MODEL, ACTIONS)}
 
     def run_during(self, main: Callable[[], object]) -> NoReturn:
         """Work until `main` returns or a signal stops it; then drain, and end the process."""
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        language_models.start()
-        _in_background(self.model.start)
-        _in_background(self.actions.start)
-        for path, seconds in settings.SAYSO_PERIODIC.items():
-            _in_background(self._repeat, import_string(path), seconds)
-        status = 0
         try:
+            self._start()
             main()
         except KeyboardInterrupt:
             pass
         except Exception:
             logger.exception("Stopping after an error.")
-            status = 1
+            self.has_failed = True
         try:
             self._drain()
         finally:
             # Python would wait for every pool thread. What they leave undone, the sweep finds.
             sys.stdout.flush()
-            os._exit(status)
+            os._exit(int(self.has_failed))
 
-    def _drain(self) -> None:
-        self.stopping.set()
-        model, actions = _in_background(self.model.stop), _in_background(self.actions.stop)
-        model.join(settings.SAYSO_DRAIN_SECONDS)
-        # An effect cut short would be `unknown`, so actions always get their full time.
-        actions.join(settings.SAYSO_TOOL_SECONDS)
+    def _start(self) -> None:
+        language_models.start()
+        for queue, consumer in self.consumers.items():
+            self._keep_running(f"consumer of the {queue} queue", consumer.start)
+        for path, seconds in settings.SAYSO_PERIODIC.items():
+            repeat = partial(self._repeat, path, import_string(path), seconds)
+            self._keep_running(f"periodic job {path}", repeat)
 
-    def _repeat(self, job: Callable[[], None], seconds: float) -> None:
+    def _keep_running(self, name: str, target: Callable[[], object]) -> None:
+        """Run `target` in a thread. If it ever ends, so does the process, to be started anew."""
+
+        def run() -> None:
+            try:
+                target()
+            finally:
+                if not self.stopping.is_set():
+                    self.stopping.set()
+                    self.has_failed = True
+                    logger.critical("The %s has died, so this process is stopping.", name)
+                    os.kill(os.getpid(), signal.SIGTERM)
+
+        threading.Thread(target=run, name=name, daemon=True).start()
+
+    def _repeat(self, path: str, job: Callable[[], None], seconds: float) -> None:
         while not self.stopping.wait(seconds):
+            logs.begin(task=path)
             try:
                 job()
             except Exception:
-                logger.exception("The periodic job %s failed.", job.__name__)
+                logger.exception("The periodic job %s failed.", path)
             finally:
-                close_old_connections()
+                connections.close_all()
+
+    def _drain(self) -> None:
+        logger.info("Finishing the work in hand.")
+        self.stopping.set()
+        pool(MODEL).close()
+        pool(ACTIONS).close()
+        began = time.monotonic()
+        # An effect cut short would be `unknown`, so it gets time for its facts and its run.
+        pool(ACTIONS).wait_until_idle(2 * settings.SAYSO_TOOL_SECONDS)
+        pool(MODEL).wait_until_idle(settings.SAYSO_DRAIN_SECONDS - (time.monotonic() - began))
 
 
-def _in_background(target: Callable[..., object], *arguments: Any) -> threading.Thread:
-    thread = threading.Thread(target=target, args=arguments, daemon=True)
-    thread.start()
-    return thread
+def _consumer(queue: str) -> Any:
+    class QueuePool(BasePool):  # type: ignore[misc]
+        """Celery's own thread pool takes every message there is, however busy its threads."""
 
+        body_can_be_buffer = True
 
-def _controller(queue: str, threads: int) -> Any:
+        def on_apply(self, *args: Any, **options: Any) -> None:
+            pool(queue).take(partial(apply_target, *args, **options))
+
     # An app of its own, because Celery keeps the choice of queues on the app.
     return WorkController(
         app=make_app(),
         queues=[queue],
-        pool_cls="threads",
-        concurrency=threads,
+        pool_cls=QueuePool,
+        concurrency=pool(queue).size,
         use_eventloop=False,
         without_heartbeat=True,
         without_mingle=True,

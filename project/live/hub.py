@@ -9,19 +9,22 @@ import json
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import NamedTuple
 
 import redis
 import redis.asyncio
 from django.conf import settings
 from django.db import transaction
+from django.dispatch import receiver
+
+from project import broker
 
 logger = logging.getLogger(__name__)
 
 EVERYONE = "everyone"
 SUPERVISORS = "supervisors"
 CHANNEL = "sayso:live"
+POLL_SECONDS = 3
 
 
 class Message(NamedTuple):
@@ -45,10 +48,12 @@ def publish(topic: str, event: str, **data: str) -> None:
     if not settings.REDIS_URL:
         deliver(topic, Message(event, data))
         return
-    try:
-        _redis(settings.REDIS_URL).publish(CHANNEL, json.dumps([topic, event, data]))
-    except redis.RedisError as error:
-        logger.warning("A live update was not sent: %s", error)
+    broker.unless_down(lambda: broker.client().publish(CHANNEL, json.dumps([topic, event, data])))
+
+
+@receiver(broker.recovered)
+def _make_up_for_lost_messages(**kwargs: object) -> None:
+    publish(EVERYONE, "refresh")
 
 
 def publish_on_commit(topic: str, event: str, **data: str) -> None:
@@ -73,23 +78,28 @@ async def relay_from_redis(url: str) -> None:
     """Pass on what any process publishes, over one connection for this whole process."""
     while True:
         try:
-            client = redis.asyncio.Redis.from_url(url, health_check_interval=15)
-            async with client, client.pubsub() as pubsub:
-                await pubsub.subscribe(CHANNEL)
-                async for item in pubsub.listen():
-                    if item["type"] == "subscribe":
-                        deliver(EVERYONE, Message("refresh", {}))
-                    else:
-                        topic, event, data = json.loads(item["data"])
-                        deliver(topic, Message(event, data))
-        except redis.RedisError as error:
-            logger.warning("Live updates are waiting for Redis: %s", error)
-            await asyncio.sleep(1)
+            await _relay(redis.asyncio.Redis.from_url(url, **settings.REDIS_TIMEOUTS))
+        except (redis.RedisError, OSError) as error:
+            logger.warning("Pages are polling until Redis is back: %s", str(error))
+            await asyncio.sleep(POLL_SECONDS)
+            deliver(EVERYONE, Message("refresh", {}))
 
 
-@cache
-def _redis(url: str) -> redis.Redis:
-    return redis.Redis.from_url(url, socket_connect_timeout=1, socket_timeout=1)
+async def _relay(client: redis.asyncio.Redis) -> None:
+    async with client, client.pubsub() as pubsub:
+        await pubsub.subscribe(CHANNEL)
+        is_answer_owed = True
+        while True:
+            item = await pubsub.get_message(timeout=POLL_SECONDS)
+            if item is None and is_answer_owed:
+                raise redis.TimeoutError("Redis has gone silent.")
+            if is_answer_owed := item is None:
+                await pubsub.ping()
+            elif item["type"] == "subscribe":
+                deliver(EVERYONE, Message("refresh", {}))
+            elif item["type"] == "message":
+                topic, event, data = json.loads(item["data"])
+                deliver(topic, Message(event, data))
 
 
 def deliver(topic: str, message: Message) -> None:
