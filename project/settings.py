@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import django_stubs_ext
 from csp.constants import NONE, SELF
+from django.utils.translation import gettext_lazy as _
 from environ import Env
 from platformdirs import user_data_path
 from pydantic import Field, PositiveInt
@@ -43,6 +44,9 @@ SAYSO_MAX_LOADED_TOOLS: int = setting("SAYSO_MAX_LOADED_TOOLS", PositiveInt, 30)
 SAYSO_CORE_TOOLS: list[str] = setting("SAYSO_CORE_TOOLS", str, "").replace(",", " ").split()
 # Gives the tools that are kept in the database.
 SAYSO_TOOL_SOURCE = ""
+SAYSO_CURRENCY: str = setting("SAYSO_CURRENCY", Annotated[str, Field(pattern="^[A-Z]{3}$")], "USD")
+# Prompts that an empty chat suggests.
+SAYSO_STARTERS: list[django_stubs_ext.StrOrPromise] = []
 
 # The assistant's one way to reach approvals. Without a gate, no write runs.
 SAYSO_GATE = "approvals.gate.ApprovalGate"
@@ -98,6 +102,16 @@ INSTALLED_APPS = [
     "ninja",
     "servestatic",
 ]
+
+if SAYSO_HELPDESK:
+    INSTALLED_APPS.append("assistant.helpdesk")
+    SAYSO_TOOLS.insert(0, "assistant.helpdesk.tools")
+    SAYSO_STARTERS = [
+        _("Where is my order ORD-1042?") if SAYSO_DEMO else _("How long does shipping take?"),
+        _("Show my recent orders"),
+        _("What is your return policy?"),
+        _("Open a ticket: my lamp arrived broken") if SAYSO_DEMO else _("I need a refund"),
+    ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

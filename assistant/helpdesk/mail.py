@@ -1,0 +1,48 @@
+"""Sending one email, and knowing whether it went."""
+
+import smtplib
+from contextlib import suppress
+from email.utils import parseaddr
+
+from django.conf import settings
+from django.core import mail
+
+from assistant.helpdesk.models import OutboxMessage
+from project.accounts.models import User
+
+
+class NotSentError(Exception):
+    """The message certainly did not go. After any other error, it may have."""
+
+
+def is_available() -> bool:
+    return settings.SAYSO_SENDS_MAIL or settings.SAYSO_DEMO
+
+
+def send(*, to: str, subject: str, body: str, key: str, user: User) -> None:
+    """Send by SMTP or, with no mail server, to the outbox. `key` makes the Message-ID."""
+    if not settings.SAYSO_SENDS_MAIL:
+        OutboxMessage.objects.create(user=user, to=to, subject=subject, body=body)
+        return
+    domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
+    headers = {"Message-ID": f"<{key}@{domain}>", "Auto-Submitted": "auto-generated"}
+    connection = mail.get_connection()
+    try:
+        try:
+            connection.open()
+        except OSError as error:
+            raise NotSentError(
+                "The mail server could not be reached, or turned us away."
+            ) from error
+        connection.send_messages([mail.EmailMessage(subject, body, to=[to], headers=headers)])
+    except smtplib.SMTPRecipientsRefused as error:
+        raise NotSentError("The mail server refused the recipient's address.") from error
+    except (smtplib.SMTPHeloError, smtplib.SMTPSenderRefused, smtplib.SMTPDataError) as error:
+        # smtplib raises these for an answer that it cannot read, too.
+        if 400 <= error.smtp_code < 600:
+            raise NotSentError("The mail server refused the message.") from error
+        raise
+    finally:
+        # By now the server has taken the message or not, whatever it makes of QUIT.
+        with suppress(OSError):
+            connection.close()

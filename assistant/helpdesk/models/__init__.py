@@ -1,0 +1,16 @@
+from assistant.helpdesk.models.articles import Article, Term
+from assistant.helpdesk.models.orders import Invoice, Order, OrderLine, Refund
+from assistant.helpdesk.models.outbox import OutboxMessage
+from assistant.helpdesk.models.tickets import Reply, Ticket
+
+__all__ = [
+    "Article",
+    "Invoice",
+    "Order",
+    "OrderLine",
+    "OutboxMessage",
+    "Refund",
+    "Reply",
+    "Term",
+    "Ticket",
+]

@@ -1,0 +1,77 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from assistant.helpdesk import ids
+from assistant.models import Conversation
+from project.accounts.models import Tenant
+
+
+class Ticket(models.Model):
+    class Status(models.TextChoices):
+        OPEN = "open", _("Waiting for staff")
+        ANSWERED = "answered", _("Answered")
+        CLOSED = "closed", _("Closed")
+
+    # Without a tenant, it belongs to its requester alone.
+    tenant = models.ForeignKey(
+        Tenant,
+        verbose_name=_("customer"),
+        on_delete=models.PROTECT,
+        null=True,
+        related_name="tickets",
+    )
+    requester = models.ForeignKey(
+        settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="tickets"
+    )
+    # Replies appear there too.
+    conversation = models.ForeignKey(
+        Conversation, on_delete=models.SET_NULL, null=True, related_name="tickets"
+    )
+    is_handover = models.BooleanField(_("asked for a person"), default=False)
+    subject = models.CharField(_("subject"), max_length=200)
+    description = models.TextField(_("description"), blank=True)
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.OPEN)
+    created_at = models.DateTimeField(_("opened"), default=timezone.now)
+    # When it last changed status, so that writing again loses nobody their place in the inbox.
+    status_since = models.DateTimeField(_("since"), default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["status", "status_since"], name="ticket_inbox")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["conversation"], condition=Q(is_handover=True), name="one_handover"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return ids.ticket_id(self.pk)
+
+
+class Reply(models.Model):
+    ticket = models.ForeignKey(Ticket, on_delete=models.CASCADE, related_name="replies")
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="+"
+    )
+    is_from_staff = models.BooleanField(_("from staff"))
+    text = models.TextField(_("text"))
+    created_at = models.DateTimeField(_("written"), default=timezone.now)
+
+    # Its copy by email: the next try, the tries so far, and when a server took it.
+    mail_due_at = models.DateTimeField(null=True)
+    mail_attempts = models.PositiveSmallIntegerField(default=0)
+    mailed_at = models.DateTimeField(_("emailed"), null=True)
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name_plural = _("replies")
+        indexes = [
+            models.Index(
+                fields=["mail_due_at"], condition=Q(mail_due_at__isnull=False), name="replies_due"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.text[:60]

@@ -1,0 +1,18 @@
+"""The help desk's tools. Their docstrings are what the model reads."""
+
+from assistant.helpdesk.tools.articles import search_knowledge_base
+from assistant.helpdesk.tools.email import send_email
+from assistant.helpdesk.tools.orders import get_invoice, get_order_status, list_recent_orders
+from assistant.helpdesk.tools.refunds import issue_refund
+from assistant.helpdesk.tools.tickets import create_ticket, get_ticket_status
+
+__all__ = [
+    "create_ticket",
+    "get_invoice",
+    "get_order_status",
+    "get_ticket_status",
+    "issue_refund",
+    "list_recent_orders",
+    "search_knowledge_base",
+    "send_email",
+]

@@ -1,0 +1,114 @@
+from decimal import Decimal
+
+from django.conf import settings
+from django.utils.translation import gettext_lazy as _
+
+from assistant.helpdesk import access
+from assistant.helpdesk.models import Order, Refund
+from assistant.helpdesk.tools.arguments import OrderId
+from assistant.tools import Arguments, Context, ToolError, read_tool
+from assistant.tools.tool import Json
+
+MOST_LISTED = 10
+MOST_ITEMS = 20
+
+
+class OrderArguments(Arguments):
+    order_id: OrderId
+
+
+@read_tool(title=_("Look up an order"))
+def get_order_status(context: Context, arguments: OrderArguments) -> Json:
+    """Looks up one of the user's orders. Use when the user asks where an order is or what
+    happened to it, and gives its id. Do not use for invoices or without an id. Returns its
+    status, items, total, tracking and refunds.
+    """
+    order = _find(context, arguments.order_id)
+    items = [str(line) for line in order.lines.all()]
+    if len(items) > MOST_ITEMS:
+        items[MOST_ITEMS:] = [f"and {len(items) - MOST_ITEMS} more"]
+    details = {
+        "carrier": order.carrier,
+        "tracking_number": order.tracking_number,
+        "tracking_link": order.tracking_url,
+        "expected_on": order.expected_on,
+        "items": items,
+        "refunds": [f"{refund}: {refund_status(refund)}" for refund in order.refunds.all()],
+    }
+    return _summary(order) | _filled(details)
+
+
+@read_tool(title=_("List recent orders"))
+def list_recent_orders(context: Context, arguments: Arguments) -> Json:
+    """Lists the user's latest orders. Use when the user asks about their orders and gives no
+    id. Do not use when the id is known. Returns each order's id, status, date and total,
+    newest first.
+    """
+    orders = list(access.own_orders(context.user).order_by("-placed_on", "-pk")[: MOST_LISTED + 1])
+    result: Json = {"orders": [_summary(order) for order in orders[:MOST_LISTED]]}
+    if not orders:
+        result["note"] = "This account has no orders."
+    elif len(orders) > MOST_LISTED:
+        result["note"] = "There are older orders too. Look one up by its id."
+    return result
+
+
+@read_tool(title=_("Look up an invoice"))
+def get_invoice(context: Context, arguments: OrderArguments) -> Json:
+    """Looks up the invoices for one of the user's orders. Use when the user asks for an invoice,
+    a receipt or whether an order is paid. Do not use for delivery questions. Returns each
+    invoice's id, status, dates, total and link.
+    """
+    order = _find(context, arguments.order_id)
+    invoices = [
+        {
+            "invoice_id": invoice.external_id,
+            "status": invoice.status,
+            "total": money(invoice.total),
+            "issued_on": invoice.issued_on,
+        }
+        | _filled({"due_on": invoice.due_on, "link": invoice.url})
+        for invoice in order.invoices.order_by("-issued_on", "-pk")
+    ]
+    note = {} if invoices else {"note": "This order has no invoice yet."}
+    return {"order_id": order.external_id, "invoices": invoices, **note}
+
+
+def money(amount: Decimal) -> str:
+    return f"{amount:.2f} {settings.SAYSO_CURRENCY}"
+
+
+def refund_status(refund: Refund) -> str:
+    return "paid" if refund.paid_at else "approved, not yet paid"
+
+
+def no_such_order(order_id: str) -> ToolError:
+    """The same for somebody else's order as for one that does not exist."""
+    return ToolError(
+        "not_found",
+        f"No order {order_id} was found on this account. Check the id, or list recent orders.",
+    )
+
+
+def _find(context: Context, order_id: str) -> Order:
+    orders = access.own_orders(context.user)
+    if order := orders.filter(external_id=order_id).first():
+        return order
+    # People leave the prefix out: "order 1042".
+    match list(orders.filter(external_id__endswith=f"-{order_id}")[:2]):
+        case [only]:
+            return only
+    raise no_such_order(order_id)
+
+
+def _summary(order: Order) -> Json:
+    return {
+        "order_id": order.external_id,
+        "status": order.status,
+        "placed_on": order.placed_on,
+        "total": money(order.total),
+    }
+
+
+def _filled(details: Json) -> Json:
+    return {name: value for name, value in details.items() if value}

@@ -1,0 +1,94 @@
+from decimal import Decimal
+from typing import Annotated
+
+from django.conf import settings
+from django.utils.translation import gettext_lazy as _
+from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema
+
+from assistant.helpdesk import access
+from assistant.helpdesk.models import Order
+from assistant.helpdesk.models.orders import MONEY_DIGITS, ZERO
+from assistant.helpdesk.tools.arguments import OrderId, TrimmedArguments
+from assistant.helpdesk.tools.orders import money, no_such_order, refund_status
+from assistant.tools import Context, Effect, ToolError, write_tool
+from assistant.tools.tool import Json
+
+Amount = Annotated[
+    Decimal,
+    Field(gt=0, max_digits=MONEY_DIGITS, decimal_places=2),
+    # So that 20 and 20.0 are one and the same request.
+    AfterValidator(lambda amount: amount.quantize(ZERO)),
+    WithJsonSchema({"type": "number", "exclusiveMinimum": 0}),
+]
+
+
+class RefundArguments(TrimmedArguments):
+    order_id: OrderId
+    amount: Amount = Field(description="How much to refund, in the order's currency.")
+    reason: str = Field(min_length=1, max_length=2000, description="Why, as the user gave it.")
+
+
+class Balance(BaseModel):
+    order_total: Decimal
+    refunded_so_far: Decimal
+    currency: str
+
+
+class Exposure(BaseModel):
+    refunded_and_pending: Decimal = Field(
+        description="What the order has had refunded, plus this refund and its others that wait."
+    )
+
+
+def balance(context: Context, arguments: RefundArguments) -> Balance:
+    order = _locked_order(context, arguments)
+    refunded = order.refunded()
+    if arguments.amount > (left := max(order.total - refunded, ZERO)):
+        raise ToolError(
+            "amount_too_high", f"Only {money(left)} of order {order} is left to refund."
+        )
+    return Balance(
+        order_total=order.total, refunded_so_far=refunded, currency=settings.SAYSO_CURRENCY
+    )
+
+
+def exposure(
+    arguments: RefundArguments, facts: Balance, pending: list[RefundArguments]
+) -> Exposure:
+    others = sum(other.amount for other in pending if other.order_id == arguments.order_id)
+    return Exposure(refunded_and_pending=facts.refunded_so_far + arguments.amount + others)
+
+
+@write_tool(
+    title=_("Refund an order"),
+    effect=Effect.DATABASE,
+    facts=balance,
+    totals=exposure,
+    guarded=("order_id", "amount"),
+    template="helpdesk/calls/refund.html",
+)
+def issue_refund(context: Context, arguments: RefundArguments) -> Json:
+    """Refunds all or part of one of the user's orders, once staff approve. Use when the user
+    asks for money back on an order. Do not use for questions about the refund policy. Returns
+    the amount and the refund's status.
+    """
+    # `balance` has just passed, in this transaction and under the same lock.
+    order = _locked_order(context, arguments)
+    refund = order.refunds.create(
+        amount=arguments.amount,
+        currency=settings.SAYSO_CURRENCY,
+        reason=arguments.reason,
+        call_id=context.call_id,
+    )
+    return {
+        "order_id": order.external_id,
+        "refund": money(refund.amount),
+        "status": refund_status(refund),
+    }
+
+
+def _locked_order(context: Context, arguments: RefundArguments) -> Order:
+    orders = access.own_orders(context.user).select_for_update(no_key=True)
+    if order := orders.filter(external_id=arguments.order_id).first():
+        return order
+    raise no_such_order(arguments.order_id)
