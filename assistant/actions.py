@@ -1,6 +1,7 @@
 """What a person can do in a conversation. Each action checks, changes and records."""
 
 from datetime import timedelta
+from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.db import transaction
@@ -21,10 +22,12 @@ from project.text import storable
 
 
 @transaction.atomic(durable=True)
-def start_conversation(*, actor: User) -> Conversation:
+def start_conversation(*, actor: User, pk: UUID | None = None) -> Conversation:
+    """Given the same `pk` again, this starts nothing new."""
     _check_may_chat(actor)
-    conversation = Conversation.objects.create(owner=actor)
-    transcript.record_event(conversation, "conversation.started", actor=actor)
+    conversation, is_new = Conversation.objects.get_or_create(pk=pk or uuid4(), owner=actor)
+    if is_new:
+        transcript.record_event(conversation, "conversation.started", actor=actor)
     return conversation
 
 
@@ -108,6 +111,12 @@ def cancel(call: ToolCall, *, actor: User) -> None:
     gate().withdraw(locked)
     withdrawn = ToolError("cancelled", "The user cancelled this request. It was not done.")
     states.move(locked, State.CANCELLED, actor=actor, result=withdrawn.result)
+
+
+def mark_seen(conversation_id: UUID, *, actor: User) -> None:
+    """Note that the conversation is on screen, if it is the actor's own."""
+    # The loop saves whole rows, but only ones that it read under a lock, which this waits for.
+    Conversation.objects.filter(pk=conversation_id, owner=actor).update(seen_at=timezone.now())
 
 
 def note_opened(conversation: Conversation, *, actor: User) -> None:

@@ -32,6 +32,8 @@ class Conversation(Leased):
     title = models.CharField(_("title"), max_length=120, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
+    # When its owner last had it on screen.
+    seen_at = models.DateTimeField(null=True, editable=False)
     # The number of entries in the transcript.
     length = models.PositiveIntegerField(default=0)
 
@@ -68,6 +70,10 @@ class Conversation(Leased):
 
     def __str__(self) -> str:
         return self.title or str(_("New conversation"))
+
+    @property
+    def is_unread(self) -> bool:
+        return self.seen_at is None or self.seen_at < self.updated_at
 
 
 class Entry(models.Model):

@@ -3,6 +3,8 @@
 import json
 import re
 import unicodedata
+from collections.abc import Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
 from django import template
@@ -41,6 +43,8 @@ DRAWS_NOTHING = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200a\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
     r"\ufff0-\ufff8\U000e0000-\U000e0fff]"
 )
+# Comparing takes quadratic time, so longer texts are shown whole, one after the other.
+MAX_COMPARED_WORDS = 600
 
 
 @register.simple_tag
@@ -85,6 +89,27 @@ def readable(value: Any) -> str:
     if isinstance(value, str):
         return value
     return json.dumps(value, indent=2, ensure_ascii=False, default=str)
+
+
+@register.simple_tag
+def difference(before: Any, after: Any) -> SafeString:
+    """Two JSON values as one text, with the words that changed in <del> and <ins>."""
+    old, new = (
+        re.findall(r"\S+\s*|\s+", "" if v is None else readable(v)) for v in (before, after)
+    )
+    steps: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(old), 0, len(new))]
+    if max(len(old), len(new)) <= MAX_COMPARED_WORDS:
+        steps = SequenceMatcher(None, old, new).get_opcodes()
+    html = SafeString()
+    for step, old_start, old_end, new_start, new_end in steps:
+        removed, added = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
+        if step == "equal":
+            html += reveal(added)
+            continue
+        for tag, text in [("del", removed), ("ins", added)]:
+            if text:
+                html += format_html("<{0}>{1}</{0}>", tag, reveal(text))
+    return html
 
 
 @register.filter

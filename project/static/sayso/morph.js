@@ -1,23 +1,27 @@
 // hx-swap="innerMorph" and "outerMorph" change only what differs, so a refresh keeps focus,
-// selection, scroll positions, typed text and open <details>. Elements are paired by id.
+// selection, scroll positions, typed text and open <details>.
+
+// Siblings are paired by key, and those without one by their order.
+const keyOf = (node) => node?.dataset?.key ?? node?.getAttribute?.("id");
 
 export function morphChildren(parent, wanted) {
-  const wantedIds = new Set([...wanted.children].map((child) => child.id));
-  const byId = new Map();
-  for (const child of [...parent.children].filter((child) => child.id)) {
-    if (wantedIds.has(child.id)) byId.set(child.id, child);
+  const wantedKeys = new Set([...wanted.children].map(keyOf));
+  const byKey = new Map();
+  for (const child of [...parent.children].filter(keyOf)) {
+    if (wantedKeys.has(keyOf(child))) byKey.set(keyOf(child), child);
     else child.remove();
   }
 
   let cursor = parent.firstChild;
   for (const node of [...wanted.childNodes]) {
-    const match = node.id ? byId.get(node.id) : cursor?.id ? null : cursor;
+    const match = keyOf(node) ? byKey.get(keyOf(node)) : keyOf(cursor) ? null : cursor;
     if (match?.nodeName !== node.nodeName) {
       parent.insertBefore(node, cursor);
       continue;
     }
+    byKey.delete(keyOf(node));
     // Moving an element would blur it, so clear the way to it instead where that is possible.
-    while (cursor !== match && !cursor.id) cursor = removeAndAdvance(cursor);
+    while (cursor !== match && !keyOf(cursor)) cursor = removeAndAdvance(cursor);
     if (cursor === match) cursor = cursor.nextSibling;
     else parent.insertBefore(match, cursor);
     morph(match, node);
@@ -50,10 +54,16 @@ function morph(node, wanted) {
 
 htmx.defineExtension("morph", {
   isInlineSwap: (style) => style === "outerMorph",
+  // Returns the elements for htmx to look over, or false for a style that is not ours.
   handleSwap(style, target, fragment) {
-    if (style === "innerMorph") morphChildren(target, fragment);
-    else if (style === "outerMorph") morph(target, fragment.firstElementChild);
-    else return false;
-    return [target];
+    if (style === "innerMorph") {
+      morphChildren(target, fragment);
+      return [...target.children];
+    }
+    if (style === "outerMorph") {
+      morph(target, fragment.firstElementChild);
+      return [target];
+    }
+    return false;
   },
 });

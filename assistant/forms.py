@@ -1,0 +1,22 @@
+"""These only parse. What a message or a title may hold is for the actions to say."""
+
+from django import forms
+
+
+class MessageForm(forms.Form):
+    text = forms.CharField(required=False, strip=False)
+    # Sent again with the same message, it stores nothing new.
+    key = forms.CharField(required=False)
+
+
+class PlaceForm(forms.Form):
+    """Where the reader is. A value that makes no sense is ignored."""
+
+    # The page of the conversation list.
+    page = forms.IntegerField(required=False, min_value=1, max_value=1_000_000)
+    # The first position of the transcript, or the entry or call that it must reach back to.
+    start = forms.IntegerField(required=False, min_value=0)
+    entry = forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
+    call = forms.UUIDField(required=False)
+    # The conversation that is open beside the list.
+    current = forms.UUIDField(required=False)

@@ -1,0 +1,1 @@
+"""Rows, arranged and worded for templates."""

@@ -1,0 +1,95 @@
+"""A call in plain words, from its row alone: never from what the model says about it."""
+
+from dataclasses import dataclass
+
+from django.utils.translation import gettext_lazy as _
+
+from assistant.models import ToolCall
+from assistant.models.calls import State
+from assistant.tools.tool import Json, Kind
+from project.text import scalars
+
+NOT_YET = [State.PROPOSED, State.AWAITING_APPROVAL]
+NEVER = [State.REFUSED, State.REJECTED, State.EXPIRED, State.CANCELLED, State.FAILED]
+
+HELD = _("Approved, but actions are paused for now. It will go ahead when they resume.")
+BY_STATE = {
+    State.PROPOSED: _("This is being checked."),
+    State.REFUSED: _("This could not go ahead."),
+    State.AWAITING_APPROVAL: _("Waiting for a supervisor to approve this."),
+    State.APPROVED: _("Approved, and about to be carried out."),
+    State.REJECTED: _("A supervisor rejected this."),
+    State.EXPIRED: _("This request ran out of time."),
+    State.CANCELLED: _("This request was cancelled."),
+    State.RUNNING: _("Approved, and being carried out now."),
+    State.SUCCEEDED: _("Approved and done."),
+    State.FAILED: _("This was approved, but it failed."),
+    State.UNKNOWN: _(
+        "We cannot tell yet whether this went through. A supervisor will check, "
+        "and it will not be repeated meanwhile."
+    ),
+}
+# The application's own errors are worded for the model. These say the same to a person.
+BY_ERROR = {
+    "already_done": _("The same action had just been done, so it was not repeated."),
+    "already_rejected": _("The same request had just been rejected."),
+    "denied": _("A rule does not allow this."),
+    "duplicate": _("The same request is already open."),
+    "invalid_arguments": _("The assistant got the details wrong."),
+    "no_approvers": _("Nobody is available to approve this."),
+    "not_done": _("A supervisor checked, and found that this did not go through."),
+    "permission_denied": _("This account is not allowed to do this."),
+    "truncated": _("The assistant's request was cut off."),
+    "unknown_tool": _("The assistant asked for something that it cannot do here."),
+}
+
+
+@dataclass(frozen=True)
+class Card:
+    call: ToolCall
+
+    @property
+    def is_write(self) -> bool:
+        return self.call.kind == Kind.WRITE
+
+    @property
+    def gist(self) -> str:
+        return ", ".join(scalars(self.call.arguments))
+
+    @property
+    def status(self) -> str:
+        if self.call.held:
+            return str(HELD)
+        return str(BY_ERROR.get(self._error["code"]) or BY_STATE[State(self.call.state)])
+
+    @property
+    def verdict(self) -> str:
+        """For a write that has had no effect, a sentence that leaves no doubt of it."""
+        sends = self.call.tool.startswith("send_")
+        if self.call.state in NOT_YET:
+            return str(_("It has not been sent yet.") if sends else _("It has not been done yet."))
+        if self.call.state in NEVER and self._error["code"] != "already_done":
+            return str(_("It was not sent.") if sends else _("It was not done."))
+        return ""
+
+    @property
+    def reason(self) -> str:
+        """The reviewer's words, or the tool's own."""
+        message: str = self._error["message"]
+        if self.call.state == State.REJECTED:
+            return message.partition(" Reason: ")[2]
+        is_tools_own = self._error["code"] not in BY_ERROR
+        return message if is_tools_own and self.call.state in (State.REFUSED, State.FAILED) else ""
+
+    @property
+    def problem(self) -> str:
+        """Why a read gave no result."""
+        return str(BY_ERROR.get(self._error["code"], self._error["message"]))
+
+    @property
+    def result(self) -> Json | None:
+        return self.call.result if self.call.state == State.SUCCEEDED else None
+
+    @property
+    def _error(self) -> Json:
+        return self.call.error or {"code": "", "message": ""}

@@ -1,0 +1,28 @@
+from typing import Any
+
+from django import template
+
+from assistant import markdown
+from assistant.models import Conversation, ToolCall
+from assistant.presenters import transcripts
+
+register = template.Library()
+register.filter("markdown", markdown.render)
+
+# Enough entries before a call to show what led to it.
+LEAD_UP = 10
+
+
+@register.inclusion_tag("assistant/_transcript.html", takes_context=True)
+def transcript(
+    context: template.Context, conversation: Conversation, call: ToolCall | None = None
+) -> dict[str, Any]:
+    """The latest page, read-only, reaching back to `call` and marking it.
+
+    The view must have fetched the conversation through `access`, and called `note_opened`.
+    """
+    start = transcripts.latest_start(conversation)
+    if call and call.step is not None:
+        start = min(start, max(0, call.step - LEAD_UP))
+    shown = transcripts.build(conversation, start=start, read_only=True)
+    return {"request": context.get("request"), "transcript": shown, "marked": call}

@@ -1,0 +1,19 @@
+from django.urls import path
+
+from assistant.views import changes, pages
+
+app_name = "assistant"
+
+urlpatterns = [
+    path("", pages.home, name="home"),
+    path("model/", pages.model_status, name="model"),
+    path("conversations/", pages.conversation_list, name="list"),
+    path("conversations/new/<uuid:token>/", changes.start, name="start"),
+    path("conversations/<uuid:pk>/", pages.conversation, name="conversation"),
+    path("conversations/<uuid:pk>/transcript/", pages.transcript, name="transcript"),
+    path("conversations/<uuid:pk>/messages/", changes.send, name="send"),
+    path("conversations/<uuid:pk>/rename/", changes.rename, name="rename"),
+    path("conversations/<uuid:pk>/stop/", changes.stop, name="stop"),
+    path("conversations/<uuid:pk>/retry/", changes.retry, name="retry"),
+    path("calls/<uuid:pk>/cancel/", changes.cancel, name="cancel"),
+]
