@@ -10,6 +10,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from assistant import language_models, wake
+from assistant.assistants import access as assistants
 from assistant.calls import states
 from assistant.gate import gate
 from assistant.loop import transcript
@@ -22,12 +23,18 @@ from project.text import storable
 
 
 @transaction.atomic(durable=True)
-def start_conversation(*, actor: User, pk: UUID | None = None) -> Conversation:
+def start_conversation(
+    *, actor: User, pk: UUID | None = None, assistant_id: int | None = None
+) -> Conversation:
     """Given the same `pk` again, this starts nothing new."""
     _check_may_chat(actor)
-    conversation, is_new = Conversation.objects.get_or_create(pk=pk or uuid4(), owner=actor)
+    assistant = assistants.choose(actor, assistant_id)
+    conversation, is_new = Conversation.objects.get_or_create(
+        pk=pk or uuid4(), owner=actor, defaults={"assistant": assistant}
+    )
     if is_new:
-        transcript.record_event(conversation, "conversation.started", actor=actor)
+        named = assistant and assistant.name
+        transcript.record_event(conversation, "conversation.started", actor=actor, assistant=named)
     return conversation
 
 
@@ -36,6 +43,8 @@ def send_message(
 ) -> Entry:
     """Store a message, to be answered in its turn. A key sent again stores nothing new."""
     _check_owner(conversation, actor)
+    if not assistants.may_continue(conversation):
+        raise ForbiddenError(_("This assistant is no longer available to you."))
     text = text.replace("\r\n", "\n").strip()
     if not text:
         raise InvalidError(_("Write a message first."))
@@ -43,7 +52,7 @@ def send_message(
         raise InvalidError(_("The message holds characters that are not text."))
     if len(idempotency_key) > 255:
         raise InvalidError(_("An idempotency key may have 255 characters."))
-    if len(text) > (most := language_models.max_message_characters()):
+    if len(text) > (most := language_models.max_message_characters(conversation.model_name)):
         message = _("That message is too long: the most is %(most)s characters.") % {"most": most}
         transcript.record_event(conversation, "limit.reached", actor=actor, limit=message)
         raise InvalidError(message)

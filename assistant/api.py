@@ -2,11 +2,13 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from ninja import Field, Header, Query, Router, Schema
 
 from assistant import access, actions, reading
-from assistant.models import Conversation, Entry, ToolCall
+from assistant.assistants import access as assistants
+from assistant.models import Assistant, Conversation, Entry, ToolCall
 from assistant.models.calls import State
 from project.accounts.requests import SignedInRequest
 
@@ -14,6 +16,16 @@ router = Router(tags=["Conversations"])
 
 PAGE = 200
 ROLES = {Entry.Kind.USER: "user", Entry.Kind.MODEL: "assistant", Entry.Kind.NOTICE: "notice"}
+
+
+class AssistantOut(Schema):
+    id: int
+    name: str
+    description: str
+
+
+class ConversationIn(Schema):
+    assistant: int | None = Field(None, description="An id from /assistants; else the first.")
 
 
 class MessageIn(Schema):
@@ -42,17 +54,28 @@ class CallOut(Schema):
 class ConversationOut(Schema):
     id: UUID
     title: str
+    assistant: int | None
     state: Conversation.State
     messages: list[MessageOut]
     calls: list[CallOut]
     before: int | None = Field(description="Pass this as `before` for the page before.")
 
 
+@router.get("/assistants", response=list[AssistantOut])
+def list_assistants(request: SignedInRequest) -> QuerySet[Assistant]:
+    """Those that you may use. Where none is defined, a conversation needs none."""
+    return assistants.available(request.user)
+
+
 @router.post("/conversations", response={201: ConversationOut})
-def start_conversation(request: SignedInRequest) -> dict[str, Any]:
-    conversation = actions.start_conversation(actor=request.user)
+def start_conversation(
+    request: SignedInRequest, body: ConversationIn | None = None
+) -> dict[str, Any]:
+    chosen = body.assistant if body else None
+    conversation = actions.start_conversation(actor=request.user, assistant_id=chosen)
     empty: dict[str, Any] = {"messages": [], "calls": [], "before": None}
-    return {"id": conversation.pk, "title": "", "state": Conversation.State.IDLE, **empty}
+    empty |= {"title": "", "state": Conversation.State.IDLE}
+    return {"id": conversation.pk, "assistant": conversation.assistant_id, **empty}
 
 
 @router.get("/conversations/{uuid:conversation_id}", response=ConversationOut)
@@ -70,6 +93,7 @@ def read_conversation(
     return {
         "id": conversation.pk,
         "title": conversation.title,
+        "assistant": conversation.assistant_id,
         "state": conversation.state,
         "messages": [entry for entry in page.entries if entry.text],
         "calls": page.calls,

@@ -26,8 +26,9 @@ def provider(name: str) -> Provider:
 
 def start() -> None:
     provider(settings.SAYSO_MODEL).start(_report)
-    if settings.SAYSO_FALLBACK_MODEL:
-        provider(settings.SAYSO_FALLBACK_MODEL).start(print_status)
+    others = {settings.SAYSO_FALLBACK_MODEL, *settings.SAYSO_ASSISTANT_MODELS}
+    for name in others - {"", settings.SAYSO_MODEL}:
+        provider(name).start(print_status)
 
 
 def complete(name: str, request: Request, *, seconds: float = math.inf) -> Reply:
@@ -57,8 +58,9 @@ def window_bytes(name: str) -> int:
     return (model.context_window - model.max_output_tokens) * BYTES_PER_TOKEN
 
 
-def max_message_characters() -> int:
-    return min(settings.SAYSO_MAX_MESSAGE_CHARACTERS, window_bytes(settings.SAYSO_MODEL) // 4)
+def max_message_characters(name: str = "") -> int:
+    room = window_bytes(name or settings.SAYSO_MODEL) // 4
+    return min(settings.SAYSO_MAX_MESSAGE_CHARACTERS, room)
 
 
 def max_result_bytes(name: str, *, sharing: int = 1) -> int:

@@ -35,6 +35,9 @@ SAYSO_PUBLIC_URL: str = (url_setting("SAYSO_PUBLIC_URL", ["https", "http"]) or "
 DEMO_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 SAYSO_MODEL: str = setting("SAYSO_MODEL", str, DEMO_MODEL if SAYSO_DEMO else "")
 SAYSO_FALLBACK_MODEL: str = setting("SAYSO_FALLBACK_MODEL", str, "")
+SAYSO_ASSISTANT_MODELS: list[str] = (
+    setting("SAYSO_ASSISTANT_MODELS", str, "").replace(",", " ").split()
+)
 SAYSO_TOOL_CHOICE: str = setting("SAYSO_TOOL_CHOICE", str, "auto")
 SAYSO_PARALLEL_CALLS: bool = setting("SAYSO_PARALLEL_CALLS", bool, True)
 

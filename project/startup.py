@@ -14,9 +14,11 @@ from project.environment import refuse
 def check_settings() -> None:
     if not settings.SAYSO_MODEL:
         refuse("SAYSO_MODEL", "Name a model, such as anthropic:claude-sonnet-5-6.")
-    for name in ["SAYSO_MODEL", "SAYSO_FALLBACK_MODEL"]:
+    models = [(name, getattr(settings, name)) for name in ["SAYSO_MODEL", "SAYSO_FALLBACK_MODEL"]]
+    models += [("SAYSO_ASSISTANT_MODELS", model) for model in settings.SAYSO_ASSISTANT_MODELS]
+    for name, model in models:
         try:
-            if model := getattr(settings, name):
+            if model:
                 language_models.provider(model)
         except ProviderSetupError as error:
             refuse(name, str(error))

@@ -44,6 +44,9 @@ KINDS = {
     "snapshot.stored": _("Prompt and tools stored"),
     "limit.reached": _("Limit reached"),
     # Tools and assistants
+    "assistant.created": _("Assistant created"),
+    "assistant.changed": _("Assistant changed"),
+    "assistant.deleted": _("Assistant deleted"),
     "drafts.exported": _("Draft eval cases exported"),
     # Accounts
     "token.created": _("API token created"),

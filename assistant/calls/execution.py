@@ -162,7 +162,7 @@ def _not_done(call: ToolCall, error: ToolError) -> None:
 def _still_permitted(call: ToolCall) -> Tool:
     if call.attempts > leases.MAX_ATTEMPTS:
         raise ToolError(INTERRUPTED.code, INTERRUPTED.message)
-    tool = permitted_tool(call.requester, call.tool)
+    tool = permitted_tool(call.requester, call.tool, call.conversation_id)
     if tool.kind != call.kind or call.requester.tenant_id != call.tenant_id:
         raise ToolError("permission_denied", "The tool or the account changed since it was asked.")
     executor.confirm(tool, call.arguments)

@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from assistant import wake
+from assistant.assistants import access
 from assistant.audit.masking import MASK
 from assistant.calls import states
 from assistant.gate import gate
@@ -35,8 +36,8 @@ class Proposal:
     refusal: ToolError | None = None
 
 
-def permitted_tool(user: User, name: str) -> Tool:
-    tools = registry.tools_for(user)
+def permitted_tool(user: User, name: str, conversation_id: uuid.UUID | None) -> Tool:
+    tools = access.tools_for(user, conversation_id)
     if name in tools:
         return tools[name]
     if name == registry.FIND_TOOLS and tools:
@@ -49,7 +50,7 @@ def permitted_tool(user: User, name: str) -> Tool:
 def check(proposal: Proposal, user: User, conversation_id: uuid.UUID | None) -> None:
     """Validate and authorise. A tool's facts may take the network, so no transaction is open."""
     try:
-        tool = permitted_tool(user, proposal.name)
+        tool = permitted_tool(user, proposal.name, conversation_id)
         proposal.tool = tool
         proposal.given = executor.parse_arguments(proposal.text)
         proposal.arguments = executor.validate(tool, proposal.given)

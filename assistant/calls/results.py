@@ -39,5 +39,6 @@ def update(call: ToolCall) -> Json:
         "result": result(call),
         "arguments": call.arguments,
     }
-    content = executor.fit(news, language_models.max_result_bytes(settings.SAYSO_MODEL))
+    model = call.conversation.model_name if call.conversation else settings.SAYSO_MODEL
+    content = executor.fit(news, language_models.max_result_bytes(model))
     return {"id": uuid.uuid4().hex, "action_id": call.pk.hex, "content": content}

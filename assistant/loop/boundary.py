@@ -47,7 +47,7 @@ def cross(conversation: Conversation) -> bool:
 
 def _close_step(conversation: Conversation, calls: list[ToolCall]) -> None:
     """Give every call of the step its one result."""
-    most = language_models.max_result_bytes(settings.SAYSO_MODEL, sharing=len(calls))
+    most = language_models.max_result_bytes(conversation.model_name, sharing=len(calls))
     parts = [
         {"content": executor.fit(results.result(call), most), "is_error": call.error is not None}
         for call in calls

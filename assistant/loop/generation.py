@@ -12,6 +12,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from assistant import budget, language_models, leases, markdown
+from assistant.assistants import access
 from assistant.loop import snapshots, transcript
 from assistant.loop.history import History
 from assistant.models import Conversation, Entry
@@ -62,12 +63,16 @@ class Generation:
     def reply(self) -> Reply:
         if budget.is_spent(self.conversation.owner):
             raise TurnLimitError(_("You have reached today's limit. Please try again tomorrow."))
-        fallback = settings.SAYSO_FALLBACK_MODEL
+        if not access.may_continue(self.conversation):
+            raise TurnLimitError(_("This assistant is no longer available to you."))
+        # An assistant's own model was chosen on purpose, so no other stands in for it.
+        assistant = self.conversation.assistant
+        fallback = "" if assistant and assistant.model else settings.SAYSO_FALLBACK_MODEL
         # A turn that fell back stays there; the next one tries the main model again.
         if fallback and self.conversation.steps and self.conversation.model == fallback:
             return self._with_retries(fallback)
         try:
-            return self._with_retries(settings.SAYSO_MODEL)
+            return self._with_retries(self.conversation.model_name)
         except ProviderError:
             if not fallback:
                 raise

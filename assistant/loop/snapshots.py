@@ -6,15 +6,17 @@ from functools import lru_cache
 
 from django.conf import settings
 
+from assistant.assistants import access
 from assistant.audit.record import record
-from assistant.models import Conversation, Snapshot
+from assistant.models import Assistant, Conversation, Snapshot
 from assistant.providers.base import ToolChoice, ToolSpec
-from assistant.tools import catalogue, registry
+from assistant.tools import catalogue
 from assistant.tools.tool import ACTION_UPDATE, Tool
 from project.text import json_text, sha256
 
-SYSTEM_PROMPT = (
-    "You are a customer support assistant. Answer briefly, in the user's language. "
+INSTRUCTIONS = "You are a customer support assistant. Answer briefly, in the user's language."
+# These follow every assistant's own instructions.
+RULES = (
     "Look things up with your tools, and never invent an order, an address or an outcome. "
     "If a detail that a tool needs is missing, ask for it. "
     "Actions that change something are checked by staff first: just call the tool, and say "
@@ -50,16 +52,18 @@ class Prompt:
         return self.choice
 
 
-def build(tools: dict[str, Tool]) -> Prompt:
-    forced = settings.SAYSO_TOOL_CHOICE
+def build(tools: dict[str, Tool], assistant: Assistant | None) -> Prompt:
+    system = f"{assistant.instructions}\n\n{RULES}" if assistant else f"{INSTRUCTIONS} {RULES}"
+    forced = assistant.tool_choice if assistant else settings.SAYSO_TOOL_CHOICE
     specs = [ToolSpec(**definition) for definition in catalogue.offered(tools, forced=forced)]
     choice = _choice(forced, [spec.name for spec in specs])
-    return Prompt(SYSTEM_PROMPT, [*specs, ACTION_UPDATE_SPEC], choice)
+    return Prompt(system, [*specs, ACTION_UPDATE_SPEC], choice)
 
 
 def todays_hash(conversation: Conversation) -> str:
     """Store the prompt that a new turn of this conversation should have, and name it."""
-    content = asdict(build(registry.tools_for(conversation.owner)))
+    tools = access.tools_for(conversation.owner, conversation.pk)
+    content = asdict(build(tools, conversation.assistant))
     # Keys stay in their order: models fill in arguments in the order of the schema.
     text = json_text(content)
     digest = sha256(text)

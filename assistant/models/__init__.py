@@ -1,6 +1,7 @@
+from assistant.models.assistants import Assistant
 from assistant.models.calls import ToolCall
 from assistant.models.conversations import Conversation, Entry, Snapshot
 from assistant.models.leased import Leased
 from assistant.models.spend import Spend
 
-__all__ = ["Conversation", "Entry", "Leased", "Snapshot", "Spend", "ToolCall"]
+__all__ = ["Assistant", "Conversation", "Entry", "Leased", "Snapshot", "Spend", "ToolCall"]

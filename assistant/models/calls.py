@@ -38,6 +38,7 @@ class ToolCall(Leased):
 
     class Origin(models.TextChoices):
         CHAT = "chat", _("Chat")
+        MCP = "mcp", _("MCP")
 
     requester = models.ForeignKey(
         settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="calls", db_index=False

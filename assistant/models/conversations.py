@@ -4,6 +4,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from assistant.models.assistants import Assistant
 from assistant.models.leased import Leased
 
 
@@ -28,6 +29,10 @@ class Conversation(Leased):
         on_delete=models.CASCADE,
         related_name="conversations",
         db_index=False,
+    )
+    # None where no assistant had been defined when it began.
+    assistant = models.ForeignKey(
+        Assistant, on_delete=models.PROTECT, null=True, related_name="conversations"
     )
     title = models.CharField(_("title"), max_length=120, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -74,6 +79,11 @@ class Conversation(Leased):
     @property
     def is_unread(self) -> bool:
         return self.seen_at is None or self.seen_at < self.updated_at
+
+    @property
+    def model_name(self) -> str:
+        """The model that its next turn goes to."""
+        return self.assistant.model_name if self.assistant else settings.SAYSO_MODEL
 
 
 class Entry(models.Model):

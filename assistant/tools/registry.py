@@ -31,6 +31,11 @@ def all_tools() -> dict[str, Tool]:
     return dict(sorted(tools.items()))
 
 
+def get(name: str) -> Tool | None:
+    """A module's tool is found without a query."""
+    return module_tools().get(name) or all_tools().get(name)
+
+
 def tools_for(user: User) -> dict[str, Tool]:
     """What this person may use today. An assistant can narrow it, and nothing can widen it."""
     if not user.is_active or user.is_auditor:

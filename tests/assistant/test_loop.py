@@ -158,7 +158,7 @@ def test_a_deploy_during_a_pause_keeps_the_prompt_until_the_next_turn(
     chat, model, supervisor, monkeypatch
 ):
     letter = chat.propose(LETTER.thinking())
-    monkeypatch.setattr("assistant.loop.snapshots.SYSTEM_PROMPT", "Be terse.")
+    monkeypatch.setattr("assistant.loop.snapshots.INSTRUCTIONS", "Be terse.")
     vote(letter, supervisor)
     settle()
     chat.ask("Thanks.")

@@ -13,6 +13,7 @@ from assistant import language_models
 from assistant.evals import casefile, drafts, reports
 from assistant.evals.trials import Examiner, Trial
 from assistant.loop import snapshots
+from assistant.models import Assistant
 from assistant.providers.base import Provider, ProviderSetupError, Status
 from assistant.tools import registry
 from project import startup
@@ -35,6 +36,7 @@ class Command(BaseCommand):
             action="store_true",
             help="Print supervisors' edits and rejections as draft cases.",
         )
+        parser.add_argument("--assistant", help="Use the prompt, model and tools of this one.")
         parser.add_argument("--json", action="store_true", help="Print the report as JSON.")
         parser.add_argument(
             "--threshold",
@@ -45,17 +47,14 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, file: Path | None, threshold: float, **options: Any) -> None:
         startup.check_tools()
-        if not file or settings.SAYSO_TOOL_SOURCE:
+        if not file or options["assistant"] or settings.SAYSO_TOOL_SOURCE:
             startup.prepare_database(migrate=not settings.REDIS_URL)
         if not file:
             for draft in drafts.export():
                 self.stdout.write(json.dumps(draft, ensure_ascii=False))
             return
 
-        tools = registry.all_tools()
-        examiner = Examiner(
-            settings.SAYSO_MODEL or settings.DEMO_MODEL, snapshots.build(tools), tools
-        )
+        examiner = self.examiner(options["assistant"])
         report = reports.summary(examiner.model, self.run(examiner, file))
         self.stdout.write(
             json.dumps(report, indent=2) if options["json"] else reports.as_text(report)
@@ -66,6 +65,15 @@ class Command(BaseCommand):
             raise CommandError(
                 f"Right tool is {right:.1%}, below the threshold of {threshold:.1%}."
             )
+
+    def examiner(self, name: str | None) -> Examiner:
+        tools, model, assistant = registry.all_tools(), settings.SAYSO_MODEL, None
+        if name:
+            if not (assistant := Assistant.objects.filter(name=name).first()):
+                raise CommandError(f"No assistant is named {name}.")
+            tools = {key: tool for key, tool in tools.items() if key in assistant.tools}
+            model = assistant.model_name
+        return Examiner(model or settings.DEMO_MODEL, snapshots.build(tools, assistant), tools)
 
     def run(self, examiner: Examiner, file: Path) -> list[Trial]:
         try:

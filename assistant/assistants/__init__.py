@@ -1,0 +1,1 @@
+"""Assistants that an admin defines: `access` says who gets which tools, `actions` changes them."""

@@ -1,0 +1,72 @@
+from typing import Any, TypeVar, cast
+
+from django.contrib import admin
+from django.db.models import ManyToManyField, QuerySet
+from django.forms import CheckboxSelectMultiple
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from assistant.assistants import actions
+from assistant.assistants.forms import AssistantForm
+from assistant.models import Assistant
+from assistant.models.assistants import Restricted
+from project.accounts.models import User
+
+Row = TypeVar("Row", bound=Restricted)
+
+
+def person(request: HttpRequest) -> User:
+    return cast(User, request.user)
+
+
+class RestrictedAdmin(admin.ModelAdmin[Row]):
+    """Auditors may look, and never change."""
+
+    formfield_overrides = {ManyToManyField: {"widget": CheckboxSelectMultiple}}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Row]:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    @admin.display(description=_("Who may use it"))
+    def audience(self, row: Row) -> str:
+        if row.is_for_everyone:
+            return str(_("Everyone"))
+        return ", ".join(sorted(group.name for group in row.groups.all())) or str(_("Nobody"))
+
+    def has_view_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
+        return person(request).is_auditor or super().has_view_permission(request, obj)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return not person(request).is_auditor and super().has_add_permission(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
+        return not person(request).is_auditor and super().has_change_permission(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
+        return not person(request).is_auditor and super().has_delete_permission(request, obj)
+
+
+class AssistantAdmin(RestrictedAdmin[Assistant]):
+    form = AssistantForm
+    list_display = ["name", "description", "audience", "is_active"]
+    actions = None
+    fieldsets = [
+        (None, {"fields": ["name", "description", "is_active"]}),
+        (
+            _("Who may use it"),
+            {
+                "fields": ["groups", "is_for_everyone"],
+                "description": _(
+                    "Once any assistant exists, a person has only the tools of the assistants "
+                    "that they may use: in the chat, through the API and over MCP."
+                ),
+            },
+        ),
+        (_("How it works"), {"fields": ["instructions", "model", "tools", "tool_choice"]}),
+    ]
+
+    def save_model(self, request: HttpRequest, obj: Assistant, form: Any, change: bool) -> None:
+        actions.save(obj, form.cleaned_data["groups"], actor=person(request))
+
+    def delete_model(self, request: HttpRequest, obj: Assistant) -> None:
+        actions.delete(obj, actor=person(request))

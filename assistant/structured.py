@@ -1,0 +1,75 @@
+"""For a tool's author: ask the model for a validated object."""
+
+import time
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.db import transaction
+from pydantic import BaseModel, ValidationError
+
+from assistant import budget, language_models
+from assistant.audit.record import record
+from assistant.models import Conversation
+from assistant.providers.base import ProviderError, Reply, Request, Stop, Turn, Usage, UserTurn
+from assistant.tools.tool import Context, ToolError
+from project.database import release_connection
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+MAX_TRIES = 2
+# The rest of the tool's time is for its own code, and for reporting a slow model as such.
+TIME_SHARE = 0.9
+
+
+def extract(context: Context, shape: type[Shape], *, instructions: str, text: str) -> Shape:
+    """Have the conversation's model read `text` into `shape`, or raise `ToolError`.
+
+    The model is given no tools, so nothing in the text can make it act.
+    """
+    conversation = Conversation.objects.filter(pk=context.conversation_id).first()
+    model = conversation.model_name if conversation else settings.SAYSO_MODEL
+    deadline = time.monotonic() + settings.SAYSO_TOOL_SECONDS * TIME_SHARE
+    turns: list[Turn] = [UserTurn(text)]
+    for _ in range(MAX_TRIES):
+        seconds = max(deadline - time.monotonic(), 0.1)
+        schema = shape.model_json_schema()
+        request = Request(instructions, turns, output_schema=schema, timeout=seconds)
+        reply = _ask(context, model, request)
+        if reply.stop != Stop.DONE or not reply.turn.text.strip():
+            break
+        try:
+            return shape.model_validate_json(reply.turn.text)
+        except ValidationError as error:
+            problems = error.json(include_url=False, include_input=False, include_context=False)
+            turns = [*turns, reply.turn, UserTurn(f"That is not valid. Mend it: {problems}")]
+    raise ToolError("unreadable", "The text could not be read into the form that is needed.")
+
+
+def _ask(context: Context, model: str, request: Request) -> Reply:
+    if budget.is_spent(context.user):
+        message = "This user has reached today's limit on model use."
+        _record(context, "limit.reached", limit=message)
+        raise ToolError("limit_reached", message)
+    release_connection()
+    started = time.monotonic()
+    try:
+        reply = language_models.complete(model, request, seconds=request.timeout)
+    except ProviderError as error:
+        _charge(context, model, started, Usage(), error=str(error))
+        raise ToolError("model_error", str(error)) from None
+    _charge(context, model, started, reply.usage, stop=reply.stop)
+    return reply
+
+
+def _charge(context: Context, model: str, started: float, usage: Usage, **outcome: Any) -> None:
+    usd, seconds = budget.cost(model, usage), round(time.monotonic() - started, 3)
+    with transaction.atomic(durable=True):
+        if usd:
+            budget.charge(context.user, usd)
+        details = {"model": model, "seconds": seconds, "usd": usd, **vars(usage), **outcome}
+        _record(context, "model.requested", **details)
+
+
+def _record(context: Context, kind: str, **details: Any) -> None:
+    place: Any = {"call_id": context.call_id, "conversation_id": context.conversation_id}
+    record(kind, actor=None, subject=context.user, **place, **details)
