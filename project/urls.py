@@ -13,6 +13,7 @@ urlpatterns = [
     path("accounts/", include("allauth.urls")),
     path("admin/", admin.site.urls),
     path("api/v1/", api.urls),
+    path("audit/", include("assistant.audit.urls")),
     path("healthz", views.health, name="health"),
     path("readyz", views.readiness, name="readiness"),
     path("live/", stream.events, name="live"),

@@ -1,10 +1,12 @@
 from contextlib import nullcontext
+from unittest import mock
 
 import pytest
 from django.core.cache import cache
 from django.db import connection
 
 from assistant import language_models
+from assistant.audit import triggers
 from project import sample
 from project.accounts.tokens import create_token
 from tests.support import tools
@@ -18,6 +20,24 @@ from tests.support.site import PASSWORD
 def django_db_modify_db_settings():
     is_postgres = connection.vendor == "postgresql"
     with Postgres(connection.settings_dict["PORT"]) if is_postgres else nullcontext():
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def flush_past_the_triggers():
+    """The audit record refuses to be emptied, so the flush between tests sets its guards aside."""
+    operations = type(connection.ops)
+    flush = operations.execute_sql_flush
+
+    def unguarded(self, statements):
+        if self.connection.vendor == "postgresql":
+            lift = ["SET LOCAL session_replication_role = replica"]
+        else:
+            # They are installed again by the signal that follows every flush.
+            lift = [f"DROP TRIGGER IF EXISTS {table}_no_delete" for table in triggers.TABLES]
+        flush(self, lift + statements)
+
+    with mock.patch.object(operations, "execute_sql_flush", unguarded):
         yield
 
 

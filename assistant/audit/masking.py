@@ -1,17 +1,68 @@
+"""Keeping secrets out of the record, the logs and notifications."""
+
+import os
+import re
 from collections.abc import Collection
+from functools import cache
 from typing import Any
 
 MASK = "[masked]"
 
+_NAMES = (
+    r"password|passwd|passphrase|secret|authorization"
+    r"|(?:api|access|secret|private)[_-]?key|(?:api|access|auth|refresh|session)[_-]?token"
+)
+SECRET_FIELD = re.compile(rf"(?:{_NAMES}|^token)$", re.IGNORECASE)
 
-def mask(value: Any, sensitive: Collection[str]) -> Any:
-    """A copy of a JSON value with each of the `sensitive` texts masked, at any depth."""
-    if isinstance(value, dict):
-        return {key: mask(item, sensitive) for key, item in value.items()}
-    if isinstance(value, list):
-        return [mask(item, sensitive) for item in value]
+# Each pattern's group, if it has one, is the text before the secret, which is kept.
+_SHAPES = [
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|\Z)",
+    r"(://[^\s:/@]*:)[^\s/]+(?=@)",
+    r"((?i:authorization)[\"']?: ?[\"']?(?i:basic|bearer|token) )[^\s\"']+",
+    # Only with a digit or of some length, since "bearer" is also a word.
+    r"((?i:\bbearer) )(?:(?=[a-zA-Z._~+/-]*\d)[\w.~+/-]{8,}|[\w.~+/-]{20,})=*",
+    r"([?&](?i:key|token|sig|signature)=)[^\s&#\"']+",
+    rf"((?i:{_NAMES})[\"']? ?[=:] ?)(?:\"[^\"\n]+\"|'[^'\n]+')",
+    rf"((?i:{_NAMES})=|(?i:password|passphrase|api[_ -]?key): ?)[^\s&\"']+",
+    r"(?<![\w-])(?:sk-|[sr]k_(?:live|test)_|whsec_|xox[abprs]-|AIza|github_pat_)[\w-]{16,}",
+    r"(?<![\w-])(?:sayso_[\w-]{43}|(?:hf|gh[opsu])_[a-zA-Z0-9]{30,}|AKIA[A-Z0-9]{16})",
+    r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+]
+SECRET = re.compile("|".join(_SHAPES))
+SHORTEST_SECRET = 10
+
+
+def mask(value: Any, sensitive: Collection[str] = ()) -> Any:
+    """A copy of a JSON value with secrets, and the `sensitive` texts, masked at any depth."""
     if isinstance(value, str):
-        for text in sorted(sensitive, key=len, reverse=True):
-            value = value.replace(text, MASK)
-        return value
-    return MASK if str(value) in sensitive else value
+        return mask_text(value, sensitive)
+    if isinstance(value, dict):
+        return {
+            str(key): MASK if _is_secret_field(str(key), item) else mask(item, sensitive)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [mask(item, sensitive) for item in value]
+    return MASK if sensitive and str(value) in sensitive else value
+
+
+def mask_text(text: str, sensitive: Collection[str] = ()) -> str:
+    for known in sorted([*sensitive, *_own_secrets()], key=len, reverse=True):
+        text = text.replace(known, MASK)
+    if len(text) < SHORTEST_SECRET:
+        return text
+    return SECRET.sub(lambda found: "".join(found.groups("")) + MASK, text)
+
+
+def _is_secret_field(name: str, value: Any) -> bool:
+    return isinstance(value, str) and value != "" and SECRET_FIELD.search(name) is not None
+
+
+@cache
+def _own_secrets() -> list[str]:
+    """The keys that this process was given, which an error may repeat, whatever their shape."""
+    return [
+        value
+        for name, value in os.environ.items()
+        if name.endswith(("_KEY", "_TOKEN", "_SECRET")) and len(value) >= 16
+    ]

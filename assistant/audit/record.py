@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
+from assistant.audit import index
 from assistant.audit.kinds import KINDS
 from assistant.audit.masking import mask
 from assistant.audit.models import Event, Payload
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
     from project.accounts.models import User
 
 # Never masked: the application writes these, and approvals are checked against them.
-EVIDENCE = {"digest", "revision", "requirements", "approvers", "rule", "decision", "attempt"}
+EVIDENCE = {
+    *["digest", "revision", "requirements", "approvers", "rule", "decision", "attempt"],
+    *["definition", "tool_kind", "origin", "model", "snapshot"],
+}
 
 
 def record(
@@ -40,8 +44,8 @@ def record(
         raise ValueError(f"{kind!r} is not a registered kind of event.")
     subject = subject or actor
     names = {"actor": actor and actor.username, "subject": subject and subject.username}
-    masked = {k: v if k in EVIDENCE else mask(v, sensitive) for k, v in details.items()}
-    salt, text = secrets.token_hex(16), canonical(masked | names)
+    evidence = {name: details.pop(name) for name in EVIDENCE.intersection(details)}
+    salt, text = secrets.token_hex(16), canonical(mask(details, sensitive) | evidence | names)
     with transaction.atomic(savepoint=False):
         event = Event.objects.create(
             kind=kind,
@@ -56,4 +60,5 @@ def record(
         Payload.objects.create(
             event=event, subject_id=subject.pk if subject else None, salt=salt, text=text
         )
+        index.note(event, evidence)
     return event

@@ -8,6 +8,6 @@ class AccountsConfig(AppConfig):
     verbose_name = _("People")
 
     def ready(self) -> None:
-        from project.accounts import roles
+        from project.accounts import events, roles  # noqa: F401 (events connects its signals)
 
         post_migrate.connect(roles.create_groups, sender=self)

@@ -1,8 +1,13 @@
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
+from typing import Any, ClassVar
 
+from django.contrib.auth import models as auth
 from django.contrib.auth.models import AbstractUser, Group, Permission
-from django.db import models
+from django.db import models, transaction
 from django.db.models import Q, QuerySet
+from django.dispatch import Signal
 from django.utils.translation import gettext_lazy as _
 
 
@@ -49,6 +54,37 @@ class Tenant(models.Model):
         self.email = self.email.lower()
 
 
+# The fields that decide who someone is and what they may do.
+WATCHED = {
+    *["username", "password", "email", "verified_email", "tenant_id"],
+    *["is_active", "is_staff", "is_superuser"],
+}
+
+# Sent in the transaction of a change. `before` has the watched values, by each account's id.
+users_updated = Signal()
+
+
+class UserQuerySet(QuerySet["User"]):
+    def update(self, **values: Any) -> int:
+        with self.watching(values):
+            return super().update(**values)
+
+    @contextmanager
+    def watching(self, fields: Iterable[str]) -> Iterator[None]:
+        """Announce what the block changes. Django has no signal for `update`."""
+        watched = WATCHED & {"tenant_id" if name == "tenant" else name for name in fields}
+        with transaction.atomic():
+            rows = list(self.values("pk", *watched)) if watched else []
+            yield
+            if rows:
+                users_updated.send(sender=User, before={row.pop("pk"): row for row in rows})
+
+
+class UserManager(auth.UserManager["User"]):
+    def get_queryset(self) -> UserQuerySet:
+        return UserQuerySet(self.model, using=self._db)
+
+
 class User(AbstractUser):
     tenant = models.ForeignKey(
         Tenant,
@@ -61,6 +97,8 @@ class User(AbstractUser):
     # Apart from `email`, which can be typed in: only a signed link or an emailed code sets this.
     verified_email = models.EmailField(blank=True, editable=False, db_index=True)
 
+    objects: ClassVar[UserManager] = UserManager()
+
     class Meta:
         permissions = [
             ("supervise", "Can approve and reject requests"),
@@ -69,6 +107,10 @@ class User(AbstractUser):
 
     def __str__(self) -> str:
         return self.get_full_name() or self.username
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        with UserQuerySet(User).filter(pk=self.pk).watching(kwargs.get("update_fields") or WATCHED):
+            super().save(*args, **kwargs)
 
     @cached_property
     def _roles(self) -> set[str]:

@@ -2,7 +2,7 @@ import secrets
 
 from django.db import transaction
 
-from assistant.audit.record import record
+from project.accounts.events import acting
 from project.accounts.models import ApiToken, User
 from project.text import sha256
 
@@ -11,8 +11,8 @@ from project.text import sha256
 def create_token(user: User, *, actor: User | None) -> str:
     secret = f"sayso_{secrets.token_urlsafe(32)}"
     # 256 random bits cannot be guessed, so a fast hash is enough.
-    token = ApiToken.objects.create(user=user, hash=sha256(secret), prefix=secret[:10])
-    record("token.created", actor=actor, subject=user, token=token.pk)
+    with acting(lambda: actor):
+        ApiToken.objects.create(user=user, hash=sha256(secret), prefix=secret[:10])
     return secret
 
 

@@ -1,0 +1,12 @@
+from django.urls import path
+
+from assistant.audit.pages import views
+
+app_name = "audit"
+
+urlpatterns = [
+    path("", views.calls, name="calls"),
+    path("calls/<uuid:call_id>/", views.call, name="call"),
+    path("events/", views.events, name="events"),
+    path("events/<int:event_id>/", views.event, name="event"),
+]
