@@ -1,6 +1,68 @@
+from typing import cast
+
 from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
 
-from assistant.assistants.admin import AssistantAdmin
-from assistant.models import Assistant
+from assistant import access
+from assistant.audit.masking import mask
+from assistant.models import ToolCall
+from project.accounts.models import User
+from project.templatetags.ui import readable, reveal
 
-admin.site.register(Assistant, AssistantAdmin)
+
+@admin.register(ToolCall)
+class CallAdmin(admin.ModelAdmin[ToolCall]):
+    """Read-only, for superusers too: a call changes only through actions."""
+
+    list_display = ["created_at", "tool", "kind", "state", "requester"]
+    list_filter = ["kind", "state"]
+    list_select_related = ["requester"]
+    search_fields = ["=tool", "=requester__username"]
+    ordering = ["-created_at"]
+    show_full_result_count = False
+    fields = [
+        *["id", "tool", "kind", "state", "requester", "tenant", "origin", "in_conversation"],
+        *["masked_arguments", "masked_result", "created_at", "ended_at"],
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ToolCall]:
+        return access.calls(cast(User, request.user))
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: ToolCall | None = None) -> bool:
+        user = request.user
+        return user.is_authenticated and (user.reads_everything or user.is_supervisor)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: ToolCall | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: ToolCall | None = None) -> bool:
+        return False
+
+    @admin.display(description=_("conversation"))
+    def in_conversation(self, call: ToolCall) -> str:
+        if call.conversation_id is None:
+            return self.get_empty_value_display()
+        url = reverse("assistant:conversation", args=[call.conversation_id])
+        return format_html('<a href="{}#call-{}">{}</a>', url, call.pk, _("Open the conversation"))
+
+    @admin.display(description=_("arguments"))
+    def masked_arguments(self, call: ToolCall) -> str:
+        return _masked(call.arguments, call)
+
+    @admin.display(description=_("result"))
+    def masked_result(self, call: ToolCall) -> str:
+        return _masked(call.result, call) if call.has_ended else self.get_empty_value_display()
+
+
+def _masked(value: object, call: ToolCall) -> str:
+    return format_html("<pre>{}</pre>", reveal(readable(mask(value, call.sensitive))))

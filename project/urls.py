@@ -10,7 +10,7 @@ admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-a
 
 urlpatterns = [
     path("", include("assistant.urls")),
-    path("accounts/", include("allauth.urls")),
+    path("accounts/", include("project.accounts.urls")),
     path("admin/", admin.site.urls),
     path("api/v1/", api.urls),
     path("audit/", include("assistant.audit.urls")),

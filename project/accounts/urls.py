@@ -1,0 +1,24 @@
+"""allauth's pages, less those that cannot work here."""
+
+from allauth.account import views
+from django.conf import settings
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import include, path
+
+
+def own_address(request: HttpRequest) -> HttpResponse:
+    # An address is where resets and notifications go, so only an administrator changes it.
+    raise Http404
+
+
+def password_reset(request: HttpRequest) -> HttpResponse:
+    if not settings.SAYSO_SENDS_MAIL:
+        raise Http404
+    return views.password_reset(request)
+
+
+urlpatterns = [
+    path("email/", own_address),
+    path("password/reset/", password_reset),
+    path("", include("allauth.urls")),
+]
