@@ -1,33 +1,158 @@
-"""What model requests cost, and the daily limit on it."""
+"""What model requests cost, and the daily budgets for each person and for the whole site.
 
+A request first stores the most that it could cost, and only then looks at everyone else's. So
+of two that start together at least one sees the other, and a budget is passed by no more than
+one request, however many run at once.
+"""
+
+from collections.abc import Generator
+from contextlib import closing
+from datetime import datetime, time, timedelta
 from decimal import Decimal
+from typing import Any
 
 import genai_prices
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, Q, QuerySet, Sum
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from genai_prices.types import ModelPrice
 
+from assistant import language_models
 from assistant.models import Spend
-from assistant.providers.base import Usage
+from assistant.providers import errors
+from assistant.providers.base import (
+    ModelTurn,
+    ProviderError,
+    Reply,
+    Request,
+    ResultsTurn,
+    Turn,
+    Usage,
+)
 from project.accounts.models import User
+from project.database import release_connection
+from project.errors import LimitError
 
 
-def is_spent(user: User) -> bool:
-    today = Spend.objects.filter(user=user, day=timezone.localdate())
-    return today.filter(usd__gte=settings.SAYSO_USER_DAILY_USD).exists()
+class BudgetHeldError(LimitError):
+    """What is left of a budget is held by running requests, which may well not need it."""
 
 
 def cost(model: str, usage: Usage) -> Decimal | None:
     """In US dollars, or None where the model's price is not known."""
     protocol, _, name = model.partition(":")
+    # Some compatible servers leave cached tokens out of the prompt's count.
+    prompt = max(usage.input_tokens, usage.cache_read_tokens + usage.cache_write_tokens)
+    counts = genai_prices.Usage(**vars(usage) | {"input_tokens": prompt})
+    if rates := settings.SAYSO_PRICES.get(model):
+        price = ModelPrice(**{f"{kind}_mtok": rate for kind, rate in rates.items()})
+        return price.calc_price(counts)["total_price"]
     if protocol == "local":
         return Decimal(0)
     try:
-        return genai_prices.calc_price(genai_prices.Usage(**vars(usage)), name).total_price
+        return genai_prices.calc_price(counts, name).total_price
     except LookupError:
         return None
 
 
-def charge(user: User, usd: Decimal) -> None:
-    spend, _ = Spend.objects.get_or_create(user=user, day=timezone.localdate())
-    Spend.objects.filter(pk=spend.pk).update(usd=F("usd") + usd)
+class Meter:
+    """One model request, within the budgets.
+
+    Making one raises `LimitError` if there is no room. Then read `stream`, and however that
+    ends, call `settle` in the transaction that records the request.
+    """
+
+    def __init__(self, user: User, model: str, request: Request) -> None:
+        self.model = model
+        self.provider = language_models.provider(model)
+        self.prompt_tokens = _tokens(_prompt_size(request))
+        self.written = 0
+        self.is_billed = False
+        self.reported = Usage()
+        self.hold = _hold(user, model, Usage(self.prompt_tokens, self.provider.max_output_tokens))
+
+    def stream(self, request: Request) -> Generator[str | Reply, None, None]:
+        release_connection()
+        self.is_billed = True
+        has_begun = False
+        try:
+            with closing(self.provider.stream(request)) as events:
+                for event in events:
+                    has_begun = True
+                    if isinstance(event, Reply):
+                        self.reported, self.written = event.usage, _size(event.turn)
+                    else:
+                        self.written += len(event)
+                    yield event
+        except ProviderError as error:
+            # A request that was turned away is free. One that we gave up on is not.
+            self.is_billed = has_begun or str(error) == errors.TIMED_OUT
+            raise
+
+    def settle(self) -> dict[str, Any]:
+        """Charge what it cost in place of what was held. Gives the figures for the record."""
+        is_estimate = self.is_billed and self.reported == Usage()
+        usage = Usage(self.prompt_tokens, _tokens(self.written)) if is_estimate else self.reported
+        usd = cost(self.model, usage)
+        if self.hold:
+            _charge(self.hold, *_amount(usd, usage))
+        return {"usd": usd, "estimated": is_estimate, **vars(usage)}
+
+
+def _hold(user: User, model: str, at_most: Usage) -> Spend | None:
+    unit, amount = _amount(cost(model, at_most), at_most)
+    if not amount:
+        return None
+    now, today = timezone.now(), timezone.localdate()
+    until = now + timedelta(seconds=settings.SAYSO_TURN_SECONDS)
+    hold = Spend.objects.create(user=user, day=today, held_until=until, **{unit: amount})
+    others = Spend.objects.filter(day=today).exclude(pk=hold.pk)
+    if not _why_not(others, user, unit):
+        return hold
+    hold.delete()
+    if reason := _why_not(others.exclude(held_until__gt=now), user, unit):
+        midnight = timezone.make_aware(datetime.combine(today + timedelta(days=1), time()))
+        raise LimitError(reason, retry_after=int((midnight - now).total_seconds()) + 1)
+    raise BudgetHeldError(_("Too much is being asked at once. Try again shortly."), retry_after=1)
+
+
+def _why_not(rows: QuerySet[Spend], user: User, unit: str) -> str:
+    own_limit, site_limit = {
+        "usd": (settings.SAYSO_USER_DAILY_USD, settings.SAYSO_SITE_DAILY_USD),
+        "tokens": (settings.SAYSO_USER_DAILY_TOKENS, settings.SAYSO_SITE_DAILY_TOKENS),
+    }[unit]
+    used = rows.aggregate(own=Sum(unit, filter=Q(user=user)), site=Sum(unit))
+    if (used["own"] or 0) >= own_limit:
+        return _("You have reached today's limit. Please try again tomorrow.")
+    if (used["site"] or 0) >= site_limit:
+        return _("The assistant has reached its limit for today. Please try again tomorrow.")
+    return ""
+
+
+def _charge(hold: Spend, unit: str, amount: Decimal | int) -> None:
+    total = {"user_id": hold.user_id, "day": hold.day, "held_until": None}
+    while amount and not Spend.objects.filter(**total).update(**{unit: F(unit) + amount}):
+        Spend.objects.get_or_create(**total)
+    hold.delete()
+
+
+def _amount(usd: Decimal | None, usage: Usage) -> tuple[str, Decimal | int]:
+    """A model with no known price is held to a number of tokens instead."""
+    return ("tokens", usage.input_tokens + usage.output_tokens) if usd is None else ("usd", usd)
+
+
+def _tokens(characters: int) -> int:
+    return -(-characters // language_models.BYTES_PER_TOKEN)
+
+
+def _prompt_size(request: Request) -> int:
+    tools = sum(len(tool.description) + len(str(tool.parameters)) for tool in request.tools)
+    return len(request.system) + tools + sum(map(_size, request.turns))
+
+
+def _size(turn: Turn) -> int:
+    if isinstance(turn, ResultsTurn):
+        return sum(len(result.content) for result in turn.results)
+    calls = turn.calls if isinstance(turn, ModelTurn) else ()
+    return len(turn.text) + sum(len(call.arguments) for call in calls)

@@ -3,14 +3,16 @@
 import math
 import sys
 import time
+from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 
 from django.conf import settings
 from django.core.cache import cache as shared_cache
 
 from assistant import providers
+from assistant.providers import errors
 from assistant.providers.base import Provider, ProviderError, Reply, Request, Status
 from project.live import hub
 
@@ -31,15 +33,24 @@ def start() -> None:
         provider(name).start(print_status)
 
 
-def complete(name: str, request: Request, *, seconds: float = math.inf) -> Reply:
-    """One whole reply, for a caller that shows no stream."""
+def complete(
+    stream: Callable[[Request], Generator[str | Reply, None, None]],
+    request: Request,
+    *,
+    seconds: float = math.inf,
+) -> Reply:
+    """One whole reply from a provider's or a meter's `stream`, for a caller that shows none."""
     deadline = time.monotonic() + seconds
-    with closing(provider(name).stream(request)) as events:
+
+    def check_time() -> None:
+        if time.monotonic() > deadline:
+            raise ProviderError(errors.TIMED_OUT)
+
+    with closing(stream(replace(request, on_activity=check_time))) as events:
         for event in events:
             if isinstance(event, Reply):
                 return event
-            if time.monotonic() > deadline:
-                raise ProviderError("The model took too long.")
+            check_time()
     raise ProviderError("The model's reply was cut off.", retryable=True)
 
 

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ValidationError
 from assistant import budget, language_models
 from assistant.audit.record import record
 from assistant.models import Conversation
-from assistant.providers.base import ProviderError, Reply, Request, Stop, Turn, Usage, UserTurn
+from assistant.providers.base import ProviderError, Reply, Request, Stop, Turn, UserTurn
 from assistant.tools.tool import Context, ToolError
-from project.database import release_connection
+from project.errors import LimitError
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -46,28 +46,26 @@ def extract(context: Context, shape: type[Shape], *, instructions: str, text: st
 
 
 def _ask(context: Context, model: str, request: Request) -> Reply:
-    if budget.is_spent(context.user):
-        message = "This user has reached today's limit on model use."
-        _record(context, "limit.reached", limit=message)
-        raise ToolError("limit_reached", message)
-    release_connection()
+    try:
+        meter = budget.Meter(context.user, model, request)
+    except LimitError as error:
+        message = "The limit on model use has been reached."
+        _record(context, "limit.reached", limit=error.message)
+        raise ToolError("limit_reached", message, retry_after_seconds=error.retry_after) from None
     started = time.monotonic()
     try:
-        reply = language_models.complete(model, request, seconds=request.timeout)
+        reply = language_models.complete(meter.stream, request, seconds=request.timeout)
     except ProviderError as error:
-        _charge(context, model, started, Usage(), error=str(error))
+        _charge(context, meter, started, error=str(error))
         raise ToolError("model_error", str(error)) from None
-    _charge(context, model, started, reply.usage, stop=reply.stop)
+    _charge(context, meter, started, stop=reply.stop)
     return reply
 
 
-def _charge(context: Context, model: str, started: float, usage: Usage, **outcome: Any) -> None:
-    usd, seconds = budget.cost(model, usage), round(time.monotonic() - started, 3)
+def _charge(context: Context, meter: budget.Meter, started: float, **outcome: Any) -> None:
+    details = {"model": meter.model, "seconds": round(time.monotonic() - started, 3), **outcome}
     with transaction.atomic(durable=True):
-        if usd:
-            budget.charge(context.user, usd)
-        details = {"model": model, "seconds": seconds, "usd": usd, **vars(usage), **outcome}
-        _record(context, "model.requested", **details)
+        _record(context, "model.requested", **details, **meter.settle())
 
 
 def _record(context: Context, kind: str, **details: Any) -> None:

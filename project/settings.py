@@ -11,9 +11,10 @@ from csp.constants import NONE, SELF
 from django.utils.translation import gettext_lazy as _
 from environ import Env
 from platformdirs import user_data_path
-from pydantic import Field, PositiveInt
+from pydantic import Field, Json, PositiveInt
 
 from project.environment import private_folder, refuse, setting, stored_secret, url_setting
+from project.prices import ModelName, Prices
 
 django_stubs_ext.monkeypatch()
 
@@ -77,6 +78,10 @@ SAYSO_MAX_RESULT_BYTES: int = setting("SAYSO_MAX_RESULT_BYTES", PositiveInt, 32 
 SAYSO_MESSAGES_PER_MINUTE: int = setting("SAYSO_MESSAGES_PER_MINUTE", PositiveInt, 30)
 SAYSO_MAX_OPEN_REQUESTS: int = setting("SAYSO_MAX_OPEN_REQUESTS", PositiveInt, 20)
 SAYSO_USER_DAILY_USD: Decimal = setting("SAYSO_USER_DAILY_USD", Money, Decimal(5))
+SAYSO_SITE_DAILY_USD: Decimal = setting("SAYSO_SITE_DAILY_USD", Money, Decimal(200))
+SAYSO_USER_DAILY_TOKENS: int = setting("SAYSO_USER_DAILY_TOKENS", PositiveInt, 2_000_000)
+SAYSO_SITE_DAILY_TOKENS: int = setting("SAYSO_SITE_DAILY_TOKENS", PositiveInt, 80_000_000)
+SAYSO_PRICES: dict[str, Prices] = setting("SAYSO_PRICES", Json[dict[ModelName, Prices]], {})
 SAYSO_REQUEST_SECONDS: float = setting("SAYSO_REQUEST_SECONDS", Seconds, 7 * 24 * 3600)
 SAYSO_REMINDER_SECONDS: float = setting("SAYSO_REMINDER_SECONDS", Seconds, 24 * 3600)
 

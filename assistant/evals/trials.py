@@ -113,7 +113,7 @@ def _with_retries(model: str, request: Request) -> Reply:
     failures = 0
     while True:
         try:
-            return language_models.complete(model, request)
+            return language_models.complete(language_models.provider(model).stream, request)
         except ProviderError as error:
             failures += 1
             if not error.retryable or failures == MAX_TRIES:

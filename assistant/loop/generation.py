@@ -23,9 +23,9 @@ from assistant.providers.base import (
     Reply,
     Request,
     ToolChoice,
-    Usage,
 )
 from project.database import release_connection
+from project.errors import LimitError
 from project.live import hub
 from project.text import json_text, storable
 
@@ -54,15 +54,13 @@ class Generation:
         self.history = History(conversation)
         self.prompt = snapshots.load(conversation.snapshot_id)
         self.started = self.shown_at = time.monotonic()
-        self.shown = ""
+        self.text = self.shown = ""
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self.started
 
     def reply(self) -> Reply:
-        if budget.is_spent(self.conversation.owner):
-            raise TurnLimitError(_("You have reached today's limit. Please try again tomorrow."))
         if not access.may_continue(self.conversation):
             raise TurnLimitError(_("This assistant is no longer available to you."))
         # An assistant's own model was chosen on purpose, so no other stands in for it.
@@ -111,34 +109,47 @@ class Generation:
             choice=self._choice(),
             cache_key=self.conversation.pk.hex,
             timeout=min(Request.timeout, self._time_left()),
+            on_activity=self._keep_up,
         )
+        meter = self._within_budget(model, request)
         started = time.monotonic()
         try:
-            reply = self._stream(model, request)
+            reply = self._stream(meter, request)
         except ProviderError as error:
             logger.warning("A request to %s failed: %s", model, error)
-            self._record(model, started, Usage(), error=error.detail or str(error))
+            self._record(meter, started, error=error.detail or str(error))
             raise
         except (leases.LeaseLostError, TurnLimitError):
-            self._record(model, started, Usage(), error="Abandoned before it ended.")
+            self._record(meter, started, error="Abandoned before it ended.")
             raise
-        self._record(model, started, reply.usage, stop=reply.stop)
+        self._record(meter, started, stop=reply.stop)
         return reply
 
-    def _stream(self, model: str, request: Request) -> Reply:
-        release_connection()
-        text = ""
-        self.shown_at = time.monotonic()
-        with closing(language_models.provider(model).stream(request)) as events:
+    def _within_budget(self, model: str, request: Request) -> budget.Meter:
+        while True:
+            try:
+                return budget.Meter(self.conversation.owner, model, request)
+            except budget.BudgetHeldError:
+                self._wait(random.uniform(0.2, 1))  # noqa: S311
+                self._time_left()
+            except LimitError as error:
+                raise TurnLimitError(error.message) from None
+
+    def _stream(self, meter: budget.Meter, request: Request) -> Reply:
+        self.text, self.shown_at = "", time.monotonic()
+        with closing(meter.stream(request)) as events:
             for event in events:
                 if isinstance(event, Reply):
                     return event
-                text += event
-                self._time_left()
-                gap = DRAFT_SECONDS if text != self.shown else SILENCE_SECONDS
-                if time.monotonic() - self.shown_at >= gap:
-                    self._show(text)
+                self.text += event
+                self._keep_up()
         raise ProviderError(_("The model's reply was cut off."), retryable=True)
+
+    def _keep_up(self) -> None:
+        self._time_left()
+        gap = DRAFT_SECONDS if self.text != self.shown else SILENCE_SECONDS
+        if time.monotonic() - self.shown_at >= gap:
+            self._show(self.text)
 
     def _choice(self) -> ToolChoice:
         if is_last_step(self.conversation):
@@ -169,18 +180,14 @@ class Generation:
             raise TurnLimitError(_("The assistant took too long, so it was stopped."))
         return left
 
-    def _record(self, model: str, started: float, usage: Usage, **outcome: Any) -> None:
-        usd = budget.cost(model, usage)
+    def _record(self, meter: budget.Meter, started: float, **outcome: Any) -> None:
         with transaction.atomic(durable=True):
-            if usd:
-                budget.charge(self.conversation.owner, usd)
             transcript.record_event(
                 self.conversation,
                 "model.requested",
-                model=model,
+                model=meter.model,
                 snapshot=self.conversation.snapshot_id,
                 seconds=round(time.monotonic() - started, 3),
-                usd=usd,
-                **vars(usage),
+                **meter.settle(),
                 **outcome,
             )

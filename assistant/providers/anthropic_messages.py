@@ -29,6 +29,7 @@ from assistant.providers.hosted import (
     make_reply,
     read_key,
     read_url,
+    watch,
 )
 from assistant.providers.replay import NOTHING, OPENING, CallIds, safe_name, safe_object
 from assistant.providers.schemas import MAX_OPTIONAL, MAX_STRICT_TOOLS, MAX_UNIONS, prepare
@@ -67,15 +68,16 @@ class AnthropicMessages(HostedProvider):
         self.refuses_forcing = _refuses_forcing(model)
 
     @contextmanager
-    def send(self, body: Json, timeout: float) -> Iterator[Iterable[Json]]:
+    def send(self, body: Json, request: Request) -> Iterator[Iterable[Json]]:
         with self.client.post(
             "/v1/messages",
             content=encode(body),
             cast_to=object,
-            options={"timeout": timeout},
+            options={"timeout": request.timeout},
             stream=True,
             stream_cls=anthropic.Stream[Json],
         ) as stream:
+            watch(stream.response, request)
             # The stream's own iterator hides pings, and long thinking may send nothing else.
             yield (event.json() for event in stream.raw_events(stream.response) if event.data)
 

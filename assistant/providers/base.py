@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -73,6 +73,8 @@ class Request:
     cache_key: str = ""
     # The longest silence to put up with, in seconds.
     timeout: float = 120
+    # Called whenever bytes arrive, even keep-alives that make no event. Raising ends the request.
+    on_activity: Callable[[], None] = field(default=lambda: None, compare=False)
 
 
 class Stop(StrEnum):

@@ -31,6 +31,7 @@ from assistant.providers.hosted import (
     make_reply,
     read_key,
     read_url,
+    watch,
 )
 from assistant.providers.replay import (
     NO_SIGNATURE,
@@ -78,16 +79,17 @@ class GeminiInteractions(HostedProvider):
         )
 
     @contextmanager
-    def send(self, body: Json, timeout: float) -> Iterator[Iterable[Json]]:
+    def send(self, body: Json, request: Request) -> Iterator[Iterable[Json]]:
         # `extra_body` goes out as it is, while typed arguments are validated item by item.
         stream: Any = self.client.interactions.create(
             model=self.model,
             stream=True,
             extra_body=body,
-            timeout=timeout,
+            timeout=request.timeout,
             automatic_continuation=False,
         )
         with stream:
+            watch(stream.response, request)
             # The SDK's own iterator defines a new Pydantic class for every event.
             events = httpx2.EventSource(stream.response)
             yield (json.loads(event.data) for event in events if event.data not in ("", "[DONE]"))

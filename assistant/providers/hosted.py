@@ -3,7 +3,7 @@
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -52,7 +52,7 @@ class HostedProvider(Provider):
     def body(self, request: Request) -> Json: ...
 
     @abstractmethod
-    def send(self, body: Json, timeout: float) -> Events: ...
+    def send(self, body: Json, request: Request) -> Events: ...
 
     @abstractmethod
     def read(self, events: Iterable[Json], request: Request) -> Generator[str, None, Reply]:
@@ -71,12 +71,30 @@ class HostedProvider(Provider):
     def _exchange(self, request: Request) -> Generator[str, None, Reply]:
         body = self.body(request)
         try:
-            with self.send(body, request.timeout) as events:
+            with self.send(body, request) as events:
                 return (yield from self.read(events, request))
         except (self.sdk_error, httpx2.HTTPError) as error:
             raise errors.from_exception(error) from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise errors.unusable(f"Malformed stream: {type(error).__name__}: {error}") from error
+
+
+class _Watched(httpx2.SyncByteStream):
+    def __init__(self, stream: Any, on_activity: Callable[[], None]) -> None:
+        self._stream, self._on_activity = stream, on_activity
+
+    def __iter__(self) -> Iterator[bytes]:
+        for chunk in self._stream:
+            yield chunk
+            self._on_activity()
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+def watch(response: httpx2.Response, request: Request) -> None:
+    """Report every chunk. The SDKs drop comments, of which a stream could send no end."""
+    response.stream = _Watched(response.stream, request.on_activity)
 
 
 class Text:

@@ -4,7 +4,7 @@ import hashlib
 
 import openai
 
-from assistant.providers.base import Call, ToolSpec
+from assistant.providers.base import Call, Request, ToolSpec
 from assistant.providers.hosted import (
     Events,
     HostedProvider,
@@ -12,6 +12,7 @@ from assistant.providers.hosted import (
     encode,
     read_key,
     read_url,
+    watch,
     whole,
 )
 from assistant.providers.replay import as_object, safe_name, safe_object
@@ -31,15 +32,17 @@ class OpenAIProvider(HostedProvider):
         # The SDK insists on a key, even for a server that asks for none.
         self.client = openai.OpenAI(api_key=key or "none", base_url=url, max_retries=0)
 
-    def send(self, body: Json, timeout: float) -> Events:
-        return self.client.post(
+    def send(self, body: Json, request: Request) -> Events:
+        stream = self.client.post(
             self.path,
             content=encode(body),
             cast_to=object,
-            options={"timeout": timeout, "security": {"bearer_auth": True}},
+            options={"timeout": request.timeout, "security": {"bearer_auth": True}},
             stream=True,
             stream_cls=openai.Stream[Json],
         )
+        watch(stream.response, request)
+        return stream
 
 
 def function(tool: ToolSpec, *, strict: bool = True) -> Json:

@@ -16,7 +16,7 @@ class Reply:
     stop: str = "done"
     # The whole prompt, the output, cache reads and cache writes.
     tokens: tuple = (100, 20, 0, 0)
-    # How the stream ends early, if it does: "cut", "dropped" or "error".
+    # How the stream ends early, if it does: "cut", "dropped", "error", or never: "comments".
     fault: str = ""
     delay: float = 0
     gate: threading.Event | None = None
@@ -57,6 +57,10 @@ class Reply:
     def erring(self):
         """Send an overload error in place of the closing events."""
         return replace(self, fault="error")
+
+    def only_comments(self):
+        """Send keep-alive comments for ever, and no event."""
+        return replace(self, fault="comments")
 
     def delayed(self, seconds):
         """Stay silent for a while before answering."""

@@ -141,6 +141,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
+        while reply.fault == "comments" and not released.wait(0.05):
+            self.wfile.write(b"8\r\n: wait\n\n\r\n")
+            self.wfile.flush()
         if reply.gate:
             first = next((n for n, e in enumerate(content, 1) if seen.is_text(e)), len(content))
             self.send_chunk(seen, content[:first])
