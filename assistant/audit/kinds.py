@@ -48,6 +48,16 @@ KINDS = {
     "assistant.changed": _("Assistant changed"),
     "assistant.deleted": _("Assistant deleted"),
     "drafts.exported": _("Draft eval cases exported"),
+    # The help desk
+    "records.imported": _("Files imported"),
+    "record.edited": _("Help desk record edited"),
+    "order.put": _("Order sent through the API"),
+    "refund.paid": _("Refund marked paid"),
+    "ticket.handed_over": _("Handed over to a person"),
+    "ticket.replied": _("Ticket reply"),
+    "ticket.reply_mailed": _("Ticket reply emailed"),
+    "ticket.reply_not_mailed": _("Ticket reply could not be emailed"),
+    "ticket.closed": _("Ticket closed"),
     # Accounts
     "user.signed_in": _("Signed in"),
     "user.signed_out": _("Signed out"),

@@ -2,7 +2,7 @@
 
 from django.db.models import Q, QuerySet
 
-from assistant.helpdesk.models import Order, Ticket
+from assistant.helpdesk.models import Order, OutboxMessage, Refund, Ticket, Upload
 from project.accounts.customers import tenants_of
 from project.accounts.models import User
 
@@ -13,3 +13,33 @@ def own_orders(user: User) -> QuerySet[Order]:
 
 def own_tickets(user: User) -> QuerySet[Ticket]:
     return Ticket.objects.filter(Q(tenant__in=tenants_of(user)) | Q(tenant=None, requester=user))
+
+
+def tickets(user: User) -> QuerySet[Ticket]:
+    return Ticket.objects.all() if is_desk_staff(user) else own_tickets(user)
+
+
+def refunds(user: User) -> QuerySet[Refund]:
+    return Refund.objects.all() if is_desk_staff(user) else Refund.objects.none()
+
+
+def outbox(user: User) -> QuerySet[OutboxMessage]:
+    return OutboxMessage.objects.all() if is_desk_staff(user) else OutboxMessage.objects.none()
+
+
+def uploads(user: User) -> QuerySet[Upload]:
+    return Upload.objects.filter(author=user) if may_import(user) else Upload.objects.none()
+
+
+def is_desk_staff(user: User) -> bool:
+    """Whether they may read the help desk's lists."""
+    return user.is_supervisor or user.reads_everything
+
+
+def works_the_desk(user: User) -> bool:
+    """Whether they may answer tickets and mark refunds paid."""
+    return is_desk_staff(user) and not user.is_auditor
+
+
+def may_import(user: User) -> bool:
+    return user.has_perm("helpdesk.import_records") and not user.is_auditor

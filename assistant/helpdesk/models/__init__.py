@@ -2,6 +2,7 @@ from assistant.helpdesk.models.articles import Article, Term
 from assistant.helpdesk.models.orders import Invoice, Order, OrderLine, Refund
 from assistant.helpdesk.models.outbox import OutboxMessage
 from assistant.helpdesk.models.tickets import Reply, Ticket
+from assistant.helpdesk.models.uploads import Upload
 
 __all__ = [
     "Article",
@@ -13,4 +14,5 @@ __all__ = [
     "Reply",
     "Term",
     "Ticket",
+    "Upload",
 ]

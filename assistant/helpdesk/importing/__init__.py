@@ -1,0 +1,1 @@
+"""Files in, records out: `reading` checks everything, and only then does `saving` write."""

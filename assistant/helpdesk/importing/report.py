@@ -1,0 +1,70 @@
+"""What an import did or would do, in a form that can be stored, printed and shown."""
+
+from dataclasses import asdict
+from itertools import islice
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from assistant.helpdesk.importing.batch import Batch, InvoiceRow, OrderRow
+from assistant.helpdesk.importing.saving import Outcome
+from assistant.tools.tool import Json
+
+SHOWN_ROWS = 10
+SHOWN_NOTES = 20
+
+
+def report(batch: Batch, outcome: Outcome) -> Json:
+    """A section for each kind of record, with its counts and its first rows as they were read."""
+    order_headings = [_("Order"), _("Customer"), _("Status"), _("Date"), _("Total")]
+    invoice_headings = [_("Invoice"), _("Order"), _("Status"), _("Date"), _("Due"), _("Total")]
+    sections = [
+        (
+            _("Orders"),
+            outcome.orders,
+            [*order_headings, _("Shipping"), _("Items")],
+            map(_order, batch.orders.values()),
+        ),
+        (_("Invoices"), outcome.invoices, invoice_headings, map(_invoice, batch.invoices.values())),
+        (
+            _("Articles"),
+            outcome.articles,
+            [_("Name"), _("Title"), _("Words")],
+            ([slug, a.title, str(len(a.body.split()))] for slug, a in batch.articles.items()),
+        ),
+    ]
+    moved = ngettext(
+        "%(count)s order passes to another customer.",
+        "%(count)s orders pass to another customer.",
+        outcome.moved,
+    )
+    return {
+        "sections": [
+            {"title": title, **asdict(tally), "headings": headings, "rows": first}
+            for title, tally, headings, rows in sections
+            if (first := list(islice(rows, SHOWN_ROWS)))
+        ],
+        "notes": [moved % {"count": outcome.moved}] * bool(outcome.moved)
+        + batch.notes[:SHOWN_NOTES],
+    }
+
+
+def _order(row: OrderRow) -> list[str]:
+    return [
+        row.external_id,
+        _joined(row.customer_id, row.customer_email),
+        row.status,
+        str(row.placed_on),
+        str(row.total),
+        _joined(row.carrier, row.tracking_number, row.expected_on),
+        _joined(*(f"{quantity} x {item}" for item, quantity in row.lines[:5])),
+    ]
+
+
+def _invoice(row: InvoiceRow) -> list[str]:
+    dates = [str(row.issued_on), _joined(row.due_on)]
+    return [row.external_id, row.order_id, row.status, *dates, str(row.total)]
+
+
+def _joined(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part)

@@ -1,0 +1,132 @@
+"""CSV files and workbooks as numbered rows of cells."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from decimal import Decimal
+from itertools import islice
+from typing import Any, NamedTuple
+
+import openpyxl
+import webencodings
+from django.utils.translation import gettext as _
+
+from assistant.helpdesk.importing import columns
+from assistant.helpdesk.importing.batch import MAX_BYTES, UnreadableError
+from assistant.helpdesk.importing.values import Cell
+
+# The header may follow a title and some notes.
+HEADER_WITHIN = 30
+MAX_UNPACKED_BYTES = 5 * MAX_BYTES
+# A workbook's shared strings are all held in memory.
+MAX_SHARED_BYTES = MAX_BYTES
+UNSEEN = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+
+# It warns of each feature that it would not save again, and we only read.
+warnings.filterwarnings("ignore", module="openpyxl")
+
+Rows = Iterator[tuple[int, list[Cell]]]
+
+
+class Sheet(NamedTuple):
+    name: str
+    rows: Rows
+    # In text, a stray separator shifts the cells after it.
+    is_text: bool
+
+
+def sheets(name: str, content: bytes) -> Iterator[Sheet]:
+    if content.startswith(b"PK\x03\x04"):
+        yield from _worksheets(name, content)
+    elif content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise UnreadableError(_("this is an .xls or a locked workbook. Save it as plain .xlsx."))
+    else:
+        # As bytes again, since a StringIO would take four for each character.
+        content = decoded(content).encode()
+        separator = max(",;\t|", key=lambda candidate: _header_score(content, candidate))
+        yield Sheet(name, _csv_rows(content, separator), is_text=True)
+
+
+def decoded(content: bytes) -> str:
+    """The text in UTF-8, or in whatever its byte-order mark says."""
+    try:
+        text: str = webencodings.decode(content, "utf-8", errors="strict")[0]
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        message = _("line %(line)s is not UTF-8 text. Save it as UTF-8 (in Excel, “CSV UTF-8”).")
+        raise UnreadableError(message % {"line": line}) from None
+    if "\x00" in text:
+        raise UnreadableError(_("this is not UTF-8 text. Save it as UTF-8, or as .xlsx."))
+    return text
+
+
+def _header_score(content: bytes, separator: str) -> int:
+    best = 0
+    with suppress(UnreadableError):
+        for _line, cells in islice(_csv_rows(content, separator), HEADER_WITHIN):
+            best = max(best, columns.recognised(cells))
+    return best
+
+
+def _csv_rows(content: bytes, separator: str) -> Rows:
+    text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, [_tidy(cell) for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        message = _("line %(line)s has a stray or unclosed quotation mark (%(detail)s).")
+        raise UnreadableError(message % {"line": line, "detail": error}) from None
+
+
+def _worksheets(name: str, content: bytes) -> Iterator[Sheet]:
+    try:
+        sizes = {p.filename: p.file_size for p in zipfile.ZipFile(io.BytesIO(content)).infolist()}
+        is_too_large = sum(sizes.values()) > MAX_UNPACKED_BYTES or any(
+            size > MAX_SHARED_BYTES for part, size in sizes.items() if "/worksheets/" not in part
+        )
+        if not is_too_large:
+            workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    except Exception:
+        raise _damaged() from None
+    if is_too_large:
+        raise UnreadableError(_("this workbook unpacks to too much. Split it, or save it as CSV."))
+    visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+    for sheet in visible:
+        label = f"{name} ({sheet.title})" if len(visible) > 1 else name
+        yield Sheet(label, _worksheet_rows(sheet), is_text=False)
+
+
+def _worksheet_rows(sheet: Any) -> Rows:
+    # Some programs state a wrong size, and the rows beyond it would be dropped.
+    sheet.reset_dimensions()
+    try:
+        for line, cells in enumerate(sheet.iter_rows(), 1):
+            yield line, [_value(cell) for cell in cells]
+    except Exception:
+        raise _damaged() from None
+
+
+def _value(cell: Any) -> Cell:
+    if type(cell.value) not in (int, float):
+        return "" if cell.value is None else _tidy(str(cell.value))
+    # A spreadsheet keeps 15 digits. Any more are the noise of a float.
+    text = f"{cell.value:.15g}"
+    # An id such as 00042 is often the number 42, shown with zeros.
+    is_padded = text.isdigit() and re.fullmatch("00+", cell.number_format)
+    return text.zfill(len(cell.number_format)) if is_padded else Decimal(text)
+
+
+def _tidy(text: str) -> str:
+    return " ".join((text if text.isascii() else UNSEEN.sub("", text)).split())
+
+
+def _damaged() -> UnreadableError:
+    # openpyxl has no one exception for this: it passes on whatever its parsers raise.
+    return UnreadableError(_("this is not an .xlsx workbook, or it is damaged."))
