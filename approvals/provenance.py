@@ -17,7 +17,7 @@ from project.text import scalars
 # How many of the latest messages, and of the latest results, are searched.
 DEPTH = 200
 WORD = re.compile(r"[^\s<>\"“”()\[\],;]+")
-PUNCTUATION = ".:!?¿¡'‘’*`"  # noqa: RUF001
+PUNCTUATION = "#.:!?¿¡'‘’*`"  # noqa: RUF001
 # Anything that a mail program might turn into a link.
 LINK = re.compile(r"://|[^\W_][.@][^\W\d_]{2}|\d\.\d+\.\d+\.\d")
 # Not a part of something longer, such as ORD-1042, 1,000 or a date.

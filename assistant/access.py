@@ -14,6 +14,7 @@ def conversations(user: User) -> QuerySet[Conversation]:
     visible = Q(owner=user)
     if user.is_supervisor:
         visible |= Q(Exists(gate().reviewable(user).filter(conversation=OuterRef("pk"))))
+        visible |= Q(is_handed_over=True)
     return Conversation.objects.filter(visible)
 
 

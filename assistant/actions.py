@@ -100,7 +100,7 @@ def retry(conversation: Conversation, *, actor: User) -> None:
     """Ask the model again after a failure. Nothing that already ran is repeated."""
     _check_owner(conversation, actor)
     locked = transcript.lock(conversation)
-    last = locked.entries.filter(position=locked.length - 1).first()
+    last = transcript.last_of_turn(locked)
     if locked.due_at or not (last and last.offers_retry):
         raise ConflictError(_("There is nothing to retry."))
     if not transcript.inbox(locked).exists():

@@ -15,7 +15,13 @@ from project.accounts.requests import SignedInRequest
 router = Router(tags=["Conversations"])
 
 PAGE = 200
-ROLES = {Entry.Kind.USER: "user", Entry.Kind.MODEL: "assistant", Entry.Kind.NOTICE: "notice"}
+ROLES = {
+    Entry.Kind.USER: "user",
+    Entry.Kind.MODEL: "assistant",
+    Entry.Kind.NOTICE: "notice",
+    Entry.Kind.STAFF: "staff",
+    Entry.Kind.TO_STAFF: "to_staff",
+}
 
 
 class AssistantOut(Schema):
@@ -34,7 +40,7 @@ class MessageIn(Schema):
 
 class MessageOut(Schema):
     id: int
-    role: Literal["user", "assistant", "notice"]
+    role: Literal["user", "assistant", "notice", "staff", "to_staff"]
     text: str
     created_at: datetime
 

@@ -21,6 +21,12 @@ def inbox(conversation: Conversation) -> QuerySet[Entry]:
     return conversation.entries.filter(position=None).order_by("pk")
 
 
+def last_of_turn(conversation: Conversation) -> Entry | None:
+    """The last entry, leaving aside what the user and staff have said to each other since."""
+    placed = conversation.entries.exclude(position=None).order_by("-position")
+    return placed.exclude(kind__in=[Entry.Kind.STAFF, Entry.Kind.TO_STAFF]).first()
+
+
 def append(conversation: Conversation, kind: Entry.Kind, **fields: Any) -> None:
     conversation.entries.create(kind=kind, position=conversation.length, **fields)
     conversation.length += 1

@@ -39,6 +39,8 @@ class Conversation(Leased):
     updated_at = models.DateTimeField(default=timezone.now)
     # When its owner last had it on screen.
     seen_at = models.DateTimeField(null=True, editable=False)
+    # Its owner asked for a person, so supervisors may read it.
+    is_handed_over = models.BooleanField(default=False, editable=False)
     # The number of entries in the transcript.
     length = models.PositiveIntegerField(default=0)
 
@@ -98,6 +100,9 @@ class Entry(models.Model):
         UPDATE = "update"
         # From the application to the user. The model never sees it.
         NOTICE = "notice"
+        # Between the user and a person. The model never sees these either.
+        STAFF = "staff"
+        TO_STAFF = "to_staff"
 
     class Notice(models.TextChoices):
         FAILED = "failed"
@@ -149,6 +154,11 @@ class Entry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} entry {self.position}"
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether it is part of no turn, and so may enter the transcript at any moment."""
+        return self.kind in (self.Kind.STAFF, self.Kind.TO_STAFF)
 
     @property
     def offers_retry(self) -> bool:

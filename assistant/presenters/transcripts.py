@@ -48,7 +48,7 @@ def build(conversation: Conversation, *, start: int, read_only: bool) -> Transcr
         c.kind for c in page.calls if c.step == conversation.open_step and not c.has_ended
     }
     is_due = conversation.due_at is not None
-    last = placed[-1] if placed else None
+    last = next((entry for entry in reversed(placed) if not entry.is_aside), None)
     # The entries were read after the conversation, so its draft may be among them by now.
     is_overtaken = last is not None and last.kind != Entry.Kind.USER and _is_new(last, conversation)
     is_mid_answer = conversation.answer_owed and unfinished != {Kind.WRITE}
@@ -56,7 +56,7 @@ def build(conversation: Conversation, *, start: int, read_only: bool) -> Transcr
     if takes_next:
         placed.append(queued.pop(0))
     is_answering = is_due and not is_overtaken and (takes_next or not unfinished)
-    has_failed = last and last.offers_retry and last.position == conversation.length - 1
+    has_failed = last and last.offers_retry and not _is_new(last, conversation)
 
     return Transcript(
         conversation=conversation,

@@ -3,7 +3,7 @@
 import { goToSignIn } from "./shell.js";
 
 const { body } = document;
-const EVENTS = ["refresh", "conversation", "draft", "queue", "model"];
+const EVENTS = ["refresh", "conversation", "draft", "queue", "model", "tickets", "upload", "progress"];
 // The server ends each stream after a while; only a longer gap means that we are offline.
 const GRACE_MILLISECONDS = 3000;
 const offline = document.getElementById("offline");
