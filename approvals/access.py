@@ -20,9 +20,22 @@ def routed_to(user: User) -> QuerySet[ApprovalRequest]:
 
 
 def may_decide(user: User, request: ApprovalRequest) -> bool:
-    if not user.is_supervisor or request.call.requester_id == user.pk:
-        return False
-    return ApprovalRequest.objects.filter(Exists(_asking(user)), pk=request.pk).exists()
+    return decidable(user, ApprovalRequest.objects.filter(pk=request.pk)).exists()
+
+
+def decidable(user: User, rows: QuerySet[ApprovalRequest]) -> QuerySet[ApprovalRequest]:
+    """Those of `rows` on which this person's vote counts."""
+    if not user.is_supervisor:
+        return rows.none()
+    return rows.filter(Exists(_asking(user))).exclude(call__requester=user)
+
+
+def sees_queue(user: User) -> bool:
+    return user.is_supervisor or user.reads_everything
+
+
+def hears_of_pauses(user: User) -> bool:
+    return user.is_staff or sees_queue(user)
 
 
 def _asking(user: User) -> QuerySet[Requirement]:

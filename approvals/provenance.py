@@ -65,13 +65,12 @@ def origins(call: ToolCall, tool: Tool) -> list[Origin]:
 
 def is_users_own(call: ToolCall, tool: Tool) -> bool:
     """Whether the user chose every guarded value, and every link and address in the text."""
-    return all(
-        origin.is_users_own
-        for origin in origins(call, tool)
-        if origin.argument in tool.guarded
-        or origin.is_embedded
-        or (LINK.search(origin.value) and _words(origin.value) == [origin.value])
-    )
+    return all(origin.is_users_own for origin in origins(call, tool) if is_guarded(origin, tool))
+
+
+def is_guarded(origin: Origin, tool: Tool) -> bool:
+    is_link = bool(LINK.search(origin.value)) and _words(origin.value) == [origin.value]
+    return origin.argument in tool.guarded or origin.is_embedded or is_link
 
 
 class _Text:

@@ -14,6 +14,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("api/v1/", api.urls),
     path("audit/", include("assistant.audit.urls")),
+    path("approvals/", include("approvals.urls")),
     path("healthz", views.health, name="health"),
     path("readyz", views.readiness, name="readiness"),
     path("live/", stream.events, name="live"),

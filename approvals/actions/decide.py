@@ -54,17 +54,17 @@ def _decide(
         if request.state == ApprovalRequest.State.PENDING:
             lifecycle.bring_up_to_date(request)
         if request.state == ApprovalRequest.State.PENDING:
-            _check_may_vote(request, actor, digest)
+            check_may_vote(request, actor, digest)
             # An edit may bring facts that the editor has not seen, or need other approvers.
             if not edited or edit.apply(request, edited, actor=actor):
                 _vote(request, decision, actor, reason)
             _refresh_pages(request)
             return request
     # Outside the transaction, so that an expiry found just now is kept.
-    raise ConflictError(_why_closed(request))
+    raise ConflictError(why_closed(request))
 
 
-def _check_may_vote(request: ApprovalRequest, actor: User, digest: str) -> None:
+def check_may_vote(request: ApprovalRequest, actor: User, digest: str) -> None:
     if not access.may_decide(actor, request):
         raise ForbiddenError(_("This request is for another group to decide."))
     if digest != request.current.digest:
@@ -92,7 +92,7 @@ def _refresh_pages(request: ApprovalRequest) -> None:
             wake.pages(request.call.conversation)
 
 
-def _why_closed(request: ApprovalRequest) -> str:
+def why_closed(request: ApprovalRequest) -> str:
     last_vote = request.current.votes.order_by("pk").last()
     names = {"name": (last_vote and last_vote.voter) or request.approved_by_rule}
     messages = {

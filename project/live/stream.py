@@ -33,7 +33,7 @@ def events(request: HttpRequest) -> HttpResponse:
         return HttpResponse(status=204)
     topics = cast(ASGIRequest, request).scope["live_topics"]
     topics += [hub.EVERYONE, hub.user_topic(user.pk)]
-    if user.is_supervisor:
+    if user.is_supervisor or user.is_auditor or user.is_staff or user.is_superuser:
         topics.append(hub.SUPERVISORS)
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return HttpResponse(content_type="text/event-stream", headers=headers)

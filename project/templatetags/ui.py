@@ -129,10 +129,10 @@ def labelled(values: Json, tool: Tool | None = None) -> list[tuple[str, Any]]:
     """Pairs of label and value, in the order in which the tool declares its arguments."""
     declared = tool.parameters.get("properties", {}) if tool else {}
     names = [name for name in {**declared, **values} if name in values]
-    return [(_label(name), values[name]) for name in names]
+    return [(label(name), values[name]) for name in names]
 
 
-def _label(name: str) -> str:
+def label(name: str) -> str:
     return str(capfirst(re.sub(r"\b(id|url)\b", lambda m: m[0].upper(), name.replace("_", " "))))
 
 

@@ -1,0 +1,119 @@
+"""The queue's lists. Each reads a page from an index, so a long queue costs no more."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db import models
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from approvals import access
+from approvals.models import ApprovalRequest, Vote
+from assistant.models import ToolCall
+from assistant.models.calls import OPEN, State
+from project.accounts.models import User
+
+PAGE_SIZE = 25
+MOST_COUNTED = 999
+
+Requests = QuerySet[ApprovalRequest]
+
+
+class Tab(models.TextChoices):
+    PENDING = "pending", _("Pending")
+    UNKNOWN = "unknown", _("Outcome unknown")
+    EXPIRED = "expired", _("Expired")
+    DECIDED = "decided", _("Decided")
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """A place in a list, which stays put while rows before it are decided."""
+
+    at: datetime
+    pk: UUID
+
+    def __str__(self) -> str:
+        return f"{self.at.isoformat(timespec='microseconds')}_{self.pk}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Cursor":
+        at, pk = text.split("_")
+        return cls(datetime.strptime(at, "%Y-%m-%dT%H:%M:%S.%f%z"), UUID(pk))
+
+    @classmethod
+    def of(cls, request: ApprovalRequest, tab: Tab) -> "Cursor":
+        at = request.closed_at if tab == Tab.DECIDED else None
+        return cls(at or request.created_at, request.pk)
+
+
+def in_tab(user: User, tab: Tab) -> Requests:
+    rows = access.requests(user)
+    if tab == Tab.PENDING:
+        return rows.filter(state=ApprovalRequest.State.PENDING)
+    if tab == Tab.UNKNOWN:
+        # Naming the open states lets SQLite use their partial index.
+        return rows.filter(call__in=ToolCall.objects.filter(state__in=OPEN, state=State.UNKNOWN))
+    if tab == Tab.EXPIRED:
+        return rows.filter(state=ApprovalRequest.State.EXPIRED, followed_up_at=None)
+    return rows.filter(closed_at__isnull=False)
+
+
+def awaiting(user: User, rows: Requests) -> Requests:
+    """Those of `rows` that are pending, and that this person can vote on now."""
+    voted = Vote.objects.filter(revision=OuterRef("revision"), voter=user)
+    pending = rows.filter(state=ApprovalRequest.State.PENDING)
+    return access.decidable(user, pending).exclude(Exists(voted))
+
+
+def waiting_count(user: User) -> str:
+    """How many wait for this supervisor or, for someone who only reads, for anyone."""
+    if user.is_supervisor:
+        return count(awaiting(user, ApprovalRequest.objects.all()))
+    return count(in_tab(user, Tab.PENDING))
+
+
+def count(rows: Requests) -> str:
+    """Empty for none."""
+    found = rows.values("pk")[: MOST_COUNTED + 1].count()
+    return f"{MOST_COUNTED}+" if found > MOST_COUNTED else str(found or "")
+
+
+def onwards(
+    rows: Requests, tab: Tab, cursor: Cursor | None, *, backwards: bool = False
+) -> Requests:
+    """The rows beyond `cursor`, nearest first. Work is oldest first, and history newest first."""
+    field = "closed_at" if tab == Tab.DECIDED else "created_at"
+    sign, beyond = ("-", "lt") if (tab == Tab.DECIDED) != backwards else ("", "gt")
+    if cursor:
+        rows = rows.filter(
+            Q(**{f"{field}__{beyond}": cursor.at}) | Q(**{f"pk__{beyond}": cursor.pk}),
+            **{f"{field}__{beyond}e": cursor.at},
+        )
+    return rows.order_by(f"{sign}{field}", f"{sign}pk")
+
+
+def previous_page(rows: Requests, tab: Tab, cursor: Cursor) -> Cursor | None:
+    """What the page before `cursor` comes after, or None if that is the first page."""
+    earlier = onwards(rows, tab, cursor, backwards=True)[PAGE_SIZE - 1 : PAGE_SIZE]
+    return next((Cursor.of(request, tab) for request in earlier), None)
+
+
+def next_for(user: User, rows: Requests, tab: Tab, done: ApprovalRequest) -> ApprovalRequest | None:
+    """What to work on after `done`: the one behind it, or else the oldest."""
+    rows = (awaiting(user, rows) if tab == Tab.PENDING else rows).exclude(pk=done.pk)
+    return onwards(rows, tab, Cursor.of(done, tab)).first() or onwards(rows, tab, None).first()
+
+
+def with_details(rows: Requests) -> Requests:
+    """Everything that a row shows, in a fixed number of queries."""
+    return rows.prefetch_related(
+        "call__requester",
+        "call__tenant",
+        "requirements__group",
+        "requirements__escalation_group",
+        "revision__votes__voter",
+        "questions",
+        "notes__author",
+    )

@@ -1,0 +1,1 @@
+"""Requests as reviewers read them. Nothing here changes anything."""

@@ -1,0 +1,43 @@
+// One request's page: nothing is approved by a stray click, or on an outdated view.
+const SETTLE_MILLISECONDS = 600;
+const notice = document.getElementById("notice");
+const reject = document.getElementById("reject");
+const conversation = document.querySelector(".conversation-scroll");
+
+// The second half of a double click would land on the next request's button.
+for (const button of document.querySelectorAll("[data-approves]")) {
+  button.ariaDisabled = "true";
+  setTimeout(() => (button.ariaDisabled = null), SETTLE_MILLISECONDS);
+  button.addEventListener("click", (event) => {
+    if (event.detail > 1 || (event.detail && button.ariaDisabled)) event.preventDefault();
+  });
+}
+
+notice?.addEventListener("htmx:afterSettle", () => {
+  document.getElementById("choices").disabled = Boolean(notice.querySelector("[data-blocks]"));
+});
+
+reject?.querySelector("summary").addEventListener("click", (event) => {
+  // By hand, because `toggle` comes too late for a quick typist's first letter.
+  event.preventDefault();
+  reject.open = !reject.open;
+  if (reject.open) reject.querySelector("textarea").focus();
+});
+reject?.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  reject.open = false;
+  reject.querySelector("summary").focus();
+});
+
+// A link may lead to a result that is folded away.
+function unfoldTarget() {
+  const target = document.getElementById(location.hash.slice(1));
+  if (!conversation?.contains(target)) return false;
+  for (const details of [target, ...target.querySelectorAll("details")]) details.open = true;
+  target.scrollIntoView({ block: "nearest" });
+  return true;
+}
+
+addEventListener("hashchange", unfoldTarget);
+if (conversation && !unfoldTarget()) conversation.scrollTop = conversation.scrollHeight;
+document.querySelector("#edit [aria-invalid=true]")?.focus();

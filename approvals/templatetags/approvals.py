@@ -1,0 +1,64 @@
+from collections.abc import Container
+from datetime import datetime
+
+from django import template
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.timesince import timesince, timeuntil
+from django.utils.translation import gettext as _
+
+from approvals import access, listing
+from approvals.models import ApprovalRequest, WritePause
+from approvals.presenters import visible
+from approvals.presenters.progress import Progress
+from approvals.staffing import Staff
+from assistant.models import ToolCall
+from assistant.tools.tool import Kind
+
+register = template.Library()
+
+register.filter("in_full", visible.in_full)
+register.filter("hears_of_pauses", access.hears_of_pauses)
+register.simple_tag(listing.waiting_count, name="waiting_count")
+
+
+@register.simple_tag
+def write_pause() -> WritePause | None:
+    return WritePause.objects.select_related("paused_by").first()
+
+
+@register.simple_tag
+def progress_of(call: ToolCall) -> Progress | None:
+    """For a call's card: its request, while that is pending or if questions were asked."""
+    if call.kind != Kind.WRITE:
+        return None
+    telling = Q(state=ApprovalRequest.State.PENDING) | Q(questions__isnull=False)
+    request = listing.with_details(ApprovalRequest.objects.filter(telling, call=call)).first()
+    return Progress(request, call.requester, Staff()) if request else None
+
+
+@register.simple_tag(takes_context=True)
+def place_url(
+    context: template.Context, progress: Progress, anchor: str, on_page: Container[str]
+) -> str:
+    """A link to a place in the conversation, which may be on another page of it."""
+    if anchor in on_page:
+        return f"#{anchor}"
+    query = context["filters"].query
+    url = reverse("approvals:request", args=[progress.request.pk])
+    return f"{url}{query}{'&' if query else '?'}at={anchor}#{anchor}"
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    if (timezone.now() - moment).total_seconds() < 60:
+        return _("just now")
+    return _("%(span)s ago") % {"span": timesince(moment, depth=1)}
+
+
+@register.filter
+def from_now(moment: datetime) -> str:
+    if (moment - timezone.now()).total_seconds() < 60:
+        return _("in under a minute")
+    return _("in %(span)s") % {"span": timeuntil(moment, depth=1)}

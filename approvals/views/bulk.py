@@ -1,0 +1,65 @@
+"""Deciding several requests at once, each shown in full first."""
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+
+from approvals import access
+from approvals.actions import bulk
+from approvals.actions.reviewer import MAX_REASON_CHARACTERS
+from approvals.forms.decisions import DecisionForm, ids, parsed, typed
+from approvals.forms.filters import FilterForm
+from approvals.presenters import outcomes
+from approvals.presenters.action import Action
+from approvals.presenters.activity import activity
+from approvals.views.common import back, posted, staff_page, visible
+from project.accounts.requests import SignedInRequest
+from project.errors import InvalidError
+
+
+@staff_page
+def review(request: SignedInRequest) -> HttpResponse:
+    decision, ticked = parsed(DecisionForm(request.GET))["decision"], ids(request.GET.getlist("id"))
+    try:
+        bulk.check_size(len(ticked))
+    except InvalidError as error:
+        messages.error(request, error.message)
+        return back(request, None)
+    found = visible(request, pk__in=ticked)
+    shown = [found[pk] for pk in ticked if pk in found]
+    items = [
+        (progress, Action(progress.request), activity(progress.request, request.user))
+        for progress in shown
+        if progress.awaits_viewer
+    ]
+    context = {
+        "decision": decision,
+        "items": items,
+        "flagged": sum(1 for _, action, _ in items if action.doubts or action.warnings),
+        "left_out": [progress for progress in shown if not progress.awaits_viewer],
+        "filters": FilterForm(request.GET, request.user),
+        "most_characters": MAX_REASON_CHARACTERS,
+    }
+    return render(request, "approvals/bulk.html", context)
+
+
+@posted
+def add_decisions(request: SignedInRequest) -> HttpResponse:
+    decision = parsed(DecisionForm(request.POST))["decision"]
+    digests = {pk: request.POST.get(f"digest-{pk}", "") for pk in ids(request.POST.getlist("id"))}
+    reason = typed(request.POST, "reason")
+    results = bulk.decide_each(digests, decision, actor=request.user, reason=reason)
+    if not access.sees_queue(request.user):
+        raise Http404
+    found = visible(request, pk__in=digests)
+    lines = []
+    for result in results:
+        progress = found.get(result.request_id)
+        text = result.refusal.message if result.refusal else progress and outcomes.outcome(progress)
+        lines.append((progress, result.refusal is None, text))
+    context = {
+        "results": lines,
+        "made": sum(result.refusal is None for result in results),
+        "filters": FilterForm(request.GET, request.user),
+    }
+    return render(request, "approvals/bulk_results.html", context)

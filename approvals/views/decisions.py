@@ -1,0 +1,65 @@
+"""Deciding, settling and following up. Each leads on to the next request."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpResponse, QueryDict
+from django.utils.translation import gettext as _
+
+from approvals import listing
+from approvals.actions import notes
+from approvals.actions.decide import decide
+from approvals.actions.settle import settle
+from approvals.forms.decisions import DecisionForm, parsed, typed
+from approvals.forms.filters import FilterForm
+from approvals.listing import Tab
+from approvals.models import ApprovalRequest
+from approvals.presenters import outcomes
+from approvals.views.common import back, go_to, posted, unscoped, visible
+from project.accounts.requests import SignedInRequest
+
+
+@posted
+def add_decision(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    data, seen = parsed(DecisionForm(request.POST)), unscoped(pk)
+    decided = decide(
+        seen,
+        data["decision"],
+        actor=request.user,
+        digest=data["digest"],
+        reason=typed(request.POST, "reason"),
+        arguments=data["arguments"],
+    )
+    progress = visible(request, pk=pk).get(pk)
+    was_edited = decided.current.digest != data["digest"]
+    messages.success(request, outcomes.after_decision(progress, was_edited=was_edited))
+    if progress and progress.awaits_viewer:
+        return back(request, pk)
+    return _on_to_next(request, decided, Tab.PENDING)
+
+
+@posted
+def add_settlement(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    if (outcome := request.POST.get("outcome")) not in ("done", "not_done"):
+        raise BadRequest
+    settled, was_done = unscoped(pk), outcome == "done"
+    settle(settled, was_done=was_done, note=typed(request.POST, "note"), actor=request.user)
+    messages.success(request, _("Marked done.") if was_done else _("Marked not done."))
+    return _on_to_next(request, settled, Tab.UNKNOWN)
+
+
+@posted
+def add_follow_up(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    expired = unscoped(pk)
+    notes.follow_up(expired, typed(request.POST, "note"), actor=request.user)
+    messages.success(request, _("Marked followed up."))
+    return _on_to_next(request, expired, Tab.EXPIRED)
+
+
+def _on_to_next(request: SignedInRequest, done: ApprovalRequest, tab: Tab) -> HttpResponse:
+    filters = FilterForm(request.GET, request.user)
+    if filters.tab != tab:
+        filters = FilterForm(QueryDict(f"tab={tab}"), request.user)
+    following = listing.next_for(request.user, filters.rows(), tab, done)
+    return go_to(following.pk if following else None, filters)

@@ -1,0 +1,72 @@
+"""One request, beside its conversation."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from approvals import access, listing
+from approvals.actions.reviewer import MAX_REASON_CHARACTERS
+from approvals.forms.filters import FilterForm
+from approvals.listing import Cursor
+from approvals.presenters import conversation
+from approvals.presenters.action import Action
+from approvals.presenters.activity import activity
+from approvals.presenters.progress import Progress
+from approvals.views.common import staff_page, visible, visible_or_404
+from assistant.actions import note_opened
+from project.accounts.requests import SignedInRequest
+
+RECENT = 5
+
+
+@staff_page
+def detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    progress = visible_or_404(request, pk)
+    context = page_context(request, progress)
+    filters, shown = context["filters"], progress.request
+    matching, here = filters.rows(), Cursor.of(shown, filters.tab)
+    others = access.requests(request.user).filter(call__requester=progress.call.requester_id)
+    recent = others.exclude(pk=pk).order_by("-call__created_at")[:RECENT]
+    context |= {
+        "action": Action(shown),
+        "activity": activity(shown, request.user),
+        "recent": [Progress(r, request.user, progress.staff) for r in listing.with_details(recent)],
+        "next": listing.onwards(matching, filters.tab, here).first(),
+        "previous": listing.onwards(matching, filters.tab, here, backwards=True).first(),
+        "last_message": conversation.last_message(progress.call),
+        "may_write": access.routed_to(request.user).filter(pk=pk).exists(),
+        "most_characters": MAX_REASON_CHARACTERS,
+    }
+    return render(request, "approvals/request.html", context)
+
+
+@staff_page
+def live(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    """What has happened since a page was drawn. The action and its digest are never swapped."""
+    progress = visible(request, pk=pk).get(pk)
+    context: dict[str, Any] = {
+        "progress": progress,
+        "filters": FilterForm(request.GET, request.user),
+    }
+    if progress:
+        context |= {
+            "activity": activity(progress.request, request.user),
+            "is_stale": request.GET.get("digest") != progress.request.current.digest,
+            "has_moved_on": request.GET.get("stage") != progress.stage,
+            "has_new_message": request.GET.get("seen") != conversation.last_message(progress.call),
+        }
+    return render(request, "approvals/request_live.html", context)
+
+
+def page_context(request: SignedInRequest, progress: Progress) -> dict[str, Any]:
+    """For any page that shows the conversation, which is recorded as opened."""
+    context: dict[str, Any] = {
+        "progress": progress,
+        "filters": FilterForm(request.GET, request.user),
+    }
+    if behind := progress.call.conversation:
+        note_opened(behind, actor=request.user)
+        context["excerpt"] = conversation.excerpt(behind, around=request.GET.get("at", ""))
+    return context
