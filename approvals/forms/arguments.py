@@ -22,6 +22,7 @@ from project.templatetags.ui import label
 LINE, MOST_FOR_A_LINE = 80, 400
 # Keeps an argument's name apart from the page's own fields and the form's own methods.
 PREFIX = "argument-"
+EITHER = {"number", "string"}
 DECIMAL = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -127,11 +128,12 @@ def _field(options: list[Json], value: Any, *, is_optional: bool) -> forms.Field
     number_errors = {"invalid": _("Enter a number with a point and no commas, such as 1250.50.")}
     if kinds == {"integer"}:
         return forms.IntegerField(widget=digits, **common)
+    # A Decimal is described as a number, or as either, and is stored as a string.
+    is_exact = isinstance(value, str) and DECIMAL.fullmatch(value)
+    if (kinds == {"number"} and is_exact) or (kinds == EITHER and (is_exact or value is None)):
+        return DecimalField(widget=digits, error_messages=number_errors, **common)
     if kinds == {"number"}:
         return forms.FloatField(widget=digits, error_messages=number_errors, **common)
-    # How Pydantic describes a Decimal.
-    if kinds == {"number", "string"} and (value is None or DECIMAL.fullmatch(text)):
-        return DecimalField(widget=digits, error_messages=number_errors, **common)
     if kinds == {"string"}:
         room = max(option.get("maxLength", 0) for option in options)
         is_long = room > MOST_FOR_A_LINE or len(text) > LINE or "\n" in _lines(text)

@@ -70,6 +70,9 @@ class Action:
         """The tool's own picture of the action, such as an email that looks like one."""
         if not (self.tool and self.tool.template) or self.is_outdated:
             return ""
+        # A template would show the gap as it is, and push the rest out of sight.
+        if any(visible.has_gap(text) for text in scalars(self.shown.arguments)):
+            return ""
         context = {"arguments": self.shown.arguments, "tool": self.tool}
         return render_to_string(self.tool.template, context)
 
@@ -87,9 +90,7 @@ class Action:
             Argument(
                 value,
                 findings.get(value.name, []),
-                is_shown_above=len(value.text) > LONG
-                and not (visible.has_invisible(value.text) or visible.has_gap(value.text))
-                and "".join(value.text.split()) in previewed,
+                is_shown_above=len(value.text) > LONG and "".join(value.text.split()) in previewed,
             )
             for value in values.listed(self.shown.arguments, self.schemas)
         ]

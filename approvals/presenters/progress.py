@@ -131,6 +131,11 @@ class Progress:
         return "follow_up" if self.needs_following_up else "read"
 
     @property
+    def remarks(self) -> list[Note]:
+        notes = [] if self.is_own else self.request.notes.all()
+        return [note for note in notes if note.kind == Note.Kind.REMARK]
+
+    @property
     def question_state(self) -> str:
         if not (self.is_pending and (questions := self.request.questions.all())):
             return ""

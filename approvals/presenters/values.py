@@ -1,9 +1,7 @@
 """Arguments and facts as text, and the differences between two versions of them."""
 
 import json
-import re
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from typing import Any
 
 from django.utils.text import Truncator
@@ -12,9 +10,6 @@ from django.utils.translation import gettext as _
 from assistant.models.calls import difference
 from assistant.tools.tool import Json, Tool
 from project.templatetags.ui import label
-
-# Matching words takes quadratic time. Past this many, the whole middle shows as replaced.
-MOST_WORDS_MATCHED = 1500
 
 
 @dataclass(frozen=True)
@@ -27,9 +22,8 @@ class Value:
 @dataclass(frozen=True)
 class Change:
     label: str
-    # Each is a list of (text, whether it differs).
-    before: list[tuple[str, bool]]
-    after: list[tuple[str, bool]]
+    before: Any
+    after: Any
 
 
 def text_of(value: Any) -> str:
@@ -60,27 +54,7 @@ def summary(arguments: Json, tool: Tool | None) -> str:
 def changes(before: Json, after: Json, schemas: Json) -> list[Change]:
     changed = difference(before, after)
     return [
-        _change(label(name), text_of(before.get(name)), text_of(after.get(name)))
+        Change(label(name), before.get(name), after.get(name))
         for name in schemas | changed
         if name in changed
     ]
-
-
-def _change(heading: str, before: str, after: str) -> Change:
-    old, new = (re.findall(r"\s+|\S+", text) for text in (before, after))
-    start = _shared(old, new)
-    end = _shared(old[start:][::-1], new[start:][::-1])
-    old_middle, new_middle = old[start : len(old) - end], new[start : len(new) - end]
-    runs = [("replace", 0, len(old_middle), 0, len(new_middle))]
-    if len(old_middle) + len(new_middle) <= MOST_WORDS_MATCHED:
-        runs = list(SequenceMatcher(str.isspace, old_middle, new_middle).get_opcodes())
-
-    head, tail = ("".join(old[:start]), False), ("".join(old[len(old) - end :]), False)
-    was = [("".join(old_middle[a:b]), tag != "equal") for tag, a, b, _c, _d in runs]
-    now = [("".join(new_middle[c:d]), tag != "equal") for tag, _a, _b, c, d in runs]
-    return Change(heading, *([p for p in (head, *middle, tail) if p[0]] for middle in (was, now)))
-
-
-def _shared(old: list[str], new: list[str]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))

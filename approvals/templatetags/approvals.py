@@ -1,9 +1,7 @@
-from collections.abc import Container
 from datetime import datetime
 
 from django import template
 from django.db.models import Q
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext as _
@@ -36,18 +34,6 @@ def progress_of(call: ToolCall) -> Progress | None:
     telling = Q(state=ApprovalRequest.State.PENDING) | Q(questions__isnull=False)
     request = listing.with_details(ApprovalRequest.objects.filter(telling, call=call)).first()
     return Progress(request, call.requester, Staff()) if request else None
-
-
-@register.simple_tag(takes_context=True)
-def place_url(
-    context: template.Context, progress: Progress, anchor: str, on_page: Container[str]
-) -> str:
-    """A link to a place in the conversation, which may be on another page of it."""
-    if anchor in on_page:
-        return f"#{anchor}"
-    query = context["filters"].query
-    url = reverse("approvals:request", args=[progress.request.pk])
-    return f"{url}{query}{'&' if query else '?'}at={anchor}#{anchor}"
 
 
 @register.filter

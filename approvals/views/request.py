@@ -30,12 +30,10 @@ def detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
     others = access.requests(request.user).filter(call__requester=progress.call.requester_id)
     recent = others.exclude(pk=pk).order_by("-call__created_at")[:RECENT]
     context |= {
-        "action": Action(shown),
         "activity": activity(shown, request.user),
         "recent": [Progress(r, request.user, progress.staff) for r in listing.with_details(recent)],
         "next": listing.onwards(matching, filters.tab, here).first(),
         "previous": listing.onwards(matching, filters.tab, here, backwards=True).first(),
-        "last_message": conversation.last_message(progress.call),
         "may_write": access.routed_to(request.user).filter(pk=pk).exists(),
         "most_characters": MAX_REASON_CHARACTERS,
     }
@@ -62,11 +60,12 @@ def live(request: SignedInRequest, pk: UUID) -> HttpResponse:
 
 def page_context(request: SignedInRequest, progress: Progress) -> dict[str, Any]:
     """For any page that shows the conversation, which is recorded as opened."""
-    context: dict[str, Any] = {
-        "progress": progress,
-        "filters": FilterForm(request.GET, request.user),
-    }
+    action, filters = Action(progress.request), FilterForm(request.GET, request.user)
+    context: dict[str, Any] = {"progress": progress, "action": action, "filters": filters}
     if behind := progress.call.conversation:
         note_opened(behind, actor=request.user)
-        context["excerpt"] = conversation.excerpt(behind, around=request.GET.get("at", ""))
+        # Read first, so that a message that comes in between is announced rather than missed.
+        context["last_message"] = conversation.last_message(progress.call)
+        origins = [finding.origin for finding in action.findings]
+        context["transcript"] = conversation.excerpt(behind, progress.call, origins)
     return context

@@ -1,4 +1,4 @@
-// A key works the element whose `data-key` names it. No single key decides anything.
+// A key works the element whose `data-shortcut` names it. No single key decides anything.
 const useKeys = document.getElementById("use-keys");
 const TYPING = "textarea, select, input:not([type=checkbox])";
 
@@ -34,7 +34,7 @@ document.addEventListener("keydown", (event) => {
     if (key === "j" || key === "k") return step(key === "j" ? 1 : -1);
     if (key === "x" && !repeat) return target.closest(".row")?.querySelector("input")?.click();
   }
-  const worked = [...document.querySelectorAll("[data-key]")].find((element) => element.dataset.key === key);
+  const worked = [...document.querySelectorAll("[data-shortcut]")].find((element) => element.dataset.shortcut === key);
   if (!worked || repeat || worked.closest(":disabled")) return;
   event.preventDefault();
   if (worked.matches("[data-approves]")) {

@@ -32,12 +32,12 @@ reject?.addEventListener("keydown", ({ key }) => {
 // A link may lead to a result that is folded away.
 function unfoldTarget() {
   const target = document.getElementById(location.hash.slice(1));
-  if (!conversation?.contains(target)) return false;
-  for (const details of [target, ...target.querySelectorAll("details")]) details.open = true;
+  if (!conversation?.contains(target)) return;
+  if (target.matches("details")) target.open = true;
   target.scrollIntoView({ block: "nearest" });
-  return true;
 }
 
+if (conversation) conversation.scrollTop = conversation.scrollHeight;
 addEventListener("hashchange", unfoldTarget);
-if (conversation && !unfoldTarget()) conversation.scrollTop = conversation.scrollHeight;
+unfoldTarget();
 document.querySelector("#edit [aria-invalid=true]")?.focus();
