@@ -104,16 +104,3 @@ def next_for(user: User, rows: Requests, tab: Tab, done: ApprovalRequest) -> App
     """What to work on after `done`: the one behind it, or else the oldest."""
     rows = (awaiting(user, rows) if tab == Tab.PENDING else rows).exclude(pk=done.pk)
     return onwards(rows, tab, Cursor.of(done, tab)).first() or onwards(rows, tab, None).first()
-
-
-def with_details(rows: Requests) -> Requests:
-    """Everything that a row shows, in a fixed number of queries."""
-    return rows.prefetch_related(
-        "call__requester",
-        "call__tenant",
-        "requirements__group",
-        "requirements__escalation_group",
-        "revision__votes__voter",
-        "questions",
-        "notes__author",
-    )

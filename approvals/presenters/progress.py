@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -13,6 +14,7 @@ from approvals.presenters import values
 from approvals.staffing import Staff
 from assistant.models.calls import State
 from assistant.tools import registry
+from assistant.tools.tool import Tool
 from project.accounts.models import User
 
 SOON = timedelta(hours=4)
@@ -39,12 +41,13 @@ class Quorum:
 
 
 class Progress:
-    """A request fetched through `listing.with_details`, as `viewer` finds it."""
+    """A request as `viewer` finds it. `progress_of` makes these."""
 
-    def __init__(self, request: ApprovalRequest, viewer: User, staff: Staff) -> None:
-        self.request, self.viewer, self.staff = request, viewer, staff
+    def __init__(
+        self, request: ApprovalRequest, viewer: User, staff: Staff, tool: Tool | None
+    ) -> None:
+        self.request, self.viewer, self.staff, self.tool = request, viewer, staff, tool
         self.call = request.call
-        self.tool = registry.all_tools().get(self.call.tool)
         self.votes = sorted(request.current.votes.all(), key=lambda vote: vote.pk)
 
     @property
@@ -160,6 +163,21 @@ class Progress:
             return _("Approved by the rule “%(rule)s”") % {"rule": self.request.approved_by_rule}
         names = ", ".join(_name(vote.voter) for vote in self.votes)
         return _("Approved by %(name)s") % {"name": names}
+
+
+def progress_of(rows: QuerySet[ApprovalRequest], viewer: User) -> list[Progress]:
+    """In a fixed number of queries, however many rows there are."""
+    found = rows.prefetch_related(
+        "call__requester",
+        "call__tenant",
+        "requirements__group",
+        "requirements__escalation_group",
+        "revision__votes__voter",
+        "questions",
+        "notes__author",
+    )
+    staff, tools = Staff(), registry.all_tools() if found else {}
+    return [Progress(request, viewer, staff, tools.get(request.call.tool)) for request in found]
 
 
 def _name(person: User | None) -> str:

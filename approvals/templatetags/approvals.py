@@ -9,8 +9,7 @@ from django.utils.translation import gettext as _
 from approvals import access, listing
 from approvals.models import ApprovalRequest, WritePause
 from approvals.presenters import visible
-from approvals.presenters.progress import Progress
-from approvals.staffing import Staff
+from approvals.presenters.progress import Progress, progress_of
 from assistant.models import ToolCall
 from assistant.tools.tool import Kind
 
@@ -27,13 +26,13 @@ def write_pause() -> WritePause | None:
 
 
 @register.simple_tag
-def progress_of(call: ToolCall) -> Progress | None:
+def card_progress(call: ToolCall) -> Progress | None:
     """For a call's card: its request, while that is pending or if questions were asked."""
     if call.kind != Kind.WRITE:
         return None
     telling = Q(state=ApprovalRequest.State.PENDING) | Q(questions__isnull=False)
-    request = listing.with_details(ApprovalRequest.objects.filter(telling, call=call)).first()
-    return Progress(request, call.requester, Staff()) if request else None
+    rows = ApprovalRequest.objects.filter(telling, call=call)[:1]
+    return next(iter(progress_of(rows, call.requester)), None)
 
 
 @register.filter

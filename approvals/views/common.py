@@ -14,11 +14,10 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from approvals import access, listing
+from approvals import access
 from approvals.forms.filters import FilterForm
 from approvals.models import ApprovalRequest
-from approvals.presenters.progress import Progress
-from approvals.staffing import Staff
+from approvals.presenters.progress import Progress, progress_of
 from project.accounts.requests import SignedInRequest
 from project.errors import ActionError, ForbiddenError, NotFoundError
 
@@ -79,9 +78,8 @@ def unscoped(pk: UUID) -> ApprovalRequest:
 
 def visible(request: SignedInRequest, **lookup: Any) -> dict[UUID, Progress]:
     """The requests that match and that this person may see, by id."""
-    staff = Staff()
-    found = listing.with_details(access.requests(request.user).filter(**lookup))
-    return {row.pk: Progress(row, request.user, staff) for row in found}
+    found = progress_of(access.requests(request.user).filter(**lookup), request.user)
+    return {progress.request.pk: progress for progress in found}
 
 
 def visible_or_404(request: SignedInRequest, pk: UUID) -> Progress:

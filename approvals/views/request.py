@@ -13,7 +13,7 @@ from approvals.listing import Cursor
 from approvals.presenters import conversation
 from approvals.presenters.action import Action
 from approvals.presenters.activity import activity
-from approvals.presenters.progress import Progress
+from approvals.presenters.progress import Progress, progress_of
 from approvals.views.common import staff_page, visible, visible_or_404
 from assistant.actions import note_opened
 from project.accounts.requests import SignedInRequest
@@ -31,7 +31,7 @@ def detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
     recent = others.exclude(pk=pk).order_by("-call__created_at")[:RECENT]
     context |= {
         "activity": activity(shown, request.user),
-        "recent": [Progress(r, request.user, progress.staff) for r in listing.with_details(recent)],
+        "recent": progress_of(recent, request.user),
         "next": listing.onwards(matching, filters.tab, here).first(),
         "previous": listing.onwards(matching, filters.tab, here, backwards=True).first(),
         "may_write": access.routed_to(request.user).filter(pk=pk).exists(),
