@@ -1,0 +1,171 @@
+"""One request, broken into steps that a small model can manage.
+
+After a user's message: choose a tool, then write its arguments or ask for what is missing.
+After results: report them.
+"""
+
+import json
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from itertools import islice, takewhile
+
+from assistant.providers.base import (
+    Call,
+    ContextOverflowError,
+    ModelTurn,
+    ProviderError,
+    Reply,
+    Request,
+    Stop,
+    ToolSpec,
+    Usage,
+    UserTurn,
+)
+from assistant.providers.local import choosing, prompts
+from assistant.providers.local.details import Mentions
+from assistant.providers.local.engine import (
+    CONTEXT_WINDOW,
+    END,
+    LINE,
+    MAX_OUTPUT_TOKENS,
+    PROSE,
+    QUESTION,
+    Engine,
+    Prompt,
+    json_grammar,
+)
+from assistant.providers.local.history import (
+    ACTION_UPDATE,
+    Outcome,
+    entries,
+    left_out,
+    open_request,
+)
+
+
+class Dialogue:
+    def __init__(self, engine: Engine, request: Request) -> None:
+        self.engine = engine
+        self.request = request
+        self.history = entries(request.turns)
+        self.tools = [tool for tool in request.tools if tool.name != ACTION_UPDATE]
+        self.mentions = Mentions(self.history, self.tools)
+        self.asked = open_request(self.history)
+        self.stop = Stop.DONE
+        self.read = self.cached = self.written = 0
+
+    def respond(self) -> Generator[str | Reply, None, None]:
+        turn = yield from self._turn()
+        yield Reply(turn, self.stop, Usage(self.read, self.written, self.cached))
+
+    def _turn(self) -> Generator[str, None, ModelTurn]:
+        request = self.request
+        if request.choice.mode == "required":
+            return (yield from self._call(self._forced_tool()))
+        if request.output_schema is not None:
+            prompt = prompts.structured(request.system, self.history, request.output_schema)
+            return ModelTurn((yield from self._write(prompt, json_grammar(request.output_schema))))
+        if self.history and isinstance(self.history[-1], Outcome):
+            return (yield from self._report())
+        if request.choice.mode == "auto" and self.asked and (tool := self._wanted_tool()):
+            if missing := self.mentions.missing(tool):
+                prompt = prompts.question(" ".join(self.asked), missing)
+                return ModelTurn((yield from self._write(prompt, QUESTION)))
+            return (yield from self._call(tool))
+        prompt = prompts.reply(request.system, self.tools, self.history)
+        return ModelTurn((yield from self._write(prompt, PROSE)))
+
+    def _forced_tool(self) -> ToolSpec:
+        name = self.request.choice.name
+        if tools := [tool for tool in self.tools if name in ("", tool.name)]:
+            return self._choose(tools, may_chat=False) or tools[0]
+        raise ProviderError("The tool that the model must call is not available.", detail=name)
+
+    def _wanted_tool(self) -> ToolSpec | None:
+        tool = self._choose(self.tools)
+        if tool and len(self.asked) > 1 and self.mentions.missing(tool):
+            last = self.asked[-1]
+            if not self.mentions.supplied(tool, last):
+                # Our question went unanswered, so the user has moved on.
+                self.asked = [last]
+                return self._choose(self.tools)
+        return tool
+
+    def _choose(self, tools: Sequence[ToolSpec], *, may_chat: bool = True) -> ToolSpec | None:
+        message = " ".join(self.asked)
+        menu = choosing.menu_of(tools)
+        evidence = {
+            label: choosing.MISSING_DETAIL
+            if self.mentions.missing(tool)
+            else choosing.SUPPLIED_DETAIL * self.mentions.supplied(tool, message)
+            for label, tool in menu.items()
+        }
+        if may_chat:
+            evidence[choosing.CHAT] = 0
+        return menu.get(choosing.choose(self._likely, menu, message, evidence))
+
+    def _call(self, tool: ToolSpec) -> Generator[str, None, ModelTurn]:
+        schema = self.mentions.narrowed(tool)
+        settled = {
+            name: field["enum"][0]
+            for name, field in schema["properties"].items()
+            if len(field.get("enum", ())) == 1 and name in schema.get("required", ())
+        }
+        if len(settled) == len(schema["properties"]):
+            arguments = json.dumps(settled, ensure_ascii=False)
+        else:
+            earlier = self.history[: len(self.history) - max(0, 2 * len(self.asked) - 1)]
+            prompt = prompts.arguments(tool, " ".join(self.asked), earlier)
+            arguments = yield from self._write(prompt, f'" " {json_grammar(schema)}', shown=False)
+        return ModelTurn(calls=[Call(tool.name, arguments)])
+
+    def _report(self) -> Generator[str, None, ModelTurn]:
+        last = takewhile(lambda entry: isinstance(entry, Outcome), reversed(self.history))
+        outcomes = [entry for entry in last if isinstance(entry, Outcome)][::-1]
+        before = self.history[: -len(outcomes)]
+        if outcomes[-1].late:
+            # The user's last message is about something else by now.
+            message = f"What came of my earlier request to {outcomes[-1].tool.replace('_', ' ')}?"
+        else:
+            said = (entry.text for entry in reversed(before) if isinstance(entry, UserTurn))
+            message = " ".join(open_request(before)) or next(said, "")
+        text = yield from self._write(prompts.report(message, outcomes), LINE)
+        for outcome in outcomes:
+            if addition := left_out(outcome, text):
+                yield f" {addition}"
+                text += f" {addition}"
+        return ModelTurn(text)
+
+    def _likely(self, prompt: Prompt) -> dict[str, float]:
+        self._admit(prompt)
+        self.written += 1
+        return self.engine.likely(prompt.text)
+
+    def _write(
+        self, prompt: Prompt, grammar: str, *, shown: bool = True
+    ) -> Generator[str, None, str]:
+        self._admit(prompt)
+        yield ""
+        text = ""
+        with closing(self.engine.write(prompt.text, grammar)) as tokens:
+            for token in islice(tokens, MAX_OUTPUT_TOKENS):
+                self.written += 1
+                piece, end, _ = token.partition(END)
+                piece = piece if text else piece.lstrip()
+                piece = piece.rstrip("\n") if grammar == LINE else piece
+                text += piece
+                yield piece if shown else ""
+                if end:
+                    return text
+        self.stop = Stop.TRUNCATED
+        return text
+
+    def _admit(self, prompt: Prompt) -> None:
+        size = self.engine.count(prompt.text)
+        if size + MAX_OUTPUT_TOKENS > CONTEXT_WINDOW:
+            raise ContextOverflowError(
+                "That is too long for the local model.", detail=f"The prompt has {size} tokens."
+            )
+        self.read += size
+        if self.engine.remember(prompt.prefix):
+            self.cached += self.engine.count(prompt.prefix)
