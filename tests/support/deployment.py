@@ -6,6 +6,7 @@ import sys
 from contextlib import ExitStack, closing
 
 import httpx2
+import psutil
 import psycopg
 
 from tests.support.servers import Postgres, Redis, free_port, is_listening, wait_for
@@ -70,6 +71,9 @@ class Process:
             said = log.read().decode(errors="replace")
         assert self.popen.poll() is None, f"{self.name} has ended:\n{said[-3000:]}"
         return is_listening(self.port) if self.port else "The worker is running" in said
+
+    def is_frozen(self):
+        return psutil.Process(self.pid).status() == psutil.STATUS_STOPPED
 
     def start(self):
         self.spawn()

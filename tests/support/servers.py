@@ -123,6 +123,7 @@ class MailServer:
     async def handle_DATA(self, server, session, envelope):  # noqa: N802 (aiosmtpd's name)
         message = message_from_bytes(envelope.content, policy=policy.default)
         message.recipients = envelope.rcpt_tos
+        message.received_at = time.time()
         self.messages.append(message)
         return await self.on_message(message) if self.on_message else "250 OK"
 

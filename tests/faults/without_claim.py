@@ -1,0 +1,19 @@
+"""Loaded like `traps`: takes out the claim on a write, to show that the run notices.
+
+An approved write is still checked against its approval, but `running` and `began` are no
+longer committed before its effect. That is how a loop that stores only results behaves.
+"""
+
+from django.db import transaction
+
+from assistant.calls import execution, states
+from assistant.gate import gate
+
+
+def start_without_claiming(call, tool, facts):
+    with transaction.atomic():
+        return gate().clearance(states.lock(call), tool, facts) is not None
+
+
+assert hasattr(execution, "_start")
+execution._start = start_without_claiming
