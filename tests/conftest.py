@@ -4,6 +4,7 @@ from unittest import mock
 import pytest
 from django.core.cache import cache
 from django.db import connection
+from hypothesis import settings as hypothesis_settings
 
 from assistant import language_models
 from assistant.audit import triggers
@@ -14,6 +15,9 @@ from tests.support.driving import Chat
 from tests.support.model_server import ModelServer
 from tests.support.servers import MailServer, Postgres
 from tests.support.site import PASSWORD
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

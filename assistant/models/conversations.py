@@ -64,9 +64,6 @@ class Conversation(Leased):
     # Updates, as JSON, that stand in for open actions from before the window.
     carried = models.TextField(default="[]")
 
-    # Added by `assistant.access.with_state`.
-    state: str
-
     class Meta:
         indexes = [
             models.Index(fields=["owner", "-updated_at"], name="conversations_by_owner"),

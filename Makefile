@@ -1,0 +1,39 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+
+.PHONY: run test lint requirements
+
+run: .venv/installed
+	@exec $(BIN)/python manage.py demo --port $(PORT)
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+# Pins the ranges in pyproject.toml, for every platform. It needs uv.
+requirements:
+	uv pip compile --universal --python-version 3.11 --no-header --no-annotate -q \
+		pyproject.toml -o requirements.txt
+	uv pip compile --universal --python-version 3.11 --no-header --no-annotate -q \
+		pyproject.toml --extra dev --constraint requirements.txt -o requirements-dev.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Sayso needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: requirements.txt | $(BIN)/python
+	@echo "Installing Sayso's dependencies. This happens once."
+	@$(BIN)/python -m pip install --quiet --requirement requirements.txt
+	@touch $@
+
+.venv/installed-dev: requirements-dev.txt | $(BIN)/python
+	@echo "Installing the test dependencies. This happens once."
+	@$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
+	@touch $@ .venv/installed

@@ -1,0 +1,32 @@
+"""Options for CI. They are here because pytest reads options only from the root."""
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fail-on-skip", action="store_true", help="Count a skip as a failure.")
+    parser.addoption(
+        "--only-database-tests",
+        action="store_true",
+        help="Leave out the tests that TEST_DATABASE makes no difference to.",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--only-database-tests"):
+        others = [item for item in items if not uses_database(item)]
+        config.hook.pytest_deselected(items=others)
+        items[:] = [item for item in items if uses_database(item)]
+
+
+def uses_database(item):
+    return item.get_closest_marker("django_db") or {"db", "transactional_db"} & {*item.fixturenames}
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--fail-on-skip"):
+        report.outcome = "failed"
+        report.longrepr = f"Not allowed to skip: {report.longrepr}"
+    return report

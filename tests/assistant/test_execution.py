@@ -1,0 +1,364 @@
+"""At most once, and honest when unsure: crashes, timeouts and workers that wake too late."""
+
+import threading
+from contextlib import suppress
+
+import pytest
+from django.db import IntegrityError, transaction
+
+from assistant import actions, leases, tasks
+from assistant.calls import execution, states
+from assistant.models import ToolCall
+from assistant.models.calls import State
+from assistant.tools import ToolError, executor
+from project.accounts.models import Tenant, User
+from project.errors import ConflictError
+from tests.support.driving import approve, hurry, results, settle, together, vote
+from tests.support.model_server import call
+from tests.support.servers import wait_for
+
+LETTER = call("post_letter", to="ann@example.com")
+COMPANY = call("add_company", name="Acme")
+CHARGE = call("charge", amount="10")
+
+
+class Killed(BaseException):
+    """Stands for the end of the worker's process: no handler of ours sees it."""
+
+
+@pytest.fixture
+def killed_worker(monkeypatch):
+    """Run a call in a worker that dies just before its tool runs."""
+
+    def run(pending):
+        real = executor.within_deadline
+
+        def die_once_running(tool, work):
+            if ToolCall.objects.get(pk=pending.pk).state == State.RUNNING:
+                raise Killed
+            return real(tool, work)
+
+        with monkeypatch.context() as patch, suppress(Killed):
+            patch.setattr(executor, "within_deadline", die_once_running)
+            tasks.execute(pending.pk)
+        hurry()
+
+    return run
+
+
+def state(stored):
+    stored.refresh_from_db()
+    return stored.state
+
+
+def companies():
+    return Tenant.objects.filter(name="Acme").count()
+
+
+def fail_with(error):
+    def hook():
+        raise error
+
+    return hook
+
+
+def test_a_task_delivered_many_times_at_once_has_one_effect(chat, world, supervisor):
+    letter = chat.propose(LETTER)
+    vote(letter, supervisor)
+
+    assert together(*[lambda: tasks.execute(letter.pk)] * 6) == [None] * 6
+    tasks.execute(letter.pk)
+
+    assert (state(letter), len(world.letters)) == ("succeeded", 1)
+
+
+def test_a_task_for_an_unapproved_write_does_nothing_even_if_it_is_due(chat, world):
+    letter = chat.propose(LETTER)
+    ToolCall.objects.update(due_at=leases.after(0))
+
+    tasks.execute(letter.pk)
+
+    assert (state(letter), letter.due_at, world.letters) == ("awaiting_approval", None, [])
+
+
+def test_a_write_marked_approved_without_a_vote_goes_back_to_review(chat, world):
+    letter = chat.propose(LETTER)
+    ToolCall.objects.update(state=State.APPROVED, due_at=leases.after(0))
+    type(letter.request).objects.update(state="approved")
+
+    settle()
+
+    assert (state(letter), world.letters) == ("awaiting_approval", [])
+
+
+def test_with_no_gate_no_write_runs(chat, world, settings):
+    settings.SAYSO_GATE = None
+
+    letter = chat.propose(LETTER)
+
+    assert (letter.state, letter.error["code"], world.letters) == ("refused", "no_approvers", [])
+
+
+def test_a_crash_after_began_is_unknown_and_never_retried(
+    chat, model, world, supervisor, killed_worker
+):
+    letter = chat.propose(LETTER)
+    vote(letter, supervisor)
+
+    killed_worker(letter)
+    settle()
+
+    assert (state(letter), world.letters) == ("unknown", [])
+    assert results(model.requests[-1])[0]["error"]["code"] == "unknown_outcome"
+    assert chat.state == "idle"
+
+
+@pytest.mark.parametrize("write", [COMPANY, CHARGE])
+def test_a_crash_in_a_safe_write_is_retried(chat, world, supervisor, killed_worker, write):
+    pending = chat.propose(write)
+    vote(pending, supervisor)
+
+    killed_worker(pending)
+    settle()
+
+    assert state(pending) == "succeeded"
+    assert companies() + len(world.charges) == 1
+
+
+@pytest.mark.parametrize(("write", "ending"), [(COMPANY, "failed"), (CHARGE, "unknown")])
+def test_safe_retries_stop_after_three(chat, supervisor, killed_worker, write, ending):
+    pending = chat.propose(write)
+    vote(pending, supervisor)
+
+    for _ in range(4):
+        assert state(pending) == "approved"
+        killed_worker(pending)
+        tasks.execute(pending.pk)
+        hurry()
+
+    assert (state(pending), pending.retries) == (ending, 3)
+
+
+def test_a_read_that_keeps_crashing_its_worker_fails(chat, model, killed_worker):
+    model.script(call("look_up", key="a"))
+    chat.send("Go.")
+    tasks.advance(chat.conversation.pk)
+    (read,) = chat.calls
+
+    for _ in range(3):
+        killed_worker(read)
+    settle()
+
+    assert (state(read), read.error["code"], chat.state) == ("failed", "interrupted", "idle")
+
+
+def test_an_exception_in_a_database_write_rolls_it_back_and_shows_no_detail(
+    chat, world, supervisor, caplog
+):
+    world.after = fail_with(RuntimeError("password=hunter2"))
+    company = chat.propose(COMPANY)
+
+    approve(company, supervisor)
+
+    assert (company.state, companies()) == ("failed", 0)
+    assert "hunter2" not in company.result_json + caplog.text
+    assert "RuntimeError" in caplog.text
+
+
+def test_a_definite_refusal_is_a_failure_and_anything_else_is_unknown(chat, world, supervisor):
+    world.before = fail_with(ToolError("busy", "Try later.", retry_after_seconds=7))
+    refused = chat.propose(LETTER)
+    approve(refused, supervisor)
+    world.before = fail_with(ConnectionResetError())
+    lost = chat.propose(LETTER)
+    approve(lost, supervisor)
+
+    assert (refused.state, refused.error["retry_after_seconds"]) == ("failed", 7)
+    assert lost.state == "unknown"
+
+
+def test_an_idempotent_write_is_retried_with_the_same_key(chat, world, supervisor):
+    world.after = lambda: 1 / (len(world.charge_tries) - 1)
+    charge = chat.propose(CHARGE)
+
+    approve(charge, supervisor)
+
+    assert charge.state == "succeeded"
+    assert world.charge_tries == [str(charge.pk)] * 2
+
+
+@pytest.mark.parametrize("obstacle", ["refusal", "facts", "permission"])
+def test_a_retry_that_cannot_run_does_not_claim_that_nothing_happened(
+    chat, world, supervisor, obstacle
+):
+    world.after = fail_with(TimeoutError())
+    charge = chat.propose(CHARGE)
+    vote(charge, supervisor)
+    tasks.execute(charge.pk)
+    with pytest.raises(ConflictError):
+        actions.cancel(charge, actor=chat.user)
+
+    if obstacle == "refusal":
+        world.before = fail_with(ToolError("unauthorised", "The key was revoked."))
+    elif obstacle == "facts":
+        world.balance = 90
+    else:
+        User.objects.filter(pk=chat.user.pk).update(is_active=False)
+    settle()
+
+    assert (state(charge), len(world.charge_tries)) == ("unknown", 1)
+
+
+def test_a_late_result_settles_an_unknown_call(chat, model, world, supervisor, settings):
+    letter = chat.propose(LETTER)
+    settings.SAYSO_TOOL_SECONDS = 0.2
+    hang = threading.Event()
+    world.after = hang.wait
+    approve(letter, supervisor)
+    assert letter.state == "unknown"
+
+    hang.set()
+    wait_for(lambda: state(letter) == "succeeded")
+    settle()
+
+    assert results(model.requests[-1])[-1]["result"] == {"letter": 1}
+    assert len(world.letters) == 1
+
+
+def test_a_hung_read_times_out(chat, world, settings):
+    settings.SAYSO_TOOL_SECONDS = 0.1
+    world.before = threading.Event().wait
+
+    read = chat.propose(call("look_up", key="a"))
+
+    assert (read.state, read.error["code"], chat.state) == ("failed", "timeout", "idle")
+
+
+@pytest.mark.parametrize("write", [LETTER, COMPANY])
+def test_a_worker_that_lost_its_lease_cannot_begin(chat, world, supervisor, monkeypatch, write):
+    pending = chat.propose(write)
+    vote(pending, supervisor)
+    start = execution._start
+
+    def freeze_while_another_takes_over(*arguments):
+        monkeypatch.setattr(execution, "_start", start)
+        hurry()
+        tasks.execute(pending.pk)
+        return start(*arguments)
+
+    monkeypatch.setattr(execution, "_start", freeze_while_another_takes_over)
+    tasks.execute(pending.pk)
+
+    assert (state(pending), companies() + len(world.letters)) == ("succeeded", 1)
+
+
+def test_a_database_write_whose_lease_was_lost_rolls_back(chat, supervisor, monkeypatch):
+    company = chat.propose(COMPANY)
+    vote(company, supervisor)
+    effect = execution._effect_in_database
+
+    def freeze_while_another_takes_over(*arguments):
+        monkeypatch.setattr(execution, "_effect_in_database", effect)
+        hurry()
+        settle()
+        effect(*arguments)
+
+    monkeypatch.setattr(execution, "_effect_in_database", freeze_while_another_takes_over)
+    tasks.execute(company.pk)
+
+    assert (state(company), companies()) == ("succeeded", 1)
+
+
+def test_a_slow_tool_keeps_its_lease(chat, world, supervisor, settings):
+    letter = chat.propose(LETTER)
+    vote(letter, supervisor)
+    settings.SAYSO_LEASE_SECONDS = 0.3
+
+    def outlast_the_first_lease():
+        first = ToolCall.objects.get(pk=letter.pk).due_at
+        wait_for(lambda: ToolCall.objects.get(pk=letter.pk).due_at > first, seconds=10)
+
+    world.before = outlast_the_first_lease
+    tasks.execute(letter.pk)
+
+    assert state(letter) == "succeeded"
+
+
+def test_approved_writes_run_in_the_order_that_the_model_gave(chat, world, supervisor):
+    chat.ask("Both.", LETTER + call("post_letter", to="bob@example.com"))
+    first, second = chat.calls
+    vote(second, supervisor)
+    vote(first, supervisor)
+
+    tasks.execute(second.pk)
+    assert world.letters == []
+    settle()
+
+    assert [to for _, to, _ in world.letters] == ["ann@example.com", "bob@example.com"]
+
+
+def test_reads_of_one_step_run_concurrently(chat, model, world):
+    world.before = threading.Barrier(2, timeout=10).wait
+    model.script(call("look_up", key="a") + call("look_up", key="b"))
+    chat.send("Both.")
+    tasks.advance(chat.conversation.pk)
+
+    together(*[lambda read=read: tasks.execute(read.pk) for read in chat.calls])
+
+    assert [read.state for read in chat.calls] == ["succeeded", "succeeded"]
+
+
+@pytest.mark.parametrize("change", ["barred", "deactivated", "moved", "removed"])
+def test_permission_is_checked_again_just_before_a_write(
+    chat, world, supervisor, customer2, settings, change
+):
+    letter = chat.propose(LETTER)
+    vote(letter, supervisor)
+    requester = User.objects.filter(pk=chat.user.pk)
+    if change == "barred":
+        world.barred.add("customer")
+    elif change == "deactivated":
+        requester.update(is_active=False)
+    elif change == "moved":
+        requester.update(tenant=customer2.tenant)
+    else:
+        settings.SAYSO_TOOLS = []
+
+    settle()
+
+    assert (state(letter), world.letters) == ("refused", [])
+
+
+def test_a_tool_that_the_user_may_not_use_is_neither_offered_nor_run(chat, model, world):
+    world.barred.add("customer")
+
+    read = chat.propose(call("look_up", key="a"))
+
+    assert "look_up" not in model.requests[0].tools
+    assert (read.error["code"], world.lookups) == ("permission_denied", [])
+
+
+def test_a_change_of_state_is_undone_if_its_event_cannot_be_written(chat, monkeypatch):
+    letter = chat.propose(LETTER)
+    monkeypatch.setattr(states, "record", lambda *args, **kwargs: 1 / 0)
+
+    with pytest.raises(ZeroDivisionError):
+        actions.cancel(letter, actor=chat.user)
+
+    assert (state(letter), letter.request.state) == ("awaiting_approval", "pending")
+
+
+def test_a_write_has_no_arrow_that_skips_approval(chat):
+    letter = chat.propose(LETTER)
+
+    for start in [State.PROPOSED, State.AWAITING_APPROVAL]:
+        letter.state = start
+        with pytest.raises(states.IllegalMoveError), transaction.atomic():
+            states.move(letter, State.RUNNING)
+
+
+def test_the_database_refuses_unknown_for_a_call_that_never_began(chat):
+    chat.propose(LETTER)
+
+    with pytest.raises(IntegrityError):
+        ToolCall.objects.update(state=State.UNKNOWN, result_json="{}")
