@@ -57,7 +57,8 @@ def origins(call: ToolCall, tool: Tool) -> list[Origin]:
             if name in edited:
                 found.append(Origin(name, value, Source.REVIEWER))
                 continue
-            found.append(Origin(name, value, **finder.find(value, numeric=numeric)))
+            is_exact = name in tool.guarded
+            found.append(Origin(name, value, **finder.find(value, numeric=numeric, exact=is_exact)))
             links = dict.fromkeys(w for w in _words(value) if LINK.search(w) and w != value)
             found += [Origin(name, link, is_embedded=True, **finder.find(link)) for link in links]
     return found
@@ -77,13 +78,16 @@ class _Text:
     """Text that is searched by whole words, so bo@x.com is not found in jimbo@x.com.evil."""
 
     def __init__(self, text: str) -> None:
-        words = _words(text.lower())
+        self.text = text.lower()
+        words = _words(self.text)
         self.words, self.phrase = set(words), f" {' '.join(words)} "
         self.amounts = {Decimal(found.replace(",", ".")) for found in AMOUNT.findall(text)}
 
-    def has(self, value: str, *, numeric: bool) -> bool:
+    def has(self, value: str, *, numeric: bool, exact: bool) -> bool:
         if numeric and re.fullmatch(r"-?\d+(\.\d+)?", value):
             return Decimal(value) in self.amounts
+        if exact and value.lower() not in self.text:
+            return False
         words = _words(value.lower())
         return bool(words) and words[0] in self.words and f" {' '.join(words)} " in self.phrase
 
@@ -105,14 +109,14 @@ class _Finder:
             for other in earlier.order_by("-step", "index")[:DEPTH]
         ]
 
-    def find(self, value: str, *, numeric: bool = False) -> dict[str, Any]:
+    def find(self, value: str, *, numeric: bool = False, exact: bool = False) -> dict[str, Any]:
         for entry_id, text in self.messages:
-            if text.has(value, numeric=numeric):
+            if text.has(value, numeric=numeric, exact=exact):
                 return {"source": Source.TYPED, "entry_id": entry_id}
         if value.lower() == self.own_address:
             return {"source": Source.OWN_ADDRESS}
         for other, text in self.results:
-            if text.has(value, numeric=numeric):
+            if text.has(value, numeric=numeric, exact=exact):
                 return {"source": Source.TOOL_RESULT, "call_id": other.pk, "tool": other.tool}
         return {"source": Source.MODEL}
 

@@ -73,7 +73,9 @@ def move(
     if state != State.RUNNING:
         changes |= leases.RELEASED | {"due_at": Now() if state == State.APPROVED else None}
     if result is not None:
-        result_json = executor.fit(result, settings.SAYSO_MAX_RESULT_BYTES)
+        # An error is short already, and must keep its shape.
+        most = settings.SAYSO_MAX_RESULT_BYTES
+        result_json = executor.fit(result, most) if state == State.SUCCEEDED else json_text(result)
         changes |= {"result_json": result_json, "ended_at": timezone.now()}
     changes |= fields or {}
     if not ToolCall.objects.filter(pk=call.pk, state=call.state).update(**changes):

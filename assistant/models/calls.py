@@ -93,6 +93,12 @@ class ToolCall(Leased):
                 condition=~Q(state=State.UNKNOWN) | Q(began_at__isnull=False),
                 name="unknown_only_once_begun",
             ),
+            models.CheckConstraint(
+                condition=Q(due_at=None)
+                | Q(state__in=[State.APPROVED, State.RUNNING])
+                | Q(state=State.PROPOSED, kind=Kind.READ),
+                name="due_only_when_it_may_run",
+            ),
             models.UniqueConstraint(
                 fields=["conversation", "step", "index"], name="one_call_a_place"
             ),

@@ -18,6 +18,7 @@ Json = dict[str, Any]
 
 # Only the application calls this one, to tell the model of a late outcome.
 ACTION_UPDATE = "action_update"
+MAX_ERROR_CHARACTERS = 2500
 
 
 class Kind(models.TextChoices):
@@ -60,7 +61,7 @@ class ToolError(Exception):
 
     @property
     def result(self) -> Json:
-        error: Json = {"code": self.code, "message": self.message}
+        error: Json = {"code": self.code, "message": self.message[:MAX_ERROR_CHARACTERS]}
         if self.retry_after_seconds is not None:
             error["retry_after_seconds"] = self.retry_after_seconds
         return {"error": error}
@@ -70,7 +71,7 @@ class ArgumentsError(ToolError):
     def __init__(self, problems: dict[str, str]) -> None:
         """`problems` maps each field at fault, or "" for the whole, to what is wrong."""
         listed = "; ".join(f"{name}: {text}" if name else text for name, text in problems.items())
-        super().__init__("invalid_arguments", f"Invalid arguments. {listed}"[:1000])
+        super().__init__("invalid_arguments", f"Invalid arguments. {listed}")
         self.problems = problems
 
 

@@ -2,7 +2,6 @@ import pytest
 from django.contrib.auth.models import Group, Permission
 
 
-
 @pytest.fixture
 def finance(people):
     """A second group of supervisors."""

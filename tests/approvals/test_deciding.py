@@ -12,11 +12,10 @@ from approvals import access, deadlines
 from approvals.actions import switch
 from approvals.actions.settle import settle as settle_call
 from approvals.models import ApprovalRequest, Vote
-from assistant import actions, tasks
+from assistant import actions
 from assistant.audit.models import Event
 from assistant.calls import execution
 from assistant.tools import registry
-from project.accounts.models import User
 from project.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from tests.support.driving import (
     Chat,
@@ -133,7 +132,9 @@ def test_arguments_altered_behind_the_approval_do_not_run(chat, world, superviso
     assert (chat.calls[0].state, world.letters) == ("awaiting_approval", [])
 
 
-def test_a_tool_redefined_since_the_approval_returns_to_review(chat, world, supervisor, monkeypatch):
+def test_a_tool_redefined_since_the_approval_returns_to_review(
+    chat, world, supervisor, monkeypatch
+):
     letter = chat.propose(LETTER)
     vote(letter, supervisor)
     tools = dict(registry.all_tools())
@@ -279,9 +280,7 @@ def test_the_deadline_is_checked_at_the_decision_and_reads_expired(chat, model, 
     assert results(model.requests[-1])[0]["error"]["code"] == "expired"
 
 
-def test_a_request_is_reminded_then_escalated_then_expired(
-    chat, finance, supervisor, monkeypatch
-):
+def test_a_request_is_reminded_then_escalated_then_expired(chat, finance, supervisor, monkeypatch):
     hour, start = timedelta(hours=1), timezone.now()
     add_rule(
         approver_group=finance,

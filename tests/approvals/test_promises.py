@@ -152,7 +152,9 @@ def test_no_order_of_events_breaks_the_first_three_promises(people, model, world
 
     run_state_machine_as_test(
         lambda: Queue(people, model, world, tally),
-        settings=settings(max_examples=40, stateful_step_count=30, suppress_health_check=HealthCheck),
+        settings=settings(
+            max_examples=40, stateful_step_count=30, suppress_health_check=HealthCheck
+        ),
     )
 
     assert min(tally) < 50 < max(tally), "The search never reached both kinds of effect."

@@ -44,7 +44,9 @@ def test_deny_wins_and_reviewers_never_see_it(chat):
     assert not hasattr(letter, "request")
 
 
-def test_every_matching_rules_quorum_must_be_met(chat, supervisor, supervisor2, finance, accountant):
+def test_every_matching_rules_quorum_must_be_met(
+    chat, supervisor, supervisor2, finance, accountant
+):
     add_rule(quorum=2)
     add_rule(approver_group=finance)
     letter = chat.propose(LETTER)

@@ -20,7 +20,9 @@ def test_the_whole_job_works_through_the_api(api, model, customer, supervisor):
     model.script(LETTER, say("Posted."))
     path = "/conversations/" + api(customer, "post", "/conversations", {}).json()["id"]
     for _ in range(2):
-        sent = api(customer, "post", f"{path}/messages", {"text": "Go."}, **{"Idempotency-Key": "k"})
+        sent = api(
+            customer, "post", f"{path}/messages", {"text": "Go."}, **{"Idempotency-Key": "k"}
+        )
         assert sent.status_code == 202
     assert api(customer, "get", path).json()["state"] == "working"
     settle()

@@ -72,13 +72,14 @@ def test_a_task_delivered_many_times_at_once_has_one_effect(chat, world, supervi
     assert (state(letter), len(world.letters)) == ("succeeded", 1)
 
 
-def test_a_task_for_an_unapproved_write_does_nothing_even_if_it_is_due(chat, world):
+def test_an_unapproved_write_can_be_neither_claimed_nor_made_due(chat, world):
     letter = chat.propose(LETTER)
-    ToolCall.objects.update(due_at=leases.after(0))
 
     tasks.execute(letter.pk)
+    with pytest.raises(IntegrityError):
+        ToolCall.objects.update(due_at=leases.after(0))
 
-    assert (state(letter), letter.due_at, world.letters) == ("awaiting_approval", None, [])
+    assert (state(letter), world.letters) == ("awaiting_approval", [])
 
 
 def test_a_write_marked_approved_without_a_vote_goes_back_to_review(chat, world):

@@ -59,7 +59,7 @@ def test_arguments_too_large_or_too_deep_are_refused(chat, text):
 
 
 def test_a_long_result_is_cut_and_marked(chat, model):
-    chat.ask("Go.", call("look_up", key="é" * 20_000))
+    chat.ask("Go.", call("look_up", key="x" * 40_000))
 
     (text,) = [item[1] for item in model.requests[-1].history if item[0] == "result"]
     assert 24_000 < len(text.encode()) <= 32 * 1024
