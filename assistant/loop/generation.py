@@ -11,9 +11,10 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from assistant import budget, language_models, leases, markdown
+from assistant import budget, language_models, leases
 from assistant.assistants import access
 from assistant.loop import snapshots, transcript
+from assistant.loop.draft import Draft
 from assistant.loop.history import History
 from assistant.models import Conversation, Entry
 from assistant.providers.base import (
@@ -26,16 +27,12 @@ from assistant.providers.base import (
 )
 from project.database import release_connection
 from project.errors import LimitError
-from project.live import hub
-from project.text import json_text, storable
+from project.text import json_text
 
 logger = logging.getLogger(__name__)
 
 MAX_TRIES = 3
 FIRST_BACKOFF_SECONDS = 0.5
-DRAFT_SECONDS = 0.1
-# How long a worker may take to notice Stop while the model shows no text.
-SILENCE_SECONDS = 1
 
 
 class TurnLimitError(Exception):
@@ -53,8 +50,8 @@ class Generation:
         self.conversation = conversation
         self.history = History(conversation)
         self.prompt = snapshots.load(conversation.snapshot_id)
-        self.started = self.shown_at = time.monotonic()
-        self.text = self.shown = ""
+        self.draft = Draft(conversation)
+        self.started = time.monotonic()
 
     @property
     def seconds(self) -> float:
@@ -99,9 +96,6 @@ class Generation:
                 self._wait(pause)
 
     def _attempt(self, model: str) -> Reply:
-        # A broken stream's text is not kept, so a retry cannot double it.
-        if self.shown:
-            self._show("")
         request = Request(
             system=self.prompt.system,
             tools=self.prompt.tools,
@@ -109,13 +103,15 @@ class Generation:
             choice=self._choice(),
             cache_key=self.conversation.pk.hex,
             timeout=min(Request.timeout, self._time_left()),
-            on_activity=self._keep_up,
+            on_activity=self._check_wanted,
         )
         meter = self._within_budget(model, request)
         started = time.monotonic()
         try:
             reply = self._stream(meter, request)
         except ProviderError as error:
+            # A broken stream's text is not kept, so a retry cannot double it.
+            self.draft.text = ""
             logger.warning("A request to %s failed: %s", model, error)
             self._record(meter, started, error=error.detail or str(error))
             raise
@@ -131,48 +127,32 @@ class Generation:
                 return budget.Meter(self.conversation.owner, model, request)
             except budget.BudgetHeldError:
                 self._wait(random.uniform(0.2, 1))  # noqa: S311
-                self._time_left()
             except LimitError as error:
                 raise TurnLimitError(error.message) from None
 
     def _stream(self, meter: budget.Meter, request: Request) -> Reply:
-        self.text, self.shown_at = "", time.monotonic()
         with closing(meter.stream(request)) as events:
             for event in events:
                 if isinstance(event, Reply):
                     return event
-                self.text += event
-                self._keep_up()
+                self.draft.text += event
+                self._check_wanted()
         raise ProviderError(_("The model's reply was cut off."), retryable=True)
 
-    def _keep_up(self) -> None:
+    def _check_wanted(self) -> None:
         self._time_left()
-        gap = DRAFT_SECONDS if self.text != self.shown else SILENCE_SECONDS
-        if time.monotonic() - self.shown_at >= gap:
-            self._show(self.text)
+        if self.draft.unwanted.is_set():
+            raise leases.LeaseLostError
 
     def _choice(self) -> ToolChoice:
         if is_last_step(self.conversation):
             return replace(self.prompt.choice, mode="none", name="")
         return self.prompt.step_choice(is_first=self.history.rows[-1].kind == Entry.Kind.USER)
 
-    def _show(self, text: str) -> None:
-        """Store the draft for a reload and push it to open pages. This also notices Stop."""
-        leases.update(self.conversation, draft=storable(text))
-        release_connection()
-        if text != self.shown:
-            topic, html = (
-                hub.user_topic(self.conversation.owner_id),
-                markdown.render(storable(text)),
-            )
-            hub.publish(topic, "draft", id=str(self.conversation.pk), html=html)
-        self.shown, self.shown_at = text, time.monotonic()
-
     def _wait(self, seconds: float) -> None:
-        until = time.monotonic() + seconds
-        while (left := until - time.monotonic()) > 0:
-            self._show("")
-            time.sleep(min(left, SILENCE_SECONDS))
+        release_connection()
+        self.draft.unwanted.wait(seconds)
+        self._check_wanted()
 
     def _time_left(self) -> float:
         left: float = settings.SAYSO_TURN_SECONDS - self.conversation.worked_seconds - self.seconds

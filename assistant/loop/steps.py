@@ -49,7 +49,8 @@ def _begin(conversation: Conversation) -> bool:
 def _take_step(conversation: Conversation) -> None:
     generation = Generation(conversation)
     try:
-        reply = generation.reply()
+        with generation.draft:
+            reply = generation.reply()
     except (ProviderError, TurnLimitError) as error:
         notice = Entry.Notice.LIMIT if isinstance(error, TurnLimitError) else Entry.Notice.FAILED
         with _holding(conversation) as locked:

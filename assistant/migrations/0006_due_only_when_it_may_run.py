@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("accounts", "0003_watched_users"),
-        ("assistant", "0003_assistants"),
+        ("assistant", "0005_people_in_conversations"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
