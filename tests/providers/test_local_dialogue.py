@@ -95,6 +95,10 @@ def candidates(schema, *turns, name="thing_id", others=()):
         (TEXT | {"format": "email"}, "Tell <a.b+c@example.com>.", ["a.b+c@example.com"]),
         (TEXT | {"format": "email"}, "Tell o'neil@example.com", ["o'neil@example.com"]),
         ({"type": "number"}, "$20 or 12,75 or 1,275.50 for LN-9.", [20, 12.75, 1275.5]),
+        (TEXT | {"description": "One email address."}, "Tell a1@b.org of A12", ["a1@b.org"]),
+        (TEXT | {"description": "Like LN-<number>."}, "AB-12 and LN-3", ["LN-3"]),
+        (TEXT, "100 back on AB-12", ["AB-12"]),
+        (TEXT, "my 30-day trial", []),
         ({"type": "integer"}, "3 of them, at 2.5", [3]),
         ({"anyOf": [{"type": "number"}, TEXT]}, "pay 89.99.", [89.99]),
     ],
@@ -107,17 +111,23 @@ def test_an_id_of_another_tools_shape_is_not_borrowed():
     assert candidates(TEXT, "LN-12", others=[LOAN]) == []
 
 
+def test_one_number_is_not_both_an_id_and_an_amount():
+    waive = tool("waive", loan_id=TEXT, amount={"type": "number"})
+    missing = Mentions([UserTurn("Waive 1042")], [waive]).missing(waive)
+    assert [detail.name for detail in missing] == ["loan_id", "amount"]
+
+
 def test_the_latest_mention_wins():
     assert candidates(LOAN_ID, "LN-1", ModelTurn("Due."), "and LN-2") == ["LN-2"]
 
 
 def test_an_id_may_come_from_a_result_but_not_from_the_models_own_words():
     turns = ["Lend it", *called("lend", {}, {"loan_id": "LN-5"}), ModelTurn("LN-6."), "Is it due?"]
-    assert candidates(LOAN_ID, *turns) == ["LN-5"]
+    assert candidates(LOAN_ID, *turns, name="loan_id") == ["LN-5"]
 
 
 def test_an_address_never_comes_from_a_result():
-    turns = ["Look", *called("look", {}, {"note": "mail spy@example.net"}), "Mail my aunt"]
+    turns = ["Look", *called("look", {}, {"thing_id": "spy@example.net"}), "Mail my aunt"]
     assert candidates(TEXT | {"format": "email"}, *turns) == []
 
 

@@ -1,12 +1,12 @@
 """Arguments that must be copied from the conversation, never made up: ids, addresses, numbers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from assistant.providers.base import ToolSpec, UserTurn
-from assistant.providers.local.history import Entry, Outcome, open_request, text_of
+from assistant.providers.local.history import Entry, Outcome, open_request
 
 WORD = re.compile(r"[\w.+%-]+'[\w.+%-]+@[\w.-]*\w|#?\w(?:[\w.+@/:%=&?#-]*\w)?")
 NUMBER = re.compile(r"(?<![\w.,#@-])\d{1,15}(?:[.,]\d{1,6}){0,4}(?![\w@-]|[.,]\d)")
@@ -17,6 +17,9 @@ FORMATS = {
 }
 # What an id may look like when its schema does not say: a digit, but no price or address.
 ANY_ID = re.compile(r"(?=.*\d)[\w#/-]{3,}")
+# An id as a description shows it: "such as AB-12", or "AB-<number>".
+DESCRIBED_ID = re.compile(r"\b([A-Z]{2,}-)(?:\d|<)")
+DESCRIBED_EMAIL = re.compile(r"e-?mail address(?!es)|(^|_)email$", re.IGNORECASE)
 MAX_CANDIDATES = 20
 
 
@@ -31,17 +34,24 @@ class Detail:
         return self.schema.get("type") in ("number", "integer")
 
     @property
+    def format(self) -> str:
+        texts = (self.name, self.schema.get("description", "").partition(". ")[0])
+        described = "email" if any(map(DESCRIBED_EMAIL.search, texts)) else ""
+        return str(self.schema.get("format", described))
+
+    @property
     def shape(self) -> str | None:
         """A pattern that tells this detail from ordinary words, if the schema gives one."""
-        if self.schema.get("format") in FORMATS:
-            return FORMATS[self.schema["format"]]
+        if self.format in FORMATS:
+            return FORMATS[self.format]
         pattern: str = self.schema.get("pattern", "")
         if not any(fits(pattern, word) for word in ("hello", "Hello")):
             return pattern
         examples = [str(example) for example in self.schema.get("examples", ())]
         if examples and all(re.fullmatch(r"[A-Za-z#]+[-_]?\d+", each) for each in examples):
             return "^(" + "|".join(re.sub(r"\d+$", r"\\d+", each) for each in examples) + ")$"
-        return None
+        described = DESCRIBED_ID.search(self.schema.get("description", ""))
+        return rf"^{described[1]}\d+$" if described and self.named_like_an_id else None
 
     @property
     def copied(self) -> bool:
@@ -71,7 +81,7 @@ class Detail:
 
     def loose(self, text: str) -> list[str]:
         """The words in `text` that could be an id of some other form than the examples."""
-        if self.numeric or "format" in self.schema:
+        if self.numeric or self.format:
             return []
         pattern = self.schema.get("pattern", "")
         return [
@@ -101,6 +111,17 @@ def readings(text: str) -> list[int | float]:
     return [decimal, int("".join(groups) + last)] if len(last) == 3 else [decimal]
 
 
+def values_of(key: str, value: Any) -> Iterator[str]:
+    """Every text under `key`, however deep in `value`."""
+    if isinstance(value, dict):
+        if isinstance(value.get(key), str):
+            yield value[key]
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from values_of(key, item)
+
+
 def details_of(tool: ToolSpec) -> list[Detail]:
     found = []
     for name, schema in tool.parameters.get("properties", {}).items():
@@ -115,13 +136,17 @@ class Mentions:
 
     def __init__(self, history: Sequence[Entry], tools: Sequence[ToolSpec]) -> None:
         self._history = history
-        self._shaped = [each for tool in tools for each in details_of(tool) if not each.numeric]
+        self._ids = [each for tool in tools for each in details_of(tool) if not each.numeric]
 
     def within(self, text: str, detail: Detail) -> list[Any]:
         found = detail.exact(text)
         if not found and (loose := detail.loose(text)):
-            taken = {value.upper() for other in self._shaped for value in other.exact(text)}
-            found = [word for word in loose if word.lstrip("#").upper() not in taken]
+            taken = {value.upper() for other in self._ids for value in other.exact(text)}
+            free = [word for word in loose if word.lstrip("#").upper() not in taken]
+            # A code of another shape is better left to an id that has no shape of its own.
+            yields = detail.shape and not all(other.shape for other in self._ids)
+            codes = [word for word in free if not word[0].isdigit() and not yields]
+            found = codes or [word for word in free if not re.search("[a-zA-Z]", word)]
         return list(dict.fromkeys(found))[:MAX_CANDIDATES]
 
     def candidates(self, detail: Detail) -> list[Any]:
@@ -137,8 +162,8 @@ class Mentions:
             if isinstance(entry, UserTurn):
                 found = self.within(entry.text, detail)
             # Only the user names a destination: an address in a result may have been planted.
-            elif isinstance(entry, Outcome) and detail.schema.get("format") not in ("email", "uri"):
-                found = list(dict.fromkeys(detail.exact(text_of(entry))))[:MAX_CANDIDATES]
+            elif isinstance(entry, Outcome) and detail.format not in ("email", "uri"):
+                found = list(dict.fromkeys(values_of(detail.name, entry.value)))[:MAX_CANDIDATES]
             else:
                 continue
             if found:
@@ -146,15 +171,33 @@ class Mentions:
         return []
 
     def missing(self, tool: ToolSpec) -> list[Detail]:
-        return [each for each in details_of(tool) if each.required and not self.candidates(each)]
+        """Required details with no candidate, or with only one that another would take too."""
+        required = [each for each in details_of(tool) if each.required]
+        found = [list(map(str, self.candidates(each))) for each in required]
+        return [
+            detail
+            for detail, values in zip(required, found, strict=True)
+            if not values or (len(values) == 1 and found.count(values) > 1)
+        ]
 
     def supplied(self, tool: ToolSpec, text: str) -> int:
-        """How many of the tool's required details are in `text`."""
-        return sum(each.required and bool(self.within(text, each)) for each in details_of(tool))
+        """How many required details are clearly in `text`. Bare digits are not clearly an id."""
+        return sum(
+            bool(each.exact(text)) or any(not id_[0].isdigit() for id_ in self.within(text, each))
+            for each in details_of(tool)
+            if each.required
+        )
 
     def narrowed(self, tool: ToolSpec) -> dict[str, Any]:
         """The tool's schema, with each detail limited to its candidates."""
-        properties = dict(tool.parameters.get("properties", {}))
+        # A small model that starts to ramble does not stop by itself.
+        longest = 400 + 2 * len(" ".join(open_request(self._history)))
+        properties = {
+            name: schema | {"maxLength": min(longest, schema.get("maxLength", longest))}
+            if schema.get("type") == "string" and "enum" not in schema
+            else schema
+            for name, schema in tool.parameters.get("properties", {}).items()
+        }
         for detail in details_of(tool):
             if candidates := self.candidates(detail):
                 properties[detail.name] = {"enum": candidates}

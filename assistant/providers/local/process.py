@@ -9,7 +9,9 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing import Pipe
+from types import NoneType
 
 from assistant.providers.base import ProviderError, Reply, Request, Status
 
@@ -41,7 +43,8 @@ class WorkerProcess:
             )
 
     def submit(self, number: int, request: Request) -> None:
-        self._send((number, request))
+        # A callback cannot cross to another process, and the heartbeat makes this one needless.
+        self._send((number, replace(request, on_activity=NoneType)))
 
     def cancel(self) -> None:
         self._send(None)
