@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
-from project.signals import sample_added
+from project.signals import sample_added, write_ended
 
 
 class ApprovalsConfig(AppConfig):
@@ -10,5 +10,7 @@ class ApprovalsConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals import sample
+        from approvals.notifications import outbox
 
         sample_added.connect(sample.add)
+        write_ended.connect(outbox.on_write_ended)

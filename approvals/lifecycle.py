@@ -5,7 +5,8 @@ from typing import Any
 from django.utils import timezone
 
 from approvals import quorums, revisions
-from approvals.models import ApprovalRequest, Revision, Rule
+from approvals.models import ApprovalRequest, Notification, Revision, Rule
+from approvals.notifications import outbox
 from approvals.rules import routing
 from approvals.rules.routing import Route
 from assistant.calls import states
@@ -46,7 +47,9 @@ def ask_people(request: ApprovalRequest, route: Route) -> None:
     request.approved_by_rule = ""
     request.remind_at = timezone.now() + quorums.reminder(route)
     schedule(request)
+    is_new = request.call.state == State.PROPOSED
     states.move(request.call, State.AWAITING_APPROVAL, **_asked(request))
+    outbox.ask_approvers(request, Notification.Kind.NEW if is_new else Notification.Kind.RETURNED)
 
 
 def revise(
@@ -67,6 +70,7 @@ def tighten(request: ApprovalRequest, route: Route) -> None:
     if quorums.require(request, route):
         states.record_call(request.call, "request.rerouted", actor=None, **_asked(request))
         hub.publish_on_commit(hub.SUPERVISORS, "queue")
+        outbox.ask_approvers(request, Notification.Kind.RETURNED)
     schedule(request)
 
 

@@ -1,5 +1,6 @@
 """Reading settings from the environment. A wrong one stops the start with one line."""
 
+import base64
 import os
 import secrets
 import tempfile
@@ -35,6 +36,14 @@ def url_setting(name: str, schemes: list[str], parse: Callable[[str], Any] = str
         if parts.scheme in schemes and parts.port != 0 and (parts.hostname or parts.path):
             return parse(url)
     refuse(name, f"Give a valid URL that starts with {' or '.join(f'{s}://' for s in schemes)}")
+
+
+def webhook_key(name: str) -> bytes:
+    with suppress(ValueError):
+        key = base64.b64decode(setting(name, str, "").removeprefix("whsec_"), validate=True)
+        if len(key) >= 24:
+            return key
+    refuse(name, "Give whsec_ followed by the output of: openssl rand -base64 32")
 
 
 def private_folder(name: str, default: Path) -> Path:

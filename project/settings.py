@@ -13,7 +13,14 @@ from environ import Env
 from platformdirs import user_data_path
 from pydantic import Field, Json, PositiveInt
 
-from project.environment import private_folder, refuse, setting, stored_secret, url_setting
+from project.environment import (
+    private_folder,
+    refuse,
+    setting,
+    stored_secret,
+    url_setting,
+    webhook_key,
+)
 from project.prices import ModelName, Prices
 
 django_stubs_ext.monkeypatch()
@@ -32,6 +39,8 @@ SAYSO_DATA_DIR = private_folder(
     "SAYSO_DATA_DIR", PROJECT_DIR.parent / "data" if IN_CHECKOUT else user_data_path("sayso")
 )
 SAYSO_PUBLIC_URL: str = (url_setting("SAYSO_PUBLIC_URL", ["https", "http"]) or "").rstrip("/")
+
+SAYSO_NAME: str = setting("SAYSO_NAME", Annotated[str, Field(pattern=r"^.{1,60}$")], "Sayso")
 
 DEMO_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 SAYSO_MODEL: str = setting("SAYSO_MODEL", str, DEMO_MODEL if SAYSO_DEMO else "")
@@ -63,6 +72,9 @@ SAYSO_ACTION_THREADS: int = setting("SAYSO_ACTION_THREADS", PositiveInt, 32)
 SAYSO_PERIODIC = {
     "assistant.tasks.sweep": 1,
     "approvals.deadlines.enforce": 5,
+    "approvals.notifications.delivery.deliver_mail": 3,
+    "approvals.notifications.delivery.deliver_to_slack": 3,
+    "approvals.notifications.delivery.deliver_webhooks": 1,
 }
 
 # Limits
@@ -251,6 +263,15 @@ else:
     EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL: str = setting("SAYSO_EMAIL_FROM", str, "Sayso <sayso@localhost>")
+
+# Notifications
+
+SAYSO_MAIL_DELAY_SECONDS: float = setting("SAYSO_MAIL_DELAY_SECONDS", Seconds, 45)
+SAYSO_SLACK_URL: str = url_setting("SAYSO_SLACK_URL", ["https", "http"]) or ""
+SAYSO_WEBHOOK_URL: str = url_setting("SAYSO_WEBHOOK_URL", ["https", "http"]) or ""
+SAYSO_WEBHOOK_KEY = webhook_key("SAYSO_WEBHOOK_SECRET") if SAYSO_WEBHOOK_URL else b""
+if (SAYSO_SLACK_URL or SAYSO_WEBHOOK_URL) and not (SAYSO_PUBLIC_URL or SAYSO_DEMO):
+    refuse("SAYSO_PUBLIC_URL", "Notifications carry a link, so give the address that people use.")
 
 # Accounts
 

@@ -6,7 +6,8 @@ from django.utils.translation import gettext as _
 
 from approvals import lifecycle
 from approvals.actions.reviewer import MAX_REASON_CHARACTERS, as_reviewer
-from approvals.models import ApprovalRequest, Note, Question
+from approvals.models import ApprovalRequest, Note, Notification, Question
+from approvals.notifications import outbox
 from assistant import wake
 from assistant.calls import states
 from project.accounts.models import User
@@ -30,6 +31,7 @@ def ask(request: ApprovalRequest, text: str, *, actor: User) -> Question:
         question = locked.questions.create(author=actor, text=_cleaned(text))
         _announce(locked, "request.question_asked", actor, question=question.text)
         wake.pages(locked.call.conversation)
+        outbox.tell_requester(locked, Notification.Kind.QUESTION)
         return question
 
 

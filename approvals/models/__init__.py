@@ -1,4 +1,5 @@
 from approvals.models.notes import Note, Question
+from approvals.models.notifications import Notification
 from approvals.models.requests import ApprovalRequest, Requirement, Revision, Vote
 from approvals.models.rules import Condition, Rule
 from approvals.models.switch import WritePause
@@ -7,6 +8,7 @@ __all__ = [
     "ApprovalRequest",
     "Condition",
     "Note",
+    "Notification",
     "Question",
     "Requirement",
     "Revision",

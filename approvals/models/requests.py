@@ -7,6 +7,7 @@ from django.conf import settings
 from django.contrib.auth.models import Group
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -62,7 +63,7 @@ class ApprovalRequest(models.Model):
         return f"Request {self.pk}"
 
     def get_absolute_url(self) -> str:
-        return f"/approvals/{self.pk}/"
+        return reverse("approvals:request", args=[self.pk])
 
     @property
     def current(self) -> "Revision":

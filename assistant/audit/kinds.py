@@ -27,6 +27,8 @@ KINDS = {
     "request.question_asked": _("Question to the requester"),
     "request.question_answered": _("Requester's answer"),
     "request.followed_up": _("Followed up after expiry"),
+    "notification.failed": _("Notification failed"),
+    "notification.retried": _("Notification tried again"),
     "rule.created": _("Rule added"),
     "rule.changed": _("Rule changed"),
     "rule.deleted": _("Rule deleted"),

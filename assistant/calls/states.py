@@ -15,6 +15,7 @@ from assistant.tools import executor
 from assistant.tools.tool import Json, Kind, ToolError
 from project.accounts.models import User
 from project.live import hub
+from project.signals import write_ended
 from project.text import json_text
 
 ARROWS: dict[str, set[State]] = {
@@ -87,6 +88,8 @@ def move(
         details["result"] = call.result
     record_call(call, f"call.{state}", actor=actor, **details)
     _announce(call)
+    if call.kind == Kind.WRITE and call.has_ended:
+        write_ended.send(sender=None, call=call, actor=actor)
 
 
 def refuse(call: ToolCall, error: ToolError, **details: Any) -> None:

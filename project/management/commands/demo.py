@@ -17,6 +17,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, port: int, **options: Any) -> None:
         startup.check_settings()
         listener = server.listen("127.0.0.1", port)
+        own_address = f"http://localhost:{listener.getsockname()[1]}"
+        settings.SAYSO_PUBLIC_URL = settings.SAYSO_PUBLIC_URL or own_address
         startup.prepare_database(migrate=True)
         password = settings.SAYSO_DEMO_PASSWORD or stored_secret(
             settings.SAYSO_DATA_DIR / "demo-password", size=9

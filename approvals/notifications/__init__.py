@@ -1,0 +1,1 @@
+"""Telling people and other systems about requests. See docs/notifications.md."""
