@@ -21,6 +21,7 @@ class BearerToken(HttpBearer):
 api = NinjaAPI(title="Sayso", version="1", auth=BearerToken(), urls_namespace="api")
 api.add_router("", "assistant.api.router")
 api.add_router("", "approvals.api.router")
+api.add_router("", "assistant.audit.api.router")
 
 
 @api.exception_handler(ActionError)

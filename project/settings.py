@@ -75,7 +75,24 @@ SAYSO_PERIODIC = {
     "approvals.notifications.delivery.deliver_mail": 3,
     "approvals.notifications.delivery.deliver_to_slack": 3,
     "approvals.notifications.delivery.deliver_webhooks": 1,
+    "assistant.audit.checkpoints.make_if_due": 15,
 }
+
+# The audit record
+
+SAYSO_AUDIT_KEY: str = setting("SAYSO_AUDIT_KEY", Annotated[str, Field(min_length=32)], "")
+SAYSO_AUDIT_OLD_KEYS: list[str] = (
+    setting("SAYSO_AUDIT_OLD_KEYS", Annotated[str, Field(pattern=r"^([0-9a-f]{64}[ ,]*)+$")], "")
+    .replace(",", " ")
+    .split()
+)
+SAYSO_CHECKPOINT_EMAIL: str = setting(
+    "SAYSO_CHECKPOINT_EMAIL", Annotated[str, Field(pattern=r"^[^\s@]+@[^\s@]+$")], ""
+)
+SAYSO_CHECKPOINT_WEBHOOK: str | None = url_setting("SAYSO_CHECKPOINT_WEBHOOK", ["https", "http"])
+SAYSO_RETENTION_DAYS: int | None = setting(
+    "SAYSO_RETENTION_DAYS", Annotated[int, Field(gt=0, le=36_500)], None
+)
 
 # Limits
 
@@ -258,6 +275,8 @@ if _mail:
     EMAIL_PORT = _mail["EMAIL_PORT"] or (465 if EMAIL_USE_SSL else 587 if EMAIL_USE_TLS else 25)
     EMAIL_HOST_USER = _mail["EMAIL_HOST_USER"] or ""
     EMAIL_HOST_PASSWORD = _mail["EMAIL_HOST_PASSWORD"] or ""
+elif SAYSO_CHECKPOINT_EMAIL:
+    refuse("SAYSO_CHECKPOINT_EMAIL", "Set EMAIL_URL as well, or nothing can be sent.")
 else:
     # Django's default would try whatever listens on this machine's port 25.
     EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"

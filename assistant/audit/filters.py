@@ -14,7 +14,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from assistant.audit.index import STATES, UNFINISHED
+from assistant.audit.index import ERRORS, STATES, UNFINISHED
 from assistant.audit.kinds import KINDS
 from assistant.audit.models import CallSummary, Event
 from project.text import json_text
@@ -22,6 +22,11 @@ from project.text import json_text
 Row = TypeVar("Row", CallSummary, Event)
 
 ANY = ("", _("Any"))
+TYPES = {
+    "write": (_("Writes"), Q(is_write=True)),
+    "automatic": (_("Approved by a rule"), Q(is_automatic=True)),
+    "error": (_("Errors"), Q(outcome__in=ERRORS)),
+}
 USERNAME = {"placeholder": _("Username"), "autocapitalize": "none", "spellcheck": "false"}
 
 
@@ -81,6 +86,19 @@ class Period(forms.Form):
         return rows
 
 
+class Span(Period):
+    """The overview's days. It reads every vote and model request in them, so they are limited."""
+
+    LONGEST = 366
+
+    def clean(self) -> None:
+        super().clean()
+        if self.errors:
+            return
+        if (self.cleaned_data["until"] - self.cleaned_data["since"]).days >= self.LONGEST:
+            self.add_error("since", _("The overview covers a year at most."))
+
+
 class CallFilter(Period):
     q = SearchField(_("An order number, a recipient, a reason…"))
     tool = forms.CharField(label=_("Tool"), required=False, widget=forms.Select)
@@ -91,7 +109,7 @@ class CallFilter(Period):
     type = forms.ChoiceField(
         label=_("Type"),
         required=False,
-        choices=[ANY, ("write", _("Writes")), ("automatic", _("Writes approved by a rule"))],
+        choices=[ANY, *((name, label) for name, (label, _test) in TYPES.items())],
     )
 
     field_order = ["q", "since", "until", "tool", "state", "type", "requester", "approver", "model"]
@@ -111,7 +129,7 @@ class CallFilter(Period):
             is_open = state in UNFINISHED
             calls = calls.filter(Q(outcome="", state=state) if is_open else Q(outcome=state))
         if chosen["type"]:
-            calls = calls.filter(**{f"is_{chosen['type']}": True})
+            calls = calls.filter(TYPES[chosen["type"]][1])
         if chosen["requester"] is not None:
             calls = calls.filter(requester_id=chosen["requester"])
         events = Event.objects.filter(call_id=OuterRef("pk"))

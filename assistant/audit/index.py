@@ -21,7 +21,14 @@ STATES = {
     "cancelled": _("Cancelled"),
 }
 UNFINISHED = {"proposed", "awaiting_approval", "approved", "running"}
+ERRORS = {"failed", "unknown"}
 STATE_AFTER = {f"call.{state}": state for state in STATES}
+# The fields that `changes` takes from a payload. Once it is erased, they cannot be checked.
+FROM_DETAILS = {
+    "call.proposed": ["is_write", "model"],
+    "call.awaiting_approval": ["is_automatic"],
+    "call.approved": ["is_automatic"],
+}
 
 
 def changes(

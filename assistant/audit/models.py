@@ -108,6 +108,8 @@ class Checkpoint(models.Model):
     hash = models.CharField(max_length=64)
     # Every event that had been committed by then is covered.
     at = models.DateTimeField()
+    # Says which public key to ask for. It is never trusted for being here.
+    key = models.CharField(max_length=64, default="")
     signature = models.CharField(max_length=128)
 
     class Meta:

@@ -63,9 +63,6 @@ class Timeline:
         self.shown: Json = {}
         self.steps = [self._step(event) for event in events]
 
-    def of_kind(self, kind: str) -> list[Step]:
-        return [step for step in self.steps if step.event.kind == kind]
-
     def _step(self, event: Event) -> Step:
         details = dict(event.details)
         actor = self.people.get(event.actor_id, details.pop("actor", None))

@@ -1,17 +1,29 @@
 from collections.abc import Callable
+from datetime import timedelta
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
+from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, render
+from django.core.cache import cache
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
-from assistant.audit import access, paging
-from assistant.audit.filters import CallFilter, EventFilter
+from assistant.audit import access, checkpoints, paging
+from assistant.audit.exports import download, export
+from assistant.audit.filters import CallFilter, EventFilter, Span
 from assistant.audit.models import CallSummary, Event, Link
 from assistant.audit.pages import rows, timeline
+from assistant.audit.pages.overview import Overview
+from project.errors import InvalidError
+from project.text import sha256
+
+if TYPE_CHECKING:
+    from project.accounts.requests import SignedInRequest
 
 View = Callable[..., HttpResponseBase]
 
@@ -24,6 +36,21 @@ def for_auditors(view: View) -> View:
         return view(request, **arguments)
 
     return never_cache(login_required(checked))
+
+
+@for_auditors
+def overview(request: HttpRequest) -> HttpResponse:
+    today = timezone.localdate()
+    month = {"since": str(today - timedelta(days=29)), "until": str(today)}
+    form = Span({name: request.GET.get(name) or day for name, day in month.items()})
+    context: dict[str, Any] = {
+        "form": form,
+        "verified": Event.objects.filter(kind="audit.verified", call_id=None).order_by("at").last(),
+        "checkpoint": checkpoints.latest(),
+    }
+    if form.is_valid():
+        context["overview"] = Overview(form)
+    return render(request, "audit/overview.html", context, status=422 if form.errors else 200)
 
 
 @for_auditors
@@ -41,12 +68,10 @@ def calls(request: HttpRequest) -> HttpResponse:
 def call(request: HttpRequest, call_id: UUID) -> HttpResponse:
     summary = get_object_or_404(CallSummary, pk=call_id)
     events = timeline.events_of_call(call_id)
-    story = timeline.Timeline(events)
     context = {
         "call": summary,
         "row": rows.call_rows([summary])[0],
-        "steps": story.steps,
-        "votes": story.of_kind("request.voted"),
+        "steps": timeline.Timeline(events).steps,
         "conversation_id": events[0].conversation_id if events else None,
         "unsealed": len(events) - Link.objects.filter(event__in=events).count(),
     }
@@ -72,3 +97,30 @@ def event(request: HttpRequest, event_id: int) -> HttpResponse:
         "link": Link.objects.filter(event=found).first(),
     }
     return render(request, "audit/event.html", context)
+
+
+@for_auditors
+@require_POST
+def export_file(request: "SignedInRequest") -> HttpResponseBase:
+    """The filters come in the address, as they do for the page that is being exported."""
+    file_format, scope = request.POST.get("format", ""), request.POST.get("scope")
+    try:
+        started = export.start(file_format, scope, request.GET, actor=request.user)
+    except InvalidError as error:
+        messages.error(request, " ".join([error.message, *error.fields.values()]))
+        return redirect("audit:calls")
+    key = _progress_key(request, request.POST.get("ticket", ""))
+
+    def keep_progress(done: int, total: int) -> None:
+        cache.set(key, {"done": done, "total": total}, timeout=60)
+
+    return download.response(request, started, keep_progress)
+
+
+@for_auditors
+def export_progress(request: HttpRequest, ticket: str) -> JsonResponse:
+    return JsonResponse(cache.get(_progress_key(request, ticket), {}))
+
+
+def _progress_key(request: HttpRequest, ticket: str) -> str:
+    return f"export-progress-{request.user.pk}-{sha256(ticket)}"

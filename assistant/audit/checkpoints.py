@@ -1,0 +1,121 @@
+"""Signing the end of the chain, and sending copies to where the database cannot reach."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from datetime import timedelta
+from heapq import merge
+from pathlib import Path
+
+import httpx2
+from django.conf import settings
+from django.core.mail import send_mail
+from django.db import connection
+from django.utils import timezone
+
+from assistant.audit import chain, formats, keys
+from assistant.audit.formats import LONGEST_DELAY, Entry, Statement
+from assistant.audit.models import Checkpoint, Link
+from project.database import release_connection
+from project.errors import ConflictError
+
+logger = logging.getLogger(__name__)
+
+# With `make_if_due` running every 15 seconds, no event waits longer than a minute.
+SHORTEST_GAP = timedelta(seconds=45)
+WEBHOOK_SECONDS = 10
+FIELDS = ["position", "hash", "at", "key", "signature"]
+
+
+class WrongKeyError(ConflictError):
+    pass
+
+
+def make_if_due() -> None:
+    last = latest()
+    if last and timezone.now() - last.at < SHORTEST_GAP:
+        return
+    try:
+        if made := make():
+            send_copies(made)
+    except WrongKeyError as error:
+        logger.error("No checkpoint was made. %s", error)
+
+
+def make() -> Statement | None:
+    """Seal and sign whatever is new. Gives None if nothing is, or another process signed it."""
+    last, now = latest(), timezone.now()
+    check_key(last)
+    chain.seal(since=last.at - LONGEST_DELAY if last else None)
+    end = Link.objects.order_by("position").last()
+    if end is None or (last and end.position <= last.position):
+        return None
+    made = Statement(end.position, bytes(end.hash).hex(), now, keys.public_key())
+    made = replace(made, signature=keys.sign(made.message))
+    if not Checkpoint.objects.get_or_create(position=made.position, defaults=asdict(made))[1]:
+        return None
+    _keep_copy(made)
+    return made
+
+
+def check_key(last: Statement | None) -> None:
+    """A machine with a key of its own must sign nothing: no other could verify it."""
+    if last and not last.is_signed_by(keys.trusted()):
+        raise WrongKeyError(
+            f"The last checkpoint was not signed with this machine's key; it names {last.key}. "
+            "Give every machine the same SAYSO_AUDIT_KEY. If that key was yours and has been "
+            "replaced, add it to SAYSO_AUDIT_OLD_KEYS."
+        )
+
+
+def latest() -> Statement | None:
+    row = Checkpoint.objects.order_by("position").values_list(*FIELDS).last()
+    return Statement(*row) if row else None
+
+
+def with_events(after: int, through: int = sys.maxsize) -> Iterator[Entry | Statement]:
+    """The chain between two positions, each checkpoint following the last event that it covers."""
+    events = chain.sealed_entries(after, through)
+    return merge(events, _statements(after, through), key=lambda item: item.position or 0)
+
+
+def _statements(after: int, through: int) -> Iterator[Statement]:
+    rows = Checkpoint.objects.filter(position__lte=through).order_by("position")
+    while batch := list(rows.filter(position__gt=after).values_list(*FIELDS)[: chain.BATCH]):
+        yield from (Statement(*row) for row in batch)
+        after = batch[-1][0]
+
+
+def copies_path() -> Path:
+    # Named after the database, since one data folder may see a trial and then the real one.
+    name = Path(connection.settings_dict["NAME"]).stem
+    return Path(settings.SAYSO_DATA_DIR) / f"checkpoints-{name}.jsonl"
+
+
+def send_copies(made: Statement) -> bool:
+    """Says whether all arrived. One that is lost is made good by the next, which covers it."""
+    release_connection()
+    text, arrived = formats.line(made.as_json()), True
+    if address := settings.SAYSO_CHECKPOINT_EMAIL:
+        try:
+            send_mail(f"Sayso checkpoint {made.position}", text, None, [address])
+        except OSError as error:
+            logger.error("A checkpoint was not emailed: %s", type(error).__name__)
+            arrived = False
+    if url := settings.SAYSO_CHECKPOINT_WEBHOOK:
+        try:
+            httpx2.post(url, json=made.as_json(), timeout=WEBHOOK_SECONDS).raise_for_status()
+        except httpx2.HTTPError as error:
+            # Not its message, which has the URL, and that may be a secret.
+            logger.error("A checkpoint did not reach its webhook: %s", type(error).__name__)
+            arrived = False
+    return arrived
+
+
+def _keep_copy(made: Statement) -> None:
+    with copies_path().open("a", encoding="utf-8") as copies:
+        copies.write(formats.line(made.as_json()))
+        copies.flush()
+        os.fsync(copies.fileno())

@@ -1,0 +1,1 @@
+"""Taking the record out: `export` chooses and records, and the formats stream."""
