@@ -8,8 +8,8 @@ from django.db import transaction
 from pydantic import BaseModel, ValidationError
 
 from assistant import budget, language_models
+from assistant.assistants.access import assistant_of
 from assistant.audit.record import record
-from assistant.models import Conversation
 from assistant.providers.base import ProviderError, Reply, Request, Stop, Turn, UserTurn
 from assistant.tools.tool import Context, ToolError
 from project.errors import LimitError
@@ -26,8 +26,8 @@ def extract(context: Context, shape: type[Shape], *, instructions: str, text: st
 
     The model is given no tools, so nothing in the text can make it act.
     """
-    conversation = Conversation.objects.filter(pk=context.conversation_id).first()
-    model = conversation.model_name if conversation else settings.SAYSO_MODEL
+    assistant = assistant_of(context.conversation_id)
+    model = assistant.model_name if assistant else settings.SAYSO_MODEL
     deadline = time.monotonic() + settings.SAYSO_TOOL_SECONDS * TIME_SHARE
     turns: list[Turn] = [UserTurn(text)]
     for _ in range(MAX_TRIES):

@@ -38,14 +38,19 @@ def may_continue(conversation: Conversation) -> bool:
     return not Assistant.objects.exists() or available(conversation.owner).exists()
 
 
+def assistant_of(conversation_id: UUID | None) -> Assistant | None:
+    if conversation_id is None:
+        return None
+    return Assistant.objects.filter(conversations=conversation_id).first()
+
+
 def tools_for(user: User, conversation_id: UUID | None) -> dict[str, Tool]:
     """The tools of the conversation's assistant. Without one, of all that this person may use."""
     tools = registry.tools_for(user)
     if not Assistant.objects.exists():
         return tools
     assistants = available(user)
-    chosen = Conversation.objects.filter(pk=conversation_id).values_list("assistant", flat=True)
-    if assistant_id := chosen.first():
-        assistants = assistants.filter(pk=assistant_id)
+    if chosen := assistant_of(conversation_id):
+        assistants = assistants.filter(pk=chosen.pk)
     names = {name for assistant in assistants for name in assistant.tools}
     return {name: tool for name, tool in tools.items() if name in names}

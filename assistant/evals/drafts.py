@@ -31,7 +31,7 @@ def _draft(call: ToolCall) -> Json | None:
         return None
     message = history.pop()["user"] if "user" in history[-1] else None
     if call.state == State.REJECTED:
-        expected = {"tool": None, "arguments": {}}
+        expected: Json = {"tool": None, "arguments": {}}
         note = f"Draft. {call.tool} was proposed. {call.result['error']['message']}"
     else:
         expected = {"tool": call.tool, "arguments": call.arguments}

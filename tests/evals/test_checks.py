@@ -64,3 +64,10 @@ def test_the_command_lists_kinds_and_costs_and_fails_on_a_finding():
     rows = [line.split() for line in out.getvalue().splitlines()]
     assert ["look_up", "read", str(checks.tokens(tools.look_up))] in rows
     assert "charge: The parameter amount has no description." in out.getvalue()
+
+
+def test_the_built_in_tools_pass(settings):
+    settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
+    call_command("tools", "check", stdout=(out := io.StringIO()))
+    assert "issue_refund" in out.getvalue()
+    assert out.getvalue().endswith("No problems found.\n")

@@ -3,6 +3,7 @@
 from assistant.helpdesk.tools.articles import search_knowledge_base
 from assistant.helpdesk.tools.email import send_email
 from assistant.helpdesk.tools.orders import get_invoice, get_order_status, list_recent_orders
+from assistant.helpdesk.tools.pasted_invoices import read_pasted_invoice
 from assistant.helpdesk.tools.refunds import issue_refund
 from assistant.helpdesk.tools.tickets import create_ticket, get_ticket_status
 
@@ -13,6 +14,7 @@ __all__ = [
     "get_ticket_status",
     "issue_refund",
     "list_recent_orders",
+    "read_pasted_invoice",
     "search_knowledge_base",
     "send_email",
 ]

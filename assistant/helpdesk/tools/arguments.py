@@ -27,7 +27,7 @@ def _one_line(text: str) -> str:
 
 OrderId = Annotated[
     str,
-    Field(min_length=1, max_length=ids.MAX_LENGTH, description="The order's id."),
+    Field(min_length=1, max_length=ids.MAX_LENGTH, description="The order's id, as given."),
     _id_from(ids.tidy),
 ]
 TicketId = Annotated[
