@@ -55,8 +55,10 @@ SAYSO_HELPDESK: bool = setting("SAYSO_HELPDESK", bool, True)
 SAYSO_TOOLS: list[str] = setting("SAYSO_TOOLS", str, "").replace(",", " ").split()
 SAYSO_MAX_LOADED_TOOLS: int = setting("SAYSO_MAX_LOADED_TOOLS", PositiveInt, 30)
 SAYSO_CORE_TOOLS: list[str] = setting("SAYSO_CORE_TOOLS", str, "").replace(",", " ").split()
-# Gives the tools that are kept in the database.
-SAYSO_TOOL_SOURCE = ""
+SAYSO_MCP_CONFIG: Path | None = setting("SAYSO_MCP_CONFIG", Path, None)
+SAYSO_MCP_REFRESH_SECONDS: float = setting("SAYSO_MCP_REFRESH_SECONDS", Seconds, 300)
+# The registry's one way to reach tools that are kept in the database.
+SAYSO_TOOL_SOURCE = "assistant.mcp.tools.in_use" if SAYSO_MCP_CONFIG else ""
 SAYSO_CURRENCY: str = setting("SAYSO_CURRENCY", Annotated[str, Field(pattern="^[A-Z]{3}$")], "USD")
 # Prompts that an empty chat suggests.
 SAYSO_STARTERS: list[django_stubs_ext.StrOrPromise] = []
@@ -77,6 +79,8 @@ SAYSO_PERIODIC = {
     "approvals.notifications.delivery.deliver_webhooks": 1,
     "assistant.audit.checkpoints.make_if_due": 15,
 }
+if SAYSO_MCP_CONFIG:
+    SAYSO_PERIODIC["assistant.mcp.listing.refresh_due"] = 2
 
 # The audit record
 
@@ -124,6 +128,7 @@ INSTALLED_APPS = [
     "project.accounts",
     "assistant",
     "assistant.audit",
+    "assistant.mcp",
     "approvals",
     "django.contrib.admin",
     "django.contrib.auth",

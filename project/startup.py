@@ -8,6 +8,7 @@ from django.db.migrations.executor import MigrationExecutor
 from assistant import language_models
 from assistant.providers.base import ProviderSetupError
 from assistant.tools import registry
+from assistant.tools.mcp import config as mcp
 from project.environment import refuse
 
 
@@ -35,6 +36,10 @@ def check_tools() -> None:
         tools = registry.module_tools()
     except (ImportError, registry.RegistryError) as error:
         refuse("SAYSO_TOOLS", f"{error}.")
+    try:
+        mcp.servers()
+    except mcp.ConfigError as error:
+        refuse("SAYSO_MCP_CONFIG", f"{error}.")
     if settings.SAYSO_TOOL_CHOICE not in ["auto", "none", "required", *tools]:
         refuse("SAYSO_TOOL_CHOICE", "Give auto, none, required or the name of a tool.")
     # MCP tools come and go, so their names cannot be checked here.

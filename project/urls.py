@@ -2,6 +2,7 @@ from allauth.account.decorators import secure_admin_login
 from django.contrib import admin
 from django.urls import include, path
 
+from assistant.mcp import views as mcp
 from project import views
 from project.api import api
 from project.live import stream
@@ -17,5 +18,6 @@ urlpatterns = [
     path("approvals/", include("approvals.urls")),
     path("healthz", views.health, name="health"),
     path("readyz", views.readiness, name="readiness"),
+    path("mcp", mcp.endpoint, name="mcp"),
     path("live/", stream.events, name="live"),
 ]

@@ -49,6 +49,11 @@ KINDS = {
     "assistant.created": _("Assistant created"),
     "assistant.changed": _("Assistant changed"),
     "assistant.deleted": _("Assistant deleted"),
+    "mcp.server_changed": _("MCP server's users changed"),
+    "mcp.tool_added": _("MCP tool listed"),
+    "mcp.tool_changed": _("MCP tool changed by its server"),
+    "mcp.tool_removed": _("MCP tool no longer listed"),
+    "mcp.tool_reviewed": _("MCP tool reviewed"),
     "drafts.exported": _("Draft eval cases exported"),
     # The help desk
     "records.imported": _("Files imported"),

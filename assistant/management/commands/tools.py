@@ -1,21 +1,48 @@
 from typing import Any
 
+from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from assistant.evals import checks
 from assistant.evals.reports import printable
+from assistant.mcp import listing
+from assistant.mcp.models import Server
 from assistant.tools import registry
+from assistant.tools.mcp import config
 from project import startup
 
 
 class Command(BaseCommand):
-    help = "Lists each tool's kind and token cost, and reports faults in their definitions."
+    help = (
+        "check lists each tool's kind and token cost, and reports faults in their definitions. "
+        "refresh asks the MCP servers for their tools now."
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("action", choices=["check"])
+        parser.add_argument("action", choices=["check", "refresh"])
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
         startup.check_tools()
+        if settings.SAYSO_MCP_CONFIG:
+            startup.prepare_database(migrate=not settings.REDIS_URL)
+        if action == "refresh":
+            self.refresh()
+        else:
+            self.check_definitions()
+
+    def refresh(self) -> None:
+        if not (names := list(config.servers())):
+            raise CommandError("There are no MCP servers. Name a file in SAYSO_MCP_CONFIG.")
+        listing.refresh(names)
+        servers = Server.objects.filter(name__in=names)
+        for server in servers:
+            self.stdout.write(f"{server.name}: {server.problem or 'It answered.'}")
+            for tool in server.tools.all():
+                self.stdout.write(f"  {tool.name}  {tool.problem or tool.get_use_display()}")
+        if any(server.problem for server in servers):
+            raise CommandError("Not every server answered.")
+
+    def check_definitions(self) -> None:
         tools = registry.all_tools()
         width = max(map(len, ["Total", *tools]))
         self.stdout.write(f"{'Tool':{width}}  Kind   Tokens (estimated)")

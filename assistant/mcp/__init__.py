@@ -1,0 +1,1 @@
+"""MCP both ways: other servers' tools under review, and Sayso's own tools served at /mcp."""

@@ -1,0 +1,123 @@
+"""One page for each server: who may use it, and what each of its tools is used as."""
+
+import json
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils.translation import gettext_lazy as _
+
+from assistant.assistants.admin import RestrictedAdmin, person
+from assistant.mcp import review
+from assistant.mcp.models import Server, ServerTool
+from assistant.tools.mcp import config
+
+
+class ReviewForm(forms.ModelForm[ServerTool]):
+    digest = forms.CharField(widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:
+            self.initial["digest"] = self.instance.digest
+
+    def clean(self) -> None:
+        super().clean()
+        if "digest" in self.changed_data:
+            # The page comes back with today's definition, and so with today's choice.
+            today = {self.add_prefix(name): self.initial[name] for name in ("digest", "use")}
+            self.data = {**dict(self.data.items()), **today}
+            self.add_error("use", _("This tool has changed since you saw it. Read it again."))
+
+
+class ToolInline(admin.StackedInline[ServerTool, Server]):
+    model = ServerTool
+    form = ReviewForm
+    fields = ["described", "use", "digest"]
+    readonly_fields = ["described"]
+    can_delete = False
+    max_num = 0
+
+    @admin.display(description=_("The server says"))
+    def described(self, tool: ServerTool) -> str:
+        if not tool.pk:
+            return ""
+        accepted = json.loads(tool.accepted_json or "null")
+        context = {"tool": tool, "accepted": None if accepted == tool.definition else accepted}
+        return render_to_string("admin/mcp/tool.html", context)
+
+    def get_fields(self, request: HttpRequest, obj: Server | None = None) -> Any:
+        return self.fields if self.has_change_permission(request) else ["described", "use"]
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.admin_site.get_model_admin(Server).has_view_permission(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.admin_site.get_model_admin(Server).has_change_permission(request)
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+@admin.register(Server)
+class ServerAdmin(RestrictedAdmin[Server]):
+    list_display = ["name", "audience", "suspended", "status", "listed_at"]
+    readonly_fields = ["status", "listed_at"]
+    inlines = [ToolInline]
+    fieldsets = [
+        (None, {"fields": ["status", "listed_at"]}),
+        (
+            _("Who may use it"),
+            {
+                "fields": ["groups", "is_for_everyone"],
+                "description": _(
+                    "This server acts with its own credentials, and is not told who is asking. "
+                    "Everyone you admit can read all that its read tools can, and can request "
+                    "all that its write tools can do."
+                ),
+            },
+        ),
+    ]
+
+    class Media:
+        css = {"all": ["mcp/review.css"]}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Server]:
+        suspended = Count("tools", filter=Q(tools__use=ServerTool.Use.SUSPENDED))
+        return super().get_queryset(request).annotate(suspended=suspended)
+
+    def get_object(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Server | None:
+        server = super().get_object(request, *args, **kwargs)
+        # No listing may come between checking the form and saving it.
+        return review.lock(server) if server and request.method == "POST" else server
+
+    @admin.display(description=_("Tools to review"))
+    def suspended(self, server: Any) -> int:
+        return int(server.suspended)
+
+    @admin.display(description=_("Status"))
+    def status(self, server: Server) -> str:
+        if server.name not in config.servers():
+            return str(_("Not in the configuration file"))
+        return server.problem or str(_("Answering") if server.listed_at else _("Not asked yet"))
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Server | None = None) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: Server, form: Any, change: bool) -> None:
+        groups = form.cleaned_data["groups"]
+        review.set_audience(obj, groups, everyone=obj.is_for_everyone, actor=person(request))
+
+    def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
+        # Without saving: this only gathers what changed, for the admin's own history.
+        formset.save(commit=False)
+        for row in formset.initial_forms:
+            if row.has_changed():
+                use, digest = row.cleaned_data["use"], row.cleaned_data["digest"]
+                review.set_use(row.instance, use, digest=digest, actor=person(request))

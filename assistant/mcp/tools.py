@@ -1,0 +1,60 @@
+"""Reviewed MCP tools for the registry. They come from the database, never from a server."""
+
+import json
+import logging
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+from assistant.mcp import review
+from assistant.mcp.models import Server, ServerTool
+from assistant.tools.mcp import client, config, definitions
+from assistant.tools.tool import Context, Effect, Json, Kind, Tool, ToolError
+from project.accounts.models import User
+
+logger = logging.getLogger(__name__)
+
+
+def in_use() -> dict[str, Tool]:
+    rows = ServerTool.objects.filter(
+        server__name__in=config.servers(), use__in=Kind.values, problem=""
+    ).values_list("name", "server__name", "remote_name", "use", "definition_json")
+    return {row[0]: _tool(*row) for row in rows}
+
+
+@lru_cache(maxsize=4096)
+def _tool(name: str, server: str, remote_name: str, use: str, definition_json: str) -> Tool:
+    definition = json.loads(definition_json)
+    schema = definition["parameters"]
+
+    def run(context: Context, arguments: Json) -> Json:
+        try:
+            return client.call_tool(config.servers()[server], remote_name, definition, arguments)
+        except client.ChangedError as changed:
+            review.take_listing(server, changed.listing)
+            raise ToolError(review.CHANGED.code, review.CHANGED.message) from None
+        except (client.UnreachableError, client.UnansweredError) as error:
+            logger.warning("The MCP server %s failed a call of %s. %s", server, name, error)
+            if use == Kind.WRITE and isinstance(error, client.UnansweredError):
+                raise
+            message = "The tool's server is not answering, so this was not done. Try later."
+            raise ToolError("unavailable", message) from None
+
+    return Tool(
+        name=name,
+        title=f"{server}: {remote_name}",
+        description=definition["description"] or remote_name or name,
+        kind=Kind(use),
+        parameters=schema,
+        validate=definitions.validator(schema),
+        run=run,
+        permitted=_admits(server),
+        effect=Effect.OUTSIDE,
+        # Nothing says which of them is a recipient or an amount.
+        guarded=tuple(schema.get("properties", {})),
+    )
+
+
+@cache
+def _admits(server: str) -> Callable[[User], bool]:
+    """One function for all of a server's tools, so that the registry asks once."""
+    return lambda user: Server.objects.filter(Server.admitting(user), name=server).exists()

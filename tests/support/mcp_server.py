@@ -1,0 +1,81 @@
+"""An MCP server over Streamable HTTP, made with the official SDK, that tests can change."""
+
+import asyncio
+import threading
+
+import uvicorn
+from mcp import types
+from mcp.server import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.responses import Response
+
+from tests.support.servers import free_port, wait_for
+
+TOKEN = "a-token-for-the-notes"
+NOTE = {
+    "type": "object",
+    "properties": {"text": {"type": "string"}, "stars": {"type": "integer", "default": 3}},
+    "required": ["text"],
+}
+
+
+class NotesServer:
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}/mcp"
+        self.tools = {}
+        self.offer("add", annotations=types.ToolAnnotations(read_only_hint=True))
+        # The arguments of each call that arrived.
+        self.calls = []
+        self.requests = 0
+        # "error", "gateway" (502 after the effect), "slow" (to answer a call) or "hung".
+        self.fault = ""
+
+    def offer(self, name, description="Adds a note.", schema=NOTE, **fields):
+        self.tools[name] = types.Tool(
+            name=name, description=description, input_schema=schema, **fields
+        )
+
+    def __enter__(self):
+        config = uvicorn.Config(
+            self.application, port=self.port, lifespan="off", interface="asgi3", log_config=None
+        )
+        self.http = uvicorn.Server(config)
+        self.thread = threading.Thread(target=self.http.run, daemon=True)
+        self.thread.start()
+        wait_for(lambda: self.http.started)
+        return self
+
+    def __exit__(self, *exc_info):
+        self.stop()
+
+    def stop(self):
+        self.http.should_exit = self.http.force_exit = True
+        self.thread.join()
+
+    async def application(self, scope, receive, send):
+        self.requests += 1
+        if (b"authorization", f"Bearer {TOKEN}".encode()) not in scope["headers"]:
+            return await Response(status_code=401)(scope, receive, send)
+        while self.fault == "hung":
+            await asyncio.sleep(0.05)
+        server = Server("notes", on_list_tools=self.list_tools, on_call_tool=self.call_tool)
+        manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+        is_lost = self.fault == "gateway" and (b"mcp-method", b"tools/call") in scope["headers"]
+        async with manager.run():
+            await manager.handle_request(scope, receive, asyncio.Queue().put if is_lost else send)
+        return await Response(status_code=502)(scope, receive, send) if is_lost else None
+
+    async def list_tools(self, context, params):
+        """One tool a page."""
+        tools, start = list(self.tools.values()), int((params and params.cursor) or 0)
+        cursor = str(start + 1) if start + 1 < len(tools) else None
+        return types.ListToolsResult(tools=tools[start : start + 1], next_cursor=cursor)
+
+    async def call_tool(self, context, params):
+        self.calls.append((params.name, params.arguments))
+        while self.fault == "slow":
+            await asyncio.sleep(0.05)
+        text = "The book is full." if self.fault == "error" else "Noted."
+        content = [types.TextContent(text=text)]
+        return types.CallToolResult(content=content, is_error=self.fault == "error")
