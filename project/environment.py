@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import secrets
 import tempfile
 from collections.abc import Callable
@@ -36,6 +37,22 @@ def url_setting(name: str, schemes: list[str], parse: Callable[[str], Any] = str
         if parts.scheme in schemes and parts.port != 0 and (parts.hostname or parts.path):
             return parse(url)
     refuse(name, f"Give a valid URL that starts with {' or '.join(f'{s}://' for s in schemes)}")
+
+
+def colour_setting(name: str) -> str:
+    colour: str = setting(name, str, "").removeprefix("#")
+    if not re.fullmatch(r"([0-9a-fA-F]{3}){0,2}", colour):
+        refuse(name, "Give a colour in hex, such as 0a7d5a.")
+    return colour and f"#{colour}"
+
+
+def image_setting(name: str) -> Path | None:
+    if not (given := setting(name, Path, None)):
+        return None
+    path: Path = given.expanduser().resolve()
+    if path.suffix.lower() not in (".svg", ".png", ".jpg", ".jpeg") or not path.is_file():
+        refuse(name, "Give the path of an SVG, PNG or JPEG file on this machine.")
+    return path
 
 
 def webhook_key(name: str) -> bytes:

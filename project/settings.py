@@ -14,6 +14,8 @@ from platformdirs import user_data_path
 from pydantic import Field, Json, PositiveInt
 
 from project.environment import (
+    colour_setting,
+    image_setting,
     private_folder,
     refuse,
     setting,
@@ -41,6 +43,12 @@ SAYSO_DATA_DIR = private_folder(
 SAYSO_PUBLIC_URL: str = (url_setting("SAYSO_PUBLIC_URL", ["https", "http"]) or "").rstrip("/")
 
 SAYSO_NAME: str = setting("SAYSO_NAME", Annotated[str, Field(pattern=r"^.{1,60}$")], "Sayso")
+SAYSO_LOGO = image_setting("SAYSO_LOGO")
+SAYSO_COLOUR = colour_setting("SAYSO_COLOUR")
+SAYSO_AI_NOTICE = setting(
+    "SAYSO_AI_NOTICE", str, _("You are chatting with an AI. It can make mistakes.")
+)
+SAYSO_PRIVACY_URL: str = url_setting("SAYSO_PRIVACY_URL", ["https", "http"]) or ""
 
 DEMO_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 SAYSO_MODEL: str = setting("SAYSO_MODEL", str, DEMO_MODEL if SAYSO_DEMO else "")
@@ -78,6 +86,7 @@ SAYSO_PERIODIC = {
     "approvals.notifications.delivery.deliver_to_slack": 3,
     "approvals.notifications.delivery.deliver_webhooks": 1,
     "assistant.audit.checkpoints.make_if_due": 15,
+    "project.accounts.entrance.codes.send_due": 1,
 }
 if SAYSO_MCP_CONFIG:
     SAYSO_PERIODIC["assistant.mcp.listing.refresh_due"] = 2
@@ -300,7 +309,10 @@ if (SAYSO_SLACK_URL or SAYSO_WEBHOOK_URL) and not (SAYSO_PUBLIC_URL or SAYSO_DEM
 # Accounts
 
 AUTH_USER_MODEL = "accounts.User"
-AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTHENTICATION_BACKENDS = [
+    "allauth.account.auth_backends.AuthenticationBackend",
+    "project.accounts.entrance.admission.CustomerBackend",
+]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ["UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword"]
@@ -308,9 +320,12 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "account_login"
 ACCOUNT_ADAPTER = "project.accounts.adapter.AccountAdapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
-ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Sayso] "
+ACCOUNT_EMAIL_SUBJECT_PREFIX = f"[{SAYSO_NAME}] "
 # The reset form must not be a way to send mail to strangers.
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_FORMS = {"reset_password": "project.accounts.entrance.passwords.ResetPasswordForm"}
+ACCOUNT_RATE_LIMITS = {"ask_for_code": "20/m/ip"}
+SAYSO_LINK_SECRET: str = setting("SAYSO_LINK_SECRET", Annotated[str, Field(min_length=32)], "")
 
 # Security
 

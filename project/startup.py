@@ -24,6 +24,10 @@ def check_settings() -> None:
         except ProviderSetupError as error:
             refuse(name, str(error))
     check_tools()
+    check_database()
+
+
+def check_database() -> None:
     try:
         # Not from the pool, which would keep trying for half a minute.
         connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]

@@ -3,8 +3,9 @@ from django.contrib import admin
 from django.urls import include, path
 
 from assistant.mcp import views as mcp
-from project import views
+from project import branding, views
 from project.api import api
+from project.checklist.views import check_again
 from project.live import stream
 
 admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign, no-untyped-call]
@@ -16,6 +17,9 @@ urlpatterns = [
     path("api/v1/", api.urls),
     path("audit/", include("assistant.audit.urls")),
     path("approvals/", include("approvals.urls")),
+    path("brand/colour.css", branding.stylesheet, name="brand_stylesheet"),
+    path("brand/logo", branding.logo, name="brand_logo"),
+    path("setup/check/", check_again, name="check_again"),
     path("healthz", views.health, name="health"),
     path("readyz", views.readiness, name="readiness"),
     path("mcp", mcp.endpoint, name="mcp"),

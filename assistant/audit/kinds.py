@@ -81,6 +81,7 @@ KINDS = {
     "group.renamed": _("Group renamed"),
     "group.permissions_changed": _("Group's permissions changed"),
     "group.deleted": _("Group deleted"),
+    "customer.admitted": _("Customer proved their address"),
     "token.created": _("API token created"),
     "token.changed": _("API token changed"),
     "token.revoked": _("API token revoked"),

@@ -1,18 +1,22 @@
 from typing import Any, cast
 
 from allauth.account import admin as allauth_admin
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
 from django.db.models import Count, QuerySet
 from django.forms import CheckboxSelectMultiple
 from django.http import HttpRequest
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from project.accounts.models import ApiToken, Tenant, User
 
-admin.site.site_title = admin.site.site_header = _("Sayso admin")
+admin.site.site_title = admin.site.site_header = format_lazy(
+    _("{name} admin"), name=settings.SAYSO_NAME
+)
 admin.site.index_title = _("Administration")
 admin.site.unregister([Group, allauth_admin.EmailAddress])
 

@@ -1,3 +1,4 @@
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -7,7 +8,9 @@ from django.contrib.auth import models as auth
 from django.contrib.auth.models import AbstractUser, Group, Permission
 from django.db import models, transaction
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Lower
 from django.dispatch import Signal
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 
@@ -52,6 +55,9 @@ class Tenant(models.Model):
 
     def clean(self) -> None:
         self.email = self.email.lower()
+        # An address that an admin types is newer than that of any order imported so far.
+        if not Tenant.objects.filter(pk=self.pk, email=self.email).exists():
+            self.email_as_of = timezone.localdate()
 
 
 # The fields that decide who someone is and what they may do.
@@ -96,6 +102,8 @@ class User(AbstractUser):
     )
     # Apart from `email`, which can be typed in: only a signed link or an emailed code sets this.
     verified_email = models.EmailField(blank=True, editable=False, db_index=True)
+    # Made at its first sign-in, by a link or a code, rather than by an admin.
+    added_itself = models.BooleanField(default=False, editable=False)
 
     objects: ClassVar[UserManager] = UserManager()
 
@@ -104,6 +112,7 @@ class User(AbstractUser):
             ("supervise", "Can approve and reject requests"),
             ("audit", "Can read every conversation, call and event"),
         ]
+        indexes = [models.Index(Lower("email"), name="users_by_address")]
 
     def __str__(self) -> str:
         return self.get_full_name() or self.username
@@ -170,3 +179,28 @@ class ApiToken(models.Model):
 
     def __str__(self) -> str:
         return f"{self.prefix}…"
+
+
+class UsedLink(models.Model):
+    """A signed link that has signed someone in, kept until well after it expires."""
+
+    hash = models.CharField(max_length=64, primary_key=True)
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.hash[:12]
+
+
+class SignInCode(models.Model):
+    """One request for an emailed code, whether or not the address is known."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    email = models.EmailField(db_index=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    is_due = models.BooleanField(default=False)
+    # Blank unless a code was sent and is still unused.
+    hash = models.CharField(max_length=64, blank=True)
+    guesses = models.PositiveSmallIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"Code asked for at {self.created_at}"

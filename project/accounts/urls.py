@@ -17,8 +17,17 @@ def password_reset(request: HttpRequest) -> HttpResponse:
     return views.password_reset(request)
 
 
+def set_password(request: HttpRequest) -> HttpResponse:
+    # See `entrance.passwords`.
+    if request.user.is_authenticated and request.user.added_itself:
+        raise Http404
+    return views.password_set(request)
+
+
 urlpatterns = [
     path("email/", own_address),
     path("password/reset/", password_reset),
+    path("password/set/", set_password),
+    path("", include("project.accounts.entrance.urls")),
     path("", include("allauth.urls")),
 ]

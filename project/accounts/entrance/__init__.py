@@ -1,0 +1,1 @@
+"""How customers sign in without a password: by a signed link, or by an emailed code."""

@@ -1,0 +1,90 @@
+"""Which account a proved address leads to. It is never one with any power."""
+
+import secrets
+
+from django.contrib.auth.backends import BaseBackend
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Lower
+from django.utils.translation import gettext as _
+
+from project.accounts.models import Tenant, User
+from project.errors import ForbiddenError
+
+HAS_POWER = (
+    Q(is_staff=True)
+    | Q(is_superuser=True)
+    | Q(user_permissions__isnull=False)
+    | Q(groups__permissions__isnull=False)
+)
+BARRED = HAS_POWER | Q(is_active=False)
+
+
+class CustomerBackend(BaseBackend):
+    """Holds the sessions that began with a link or a code. Gaining any power ends them."""
+
+    def get_user(self, user_id: int) -> User | None:
+        account = User.objects.filter(pk=user_id)
+        return None if account.filter(BARRED).exists() else account.first()
+
+
+def is_barred(email: str) -> bool:
+    # A second account would get round a ban, or let a supervisor approve their own request.
+    return _accounts(email).filter(BARRED).exists()
+
+
+def is_known(email: str) -> bool:
+    """Whether this address may sign in by code."""
+    return not is_barred(email) and bool(_made_by_admin(email) or _tenant_at(email))
+
+
+@transaction.atomic
+def admit(email: str, tenant: Tenant | None = None, *, name: str = "") -> User:
+    """The account of whoever has just proved `email`, made if need be.
+
+    A link names the tenant. For a code, it is the one that has this address.
+    """
+    user = None if tenant else _made_by_admin(email)
+    tenant = tenant or (user.tenant if user else _tenant_at(email))
+    if tenant is None or is_barred(email):
+        raise ForbiddenError(_("This account cannot sign in this way."))
+    # So that two first sign-ins at once make one account.
+    Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
+    user = (
+        user
+        or _accounts(email).filter(tenant=tenant).first()
+        # A guest who now has an id keeps their conversations.
+        or _accounts(email).filter(tenant__external_id="", tenant__email=email).first()
+        or _new(email, name)
+    )
+    user.tenant, user.verified_email = tenant, email
+    user.save()
+    return user
+
+
+def _accounts(email: str) -> QuerySet[User]:
+    return User.objects.alias(address=Lower("email")).filter(address=email).order_by("pk")
+
+
+def _made_by_admin(email: str) -> User | None:
+    return _accounts(email).filter(added_itself=False).exclude(tenant=None).first()
+
+
+def _tenant_at(email: str) -> Tenant | None:
+    """One with an id before one without, and of several, the one that used the address last."""
+    tenants = Tenant.objects.filter(email=email)
+    latest = tenants.order_by(F("email_as_of").desc(nulls_last=True), "pk")
+    return latest.exclude(external_id="").first() or latest.first()
+
+
+def _new(email: str, name: str) -> User:
+    first_name, _space, last_name = name.partition(" ")
+    user = User(
+        username=f"customer-{secrets.token_hex(8)}",
+        email=email,
+        first_name=first_name[:150],
+        last_name=last_name[:150],
+        added_itself=True,
+    )
+    user.set_unusable_password()
+    return user
