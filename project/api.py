@@ -1,5 +1,6 @@
 """The API's root: bearer tokens, one shape for errors, and each app's routes."""
 
+from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from ninja import NinjaAPI
@@ -22,6 +23,8 @@ api = NinjaAPI(title="Sayso", version="1", auth=BearerToken(), urls_namespace="a
 api.add_router("", "assistant.api.router")
 api.add_router("", "approvals.api.router")
 api.add_router("", "assistant.audit.api.router")
+if settings.SAYSO_HELPDESK:
+    api.add_router("", "assistant.helpdesk.api.router")
 
 
 @api.exception_handler(ActionError)

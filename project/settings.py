@@ -157,6 +157,8 @@ INSTALLED_APPS = [
 if SAYSO_HELPDESK:
     INSTALLED_APPS.append("assistant.helpdesk")
     SAYSO_TOOLS.insert(0, "assistant.helpdesk.tools")
+    SAYSO_PERIODIC["assistant.helpdesk.tasks.sweep"] = 5
+    SAYSO_PERIODIC["assistant.helpdesk.reply_mail.send_due"] = 2
     SAYSO_STARTERS = [
         _("Where is my order ORD-1042?") if SAYSO_DEMO else _("How long does shipping take?"),
         _("Show my recent orders"),

@@ -1,4 +1,5 @@
 from allauth.account.decorators import secure_admin_login
+from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
 
@@ -25,3 +26,5 @@ urlpatterns = [
     path("mcp", mcp.endpoint, name="mcp"),
     path("live/", stream.events, name="live"),
 ]
+if settings.SAYSO_HELPDESK:
+    urlpatterns.append(path("helpdesk/", include("assistant.helpdesk.urls")))

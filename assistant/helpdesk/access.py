@@ -19,6 +19,10 @@ def tickets(user: User) -> QuerySet[Ticket]:
     return Ticket.objects.all() if is_desk_staff(user) else own_tickets(user)
 
 
+def waiting_tickets(user: User) -> QuerySet[Ticket]:
+    return tickets(user).filter(status=Ticket.Status.OPEN)
+
+
 def refunds(user: User) -> QuerySet[Refund]:
     return Refund.objects.all() if is_desk_staff(user) else Refund.objects.none()
 
@@ -39,6 +43,10 @@ def is_desk_staff(user: User) -> bool:
 def works_the_desk(user: User) -> bool:
     """Whether they may answer tickets and mark refunds paid."""
     return is_desk_staff(user) and not user.is_auditor
+
+
+def may_write_on(user: User, ticket: Ticket) -> bool:
+    return works_the_desk(user) or (ticket.requester_id == user.pk and not user.is_auditor)
 
 
 def may_import(user: User) -> bool:

@@ -19,6 +19,10 @@ def is_available() -> bool:
     return settings.SAYSO_SENDS_MAIL or settings.SAYSO_DEMO
 
 
+def address_of(user: User) -> str:
+    return user.verified_email or user.email
+
+
 def send(*, to: str, subject: str, body: str, key: str, user: User) -> None:
     """Send by SMTP or, with no mail server, to the outbox. `key` makes the Message-ID."""
     if not settings.SAYSO_SENDS_MAIL:

@@ -7,7 +7,10 @@ from typing import Any
 
 from django.utils import timezone
 
-from assistant.helpdesk.models import Article, Order, Ticket
+from assistant.helpdesk.actions.imports import unseen
+from assistant.helpdesk.importing import reading
+from assistant.helpdesk.importing.saving import Saver
+from assistant.helpdesk.models import Order, Ticket
 from project.accounts.models import User
 
 FILES = Path(__file__).parent / "samples"
@@ -27,9 +30,10 @@ ORDERS = [
 def add(users: dict[str, User], **kwargs: Any) -> None:
     for username, order_id, days_ago, status, total, items in ORDERS:
         _add_order(users[username], order_id, days_ago, status, total, items)
-    for path in sorted(FILES.glob("articles/*.md")):
-        title, body = path.read_text().split("\n\n", 1)
-        Article.objects.create(slug=path.stem, title=title[2:], body=body.strip())
+    articles = [(path.name, path.read_bytes()) for path in FILES.glob("articles/*.md")]
+    Saver(
+        reading.read(articles, date_order="", progress=unseen), writes=True, progress=unseen
+    ).run()
     _add_ticket(users["customer"], users["supervisor"])
 
 

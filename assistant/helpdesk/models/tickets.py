@@ -1,6 +1,7 @@
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -48,6 +49,14 @@ class Ticket(models.Model):
 
     def __str__(self) -> str:
         return ids.ticket_id(self.pk)
+
+    def get_absolute_url(self) -> str:
+        return reverse("helpdesk:ticket", args=[str(self)])
+
+    @property
+    def topic(self) -> str:
+        """For those who may read its conversation, whose title says more than a handover's."""
+        return self.conversation.title if self.is_handover and self.conversation else self.subject
 
 
 class Reply(models.Model):

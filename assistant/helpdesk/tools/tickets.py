@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from assistant.helpdesk import access, ids
+from assistant.helpdesk.actions.tickets import announce
 from assistant.helpdesk.models import Ticket
 from assistant.helpdesk.tools.arguments import Subject, TicketId, TrimmedArguments
 from assistant.tools import Arguments, Context, Effect, ToolError, read_tool, write_tool
@@ -63,6 +64,7 @@ def create_ticket(context: Context, arguments: NewTicket) -> Json:
         subject=arguments.subject,
         description=arguments.description,
     )
+    announce(ticket)
     return _summary(ticket)
 
 

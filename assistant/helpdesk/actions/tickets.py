@@ -1,0 +1,148 @@
+"""Reaching a person. These are people's own acts, so they need neither the model nor approval."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from assistant import wake
+from assistant.audit.record import record
+from assistant.helpdesk import access, mail
+from assistant.helpdesk.models import Reply, Ticket
+from assistant.loop import transcript
+from assistant.models import Conversation, Entry
+from project.accounts.models import User
+from project.errors import ForbiddenError, InvalidError, LimitError
+from project.live import hub
+from project.text import storable
+
+MAX_REPLY_LENGTH = 20_000
+MINUTE = timedelta(minutes=1)
+
+
+def hand_over(conversation: Conversation, *, actor: User) -> Ticket:
+    """Open the conversation's one ticket, or reopen it if it was closed."""
+    if conversation.owner_id != actor.pk or actor.is_auditor:
+        raise ForbiddenError(_("Only its owner can hand a conversation over."))
+    try:
+        return _hand_over(conversation, actor)
+    except LimitError as error:
+        transcript.record_event(conversation, "limit.reached", actor=actor, limit=error.message)
+        raise
+
+
+def reply(ticket: Ticket, text: str, *, actor: User) -> Reply:
+    """Write on a ticket, as its requester or as staff. Sending twice stores it once."""
+    if not access.may_write_on(actor, ticket):
+        raise ForbiddenError(_("Only its requester and staff can write on a ticket."))
+    text = storable(text).replace("\r\n", "\n").strip()
+    if not 0 < len(text) <= MAX_REPLY_LENGTH:
+        message = _("Write a message of up to %(most)s characters.")
+        raise InvalidError(message % {"most": f"{MAX_REPLY_LENGTH:,}"})
+    try:
+        return _reply(ticket, text, actor)
+    except LimitError as error:
+        record_event(ticket, "limit.reached", actor=actor, limit=error.message)
+        raise
+
+
+@transaction.atomic(durable=True)
+def close(ticket: Ticket, *, actor: User) -> None:
+    if not access.may_write_on(actor, ticket):
+        raise ForbiddenError(_("Only its requester and staff can close a ticket."))
+    locked = _lock(ticket)
+    if locked.status != Ticket.Status.CLOSED:
+        _set_status(locked, Ticket.Status.CLOSED)
+        record_event(locked, "ticket.closed", actor=actor)
+        announce(locked)
+
+
+def announce(ticket: Ticket) -> None:
+    """Tell the open pages of staff and of the requester."""
+    hub.publish_on_commit(hub.SUPERVISORS, "tickets")
+    hub.publish_on_commit(hub.user_topic(ticket.requester_id), "tickets")
+    if ticket.conversation:
+        wake.pages(ticket.conversation)
+
+
+def record_event(ticket: Ticket, kind: str, *, actor: User | None, **details: Any) -> None:
+    record(
+        kind,
+        actor=actor,
+        subject=ticket.requester,
+        conversation_id=ticket.conversation_id,
+        ticket=str(ticket),
+        **details,
+    )
+
+
+@transaction.atomic(durable=True)
+def _hand_over(conversation: Conversation, actor: User) -> Ticket:
+    locked = transcript.lock(conversation)
+    ticket = Ticket.objects.filter(conversation=locked, is_handover=True).first()
+    if ticket and ticket.status != Ticket.Status.CLOSED:
+        return ticket
+    actor.lock()
+    waiting = actor.tickets.filter(is_handover=True, status=Ticket.Status.OPEN)
+    if waiting.count() >= settings.SAYSO_MAX_OPEN_REQUESTS:
+        raise LimitError(
+            _("Many of your conversations already wait for a person. Use one of them.")
+        )
+    if ticket:
+        _set_status(ticket, Ticket.Status.OPEN)
+    else:
+        # Not the conversation's title: colleagues see a tenant's tickets, but not its chats.
+        ticket = actor.tickets.create(
+            tenant_id=actor.tenant_id,
+            conversation=locked,
+            is_handover=True,
+            subject=_("Talk to a person"),
+        )
+    locked.is_handed_over, locked.title = True, locked.title or ticket.subject
+    transcript.save(locked)
+    record_event(ticket, "ticket.handed_over", actor=actor)
+    announce(ticket)
+    return ticket
+
+
+@transaction.atomic(durable=True)
+def _reply(ticket: Ticket, text: str, actor: User) -> Reply:
+    locked, now = _lock(ticket), timezone.now()
+    last = locked.replies.last()
+    if last and (last.author_id, last.text) == (actor.pk, text) and now - last.created_at < MINUTE:
+        return last
+    recent = Reply.objects.filter(author=actor, created_at__gt=now - MINUTE)
+    if recent.count() >= settings.SAYSO_MESSAGES_PER_MINUTE:
+        raise LimitError(_("You are sending messages too quickly. Wait a minute."), retry_after=60)
+
+    is_from_staff = actor.pk != locked.requester_id
+    is_mailed = is_from_staff and mail.is_available() and mail.address_of(locked.requester)
+    made = locked.replies.create(
+        author=actor, is_from_staff=is_from_staff, text=text, mail_due_at=now if is_mailed else None
+    )
+    _set_status(locked, Ticket.Status.ANSWERED if is_from_staff else Ticket.Status.OPEN)
+    if conversation := locked.conversation:
+        # Straight into the transcript: the inbox is for what the model must answer.
+        kind = Entry.Kind.STAFF if is_from_staff else Entry.Kind.TO_STAFF
+        transcript.append(conversation, kind, author=actor, text=text)
+        transcript.save(conversation)
+    record_event(locked, "ticket.replied", actor=actor, characters=len(text))
+    announce(locked)
+    return made
+
+
+def _lock(ticket: Ticket) -> Ticket:
+    """The conversation first, in the order that everything else takes its locks."""
+    conversation = ticket.conversation and transcript.lock(ticket.conversation)
+    locked = Ticket.objects.select_for_update(no_key=True).get(pk=ticket.pk)
+    locked.conversation = conversation
+    return locked
+
+
+def _set_status(ticket: Ticket, status: Ticket.Status) -> None:
+    if ticket.status != status:
+        ticket.status, ticket.status_since = status, timezone.now()
+        ticket.save(update_fields=["status", "status_since"])

@@ -1,0 +1,135 @@
+"""Orders, invoices and articles are edited here. The rest is read-only, and has its own pages."""
+
+from typing import Any, cast
+
+from django.contrib import admin
+from django.db import transaction
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from assistant.audit.record import record
+from assistant.helpdesk import access
+from assistant.helpdesk.models import Article, Invoice, Order, OrderLine, Refund, Ticket, Upload
+from project.accounts.admin import ClosedToAuditors
+from project.accounts.models import User
+
+
+class Audited(ClosedToAuditors):
+    """The admin calls these hooks in the transaction that makes the change."""
+
+    change_list_template = "helpdesk/admin_list.html"
+    show_full_result_count = False
+
+    def log_addition(self, request: HttpRequest, obj: Model, message: Any) -> Any:
+        _record(request, obj, change=message)
+        return super().log_addition(request, obj, message)
+
+    def log_change(self, request: HttpRequest, obj: Model, message: Any) -> Any:
+        _record(request, obj, change=message)
+        return super().log_change(request, obj, message)
+
+    def delete_model(self, request: HttpRequest, obj: Model) -> None:
+        _record(request, obj, change="deleted")
+        super().delete_model(request, obj)
+
+    @transaction.atomic
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        for obj in queryset:
+            self.delete_model(request, obj)
+
+
+class ReadOnly(admin.ModelAdmin[Any]):
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return access.is_desk_staff(_user(request))
+
+
+class LineInline(admin.TabularInline[OrderLine, Order]):
+    model = OrderLine
+    extra = 0
+
+
+@admin.register(Order)
+class OrderAdmin(Audited):
+    list_display = ["external_id", "tenant", "status", "placed_on", "total", "carrier"]
+    list_filter = ["status"]
+    list_select_related = ["tenant"]
+    search_fields = ["external_id", "tenant__name", "tenant__email", "tenant__external_id"]
+    autocomplete_fields = ["tenant"]
+    readonly_fields = ["refunded"]
+    ordering = ["-pk"]
+    inlines = [LineInline]
+
+    @admin.display(description=_("refunded"))
+    def refunded(self, order: Order) -> str:
+        return str(order.refunded()) if order.pk else "-"
+
+
+@admin.register(Invoice)
+class InvoiceAdmin(Audited):
+    list_display = ["external_id", "order", "status", "issued_on", "due_on", "total"]
+    list_filter = ["status"]
+    list_select_related = ["order"]
+    search_fields = ["external_id", "order__external_id"]
+    autocomplete_fields = ["order"]
+
+
+@admin.register(Article)
+class ArticleAdmin(Audited):
+    list_display = ["title", "slug"]
+    search_fields = ["title", "body"]
+    fields = ["title", "slug", "body"]
+    prepopulated_fields = {"slug": ["title"]}
+
+
+@admin.register(Ticket)
+class TicketAdmin(ReadOnly):
+    list_display = ["__str__", "subject", "requester", "tenant", "status", "created_at"]
+    list_filter = ["status", "is_handover"]
+    list_select_related = ["requester", "tenant"]
+    search_fields = ["subject", "requester__username", "tenant__name"]
+    actions = None
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        ticket = self.get_object(request, object_id)
+        return redirect(ticket) if ticket else super().change_view(request, object_id)
+
+
+@admin.register(Refund)
+class RefundAdmin(ReadOnly):
+    list_display = ["__str__", "order", "created_at", "paid_at", "paid_by"]
+    list_select_related = ["order", "paid_by"]
+    search_fields = ["order__external_id"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+@admin.register(Upload)
+class UploadAdmin(ReadOnly):
+    """Only a way in: its list is the import page."""
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return access.may_import(_user(request))
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return obj is None and access.may_import(_user(request))
+
+    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return redirect("helpdesk:import")
+
+
+def _user(request: HttpRequest) -> User:
+    return cast(User, request.user)
+
+
+def _record(request: HttpRequest, changed: Model, *, change: Any) -> None:
+    what = {"type": changed._meta.model_name, "record": str(changed), "change": change}
+    record("record.edited", actor=_user(request), **what)

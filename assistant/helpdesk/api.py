@@ -1,0 +1,74 @@
+from datetime import date
+from decimal import Decimal
+from typing import Annotated, Literal
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from ninja import Field, Router, Schema
+from pydantic import BaseModel, ConfigDict, StringConstraints
+
+from assistant import access
+from assistant.helpdesk.actions import imports, tickets
+from assistant.helpdesk.importing.columns import MAX_ITEMS
+from assistant.helpdesk.importing.values import Cell
+from assistant.tools.tool import Json
+from project.accounts.requests import SignedInRequest
+
+router = Router(tags=["Help desk"])
+
+
+class Body(BaseModel):
+    # A misspelt field would otherwise leave an order as it was, and say nothing.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+
+class Item(Body):
+    item: Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
+    quantity: int = Field(1, ge=0, lt=10**9)
+
+
+class OrderIn(Body):
+    """A new order needs a customer, `status`, `placed_on` and `total`.
+
+    A field that is left out stays as it is, and null clears it.
+    """
+
+    customer_id: str | None = None
+    customer_email: str | None = None
+    customer_name: str | None = None
+    status: str | None = None
+    placed_on: date | None = None
+    total: Decimal | None = None
+    currency: str | None = None
+    carrier: str | None = None
+    tracking_number: str | None = None
+    tracking_url: str | None = None
+    expected_on: date | None = None
+    items: list[Item] = Field([], max_length=MAX_ITEMS)
+
+
+class OrderOut(Schema):
+    order_id: str
+    result: Literal["added", "changed", "unchanged"]
+
+
+class HandoverOut(Schema):
+    ticket: str
+
+
+@router.put("/orders/{path:external_id}", response=OrderOut)
+def put_order(request: SignedInRequest, external_id: str, body: OrderIn) -> Json:
+    """Add or update an order. It takes the permission to import; sending it twice is safe."""
+    given: dict[str, Cell] = {"external_id": external_id}
+    for name, value in body.model_dump(exclude_unset=True, exclude={"items"}).items():
+        given[name] = value if isinstance(value, Decimal) else " ".join(str(value or "").split())
+    items = [(line.item, line.quantity) for line in body.items]
+    has_items = "items" in body.model_fields_set
+    return imports.put_order(given, items if has_items else None, actor=request.user)
+
+
+@router.post("/conversations/{uuid:conversation_id}/handover", response=HandoverOut)
+def hand_over(request: SignedInRequest, conversation_id: UUID) -> Json:
+    """Ask for a person. A conversation has one such ticket, however often this is sent."""
+    conversation = get_object_or_404(access.conversations(request.user), pk=conversation_id)
+    return {"ticket": str(tickets.hand_over(conversation, actor=request.user))}

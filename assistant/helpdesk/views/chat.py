@@ -1,0 +1,27 @@
+"""What the help desk adds to the chat."""
+
+from uuid import UUID, uuid5
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from django_htmx.http import HttpResponseClientRedirect
+
+from assistant import access, actions
+from assistant.helpdesk.actions import tickets
+from assistant.views.changes import change
+from project.accounts.requests import SignedInRequest
+
+
+@change
+def hand_over(request: SignedInRequest, pk: UUID) -> None:
+    conversation = get_object_or_404(access.conversations(request.user), pk=pk)
+    tickets.hand_over(conversation, actor=request.user)
+
+
+@change
+def hand_over_new(request: SignedInRequest, token: UUID) -> HttpResponse:
+    """From the empty chat, whose token names the conversation that it would start."""
+    pk = uuid5(token, str(request.user.pk))
+    tickets.hand_over(actions.start_conversation(actor=request.user, pk=pk), actor=request.user)
+    return HttpResponseClientRedirect(reverse("assistant:conversation", args=[pk]))

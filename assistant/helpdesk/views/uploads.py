@@ -1,0 +1,63 @@
+"""Importing in the browser: choose files, read the preview, confirm, and watch."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import FileResponse, Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from assistant.helpdesk import access, sample
+from assistant.helpdesk.actions import uploads
+from assistant.helpdesk.forms import UploadForm
+from assistant.helpdesk.views.shared import private
+from project.accounts.requests import SignedInRequest
+from project.errors import ActionError
+
+SAMPLES = ["orders.csv", "orders.xlsx", "invoices.csv", "articles/returns.md"]
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@private
+def choose(request: SignedInRequest) -> HttpResponse:
+    if not access.may_import(request.user):
+        raise PermissionDenied
+    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    if form.is_valid():
+        try:
+            return redirect(uploads.start(**form.cleaned_data, actor=request.user))
+        except ActionError as error:
+            form.add_error("files", error.message)
+    context = {"form": form, "samples": SAMPLES, "recent": access.uploads(request.user)[:10]}
+    return render(request, "helpdesk/import.html", context, status=422 if form.errors else 200)
+
+
+@require_safe
+@private
+def upload(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    found = get_object_or_404(access.uploads(request.user), pk=pk)
+    if "while" not in request.GET:
+        return render(request, "helpdesk/upload.html", {"upload": found})
+    if request.GET["while"] == found.state:
+        return HttpResponse(status=204)
+    return render(request, "helpdesk/_upload.html", {"upload": found})
+
+
+@require_POST
+@private
+def confirm(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    found = get_object_or_404(access.uploads(request.user), pk=pk)
+    try:
+        uploads.confirm(found, actor=request.user)
+    except ActionError as error:
+        messages.info(request, error.message)
+    return redirect(found)
+
+
+@require_safe
+@private
+def sample_file(request: SignedInRequest, name: str) -> FileResponse:
+    if name not in SAMPLES:
+        raise Http404
+    return FileResponse((sample.FILES / name).open("rb"), as_attachment=True)
