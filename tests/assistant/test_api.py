@@ -126,7 +126,7 @@ def test_a_token_is_printed_alone_stored_hashed_and_dies_with_its_user(client, c
 
     def status(secret):
         headers = {"Authorization": f"Bearer {secret}"}
-        return client.post("/api/v1/conversations", headers=headers).status_code
+        return client.generic("POST", "/api/v1/conversations", headers=headers).status_code
 
     assert token not in str(ApiToken.objects.values())
     assert (status(token), status(token + "x")) == (201, 401)
