@@ -11,7 +11,7 @@ from csp.constants import NONE, SELF
 from django.utils.translation import gettext_lazy as _
 from environ import Env
 from platformdirs import user_data_path
-from pydantic import Field, Json, PositiveInt
+from pydantic import Field, Json, NonNegativeInt, PositiveInt
 
 from project.environment import (
     colour_setting,
@@ -117,6 +117,10 @@ SAYSO_MAX_MESSAGE_CHARACTERS: int = setting("SAYSO_MAX_MESSAGE_CHARACTERS", Posi
 SAYSO_MAX_ARGUMENT_BYTES: int = setting("SAYSO_MAX_ARGUMENT_BYTES", PositiveInt, 64 * 1024)
 SAYSO_MAX_ARGUMENT_DEPTH: int = setting("SAYSO_MAX_ARGUMENT_DEPTH", PositiveInt, 20)
 SAYSO_MAX_RESULT_BYTES: int = setting("SAYSO_MAX_RESULT_BYTES", PositiveInt, 32 * 1024)
+# Room for the longest message or arguments, however a form or JSON escapes them.
+SAYSO_MAX_BODY_BYTES = 16 * max(SAYSO_MAX_MESSAGE_CHARACTERS, SAYSO_MAX_ARGUMENT_BYTES, 2**16)
+DATA_UPLOAD_MAX_MEMORY_SIZE = SAYSO_MAX_BODY_BYTES
+SAYSO_MAX_UPLOAD_BYTES: int = setting("SAYSO_MAX_UPLOAD_BYTES", PositiveInt, 100 * 2**20)
 SAYSO_MESSAGES_PER_MINUTE: int = setting("SAYSO_MESSAGES_PER_MINUTE", PositiveInt, 30)
 SAYSO_MAX_OPEN_REQUESTS: int = setting("SAYSO_MAX_OPEN_REQUESTS", PositiveInt, 20)
 SAYSO_USER_DAILY_USD: Decimal = setting("SAYSO_USER_DAILY_USD", Money, Decimal(5))
@@ -337,6 +341,21 @@ if SAYSO_PUBLIC_URL:
     ALLOWED_HOSTS.append(_public.hostname or refuse("SAYSO_PUBLIC_URL", "Name the host."))
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+# Sayso speaks no TLS itself, so an https address means at least one proxy.
+_is_https = SAYSO_PUBLIC_URL.startswith("https:")
+ALLAUTH_TRUSTED_PROXY_COUNT: int = setting("SAYSO_PROXIES", NonNegativeInt, int(_is_https))
+if _is_https:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = True
+    # Probes and scrapers come straight to the process.
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    # Preloading binds a whole domain for years, which is for its owner to choose.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
+
+SAYSO_METRICS_TOKEN: str = setting("SAYSO_METRICS_TOKEN", Annotated[str, Field(min_length=16)], "")
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

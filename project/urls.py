@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.urls import include, path
 
 from assistant.mcp import views as mcp
-from project import branding, views
+from project import branding, metrics, views
 from project.api import api
 from project.checklist.views import check_again
 from project.live import stream
@@ -24,6 +24,7 @@ urlpatterns = [
     path("healthz", views.health, name="health"),
     path("readyz", views.readiness, name="readiness"),
     path("mcp", mcp.endpoint, name="mcp"),
+    path("metrics", metrics.view, name="metrics"),
     path("live/", stream.events, name="live"),
 ]
 if settings.SAYSO_HELPDESK:

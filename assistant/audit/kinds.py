@@ -32,6 +32,7 @@ KINDS = {
     "rule.created": _("Rule added"),
     "rule.changed": _("Rule changed"),
     "rule.deleted": _("Rule deleted"),
+    "site.restored": _("Database restored from a backup"),
     "writes.paused": _("Writes paused"),
     "writes.resumed": _("Writes resumed"),
     # Conversations

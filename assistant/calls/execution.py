@@ -1,10 +1,11 @@
 """Running a call: a read at once, a write only with clearance, and no effect twice."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.utils import timezone
 
 from assistant import leases, wake
@@ -17,6 +18,8 @@ from assistant.models.calls import State
 from assistant.tools import executor
 from assistant.tools.executor import UnfinishedError
 from assistant.tools.tool import Effect, Json, Kind, Tool, ToolError
+
+logger = logging.getLogger(__name__)
 
 MAX_RETRIES = 3
 HELD_SECONDS = 30
@@ -117,6 +120,9 @@ def _effect_in_database(call: ToolCall, tool: Tool, cleared_facts: Json) -> None
     except leases.LeaseLostError:
         # Rolled back: the call belongs to another worker now, or has timed out.
         return
+    except OperationalError:
+        # No fault of the tool's. Unless it committed, it is retried when the lease runs out.
+        logger.exception("The database failed during a write.")
 
 
 def _effect_outside(call: ToolCall, tool: Tool) -> None:

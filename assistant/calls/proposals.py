@@ -17,7 +17,7 @@ from assistant.gate import gate
 from assistant.models import ToolCall
 from assistant.models.calls import OPEN, State
 from assistant.tools import catalogue, executor, registry
-from assistant.tools.tool import Context, Json, Kind, Tool, ToolError
+from assistant.tools.tool import Context, Effect, Json, Kind, Tool, ToolError
 from project.accounts.models import User
 from project.text import canonical, scalars, sha256, storable
 
@@ -132,6 +132,13 @@ def _as_proposed(proposal: Proposal, tool: Tool | None) -> Json | str:
 
 def _obstacle(call: ToolCall, asked_at: datetime) -> ToolError | None:
     """Why a valid write may not be queued, if there is a reason."""
+    restored_at = call.conversation.restored_at if call.conversation else None
+    if restored_at and asked_at < restored_at and call.effect != Effect.DATABASE:
+        return ToolError(
+            "restored",
+            "The system was restored from a backup, so this may already have been done. "
+            "Tell the user to check, and to ask again if it is still needed.",
+        )
     call.requester.lock()
     recent = Q(ended_at=None) | Q(ended_at__gte=asked_at) | Q(state=State.UNKNOWN)
     repeats = ToolCall.objects.filter(same_writes(call, call.fingerprint), recent)

@@ -26,6 +26,8 @@ ARROWS: dict[str, set[State]] = {
         State.EXPIRED,
         State.CANCELLED,
         State.REFUSED,
+        # Only on restoring a backup, after which it may have been approved and done.
+        State.UNKNOWN,
     },
     State.APPROVED: {
         State.RUNNING,

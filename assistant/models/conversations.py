@@ -47,6 +47,8 @@ class Conversation(Leased):
     # The turn: all that the model does in answer to one message.
     answer_owed = models.BooleanField(default=False)
     asked_at = models.DateTimeField(null=True)
+    # When a backup of it was restored. Messages from before then lead to no outside write.
+    restored_at = models.DateTimeField(null=True)
     steps = models.PositiveSmallIntegerField(default=0)
     worked_seconds = models.FloatField(default=0)
     # The position of the model's entry whose calls have no results in the transcript yet.

@@ -1,0 +1,53 @@
+"""The documented backup and restore, with PostgreSQL's own programs."""
+
+import subprocess
+from pathlib import Path
+
+from tests.support.deployment import Deployment, ask, at_rest, decide
+from tests.support.model_server import call, say
+from tests.support.servers import MailServer, wait_for
+
+
+def test_what_was_sent_after_a_backup_is_not_sent_again_once_it_is_restored(tmp_path, model):
+    def mail(subject):
+        return call("send_email", to="ann@example.com", subject=subject, body="Hello")
+
+    model.responder = lambda seen: (
+        mail(seen.history[-1][1]) if seen.history[-1][0] == "user" else say("Noted.")
+    )
+    with MailServer() as smtp, Deployment(tmp_path, EMAIL_URL=smtp.url, **model.env) as site:
+        customer, supervisor = site.api("customer"), site.api("supervisor")
+        [web], [worker], backup = site.webs, site.workers, tmp_path / "sayso.dump"
+
+        def postgres(name, *arguments):
+            command = [Path(site.postgres.pg_ctl).resolve().parent / name, *arguments]
+            subprocess.run(command, check=True, capture_output=True)
+
+        pending, approved = ask(customer, "Pending"), ask(customer, "Approved")
+        at_rest(customer, pending)
+        [write] = at_rest(customer, approved)["calls"]
+        worker.kill()
+        decide(supervisor, write)
+        unread = ask(customer, "Unread")
+        postgres("pg_dump", "--format=custom", f"--file={backup}", site.postgres.url)
+
+        worker.start()
+        for path in (pending, unread):
+            decide(supervisor, at_rest(customer, path)["calls"][0])
+        wait_for(lambda: len(smtp.sent_to("ann@example.com")) == 3)
+
+        web.kill()
+        worker.kill()
+        restored = site.postgres.url.removesuffix("postgres") + "restored"
+        postgres("createdb", f"--maintenance-db={site.postgres.url}", "restored")
+        postgres("pg_restore", "--single-transaction", f"--dbname={restored}", backup)
+        site.site.env["DATABASE_URL"] = restored
+        assert "settle: 2." in site.site.manage("after_restore").stdout
+        site.site.manage("writes", "resume")
+        worker.spawn()
+        web.start()
+
+        pages = [at_rest(customer, path) for path in (pending, approved, unread)]
+        assert [page["calls"][0]["state"] for page in pages] == ["unknown", "unknown", "refused"]
+        assert [page["messages"][-1]["text"] for page in pages] == ["Noted."] * 3
+        assert len(smtp.sent_to("ann@example.com")) == 3
