@@ -59,7 +59,7 @@ def combine(matches: Iterable[tuple[Rule, Match]], requester: User) -> Route:
     asking = [
         (rule, match)
         for rule, match in matching
-        if match == Match.UNCERTAIN or rule.outcome == Rule.Outcome.APPROVALS
+        if match == Match.UNCERTAIN or rule.outcome != Rule.Outcome.AUTOMATIC
     ]
     if not asking and len(matching) == 1 and matching[0][0].last_editor_id != requester.pk:
         return Route(automatic=matching[0][0])
