@@ -1,6 +1,7 @@
 """A Markdown file as a help article, known by the file's name."""
 
 import re
+import unicodedata
 from pathlib import PurePath
 
 from django.utils.text import capfirst, slugify
@@ -20,7 +21,8 @@ def read(name: str, content: bytes, batch: Batch) -> None:
     if len(content) > MAX_ARTICLE_BYTES:
         raise UnreadableError(_("an article may have 1 MB."))
     stem = PurePath(name).stem
-    lines = [line.rstrip() for line in sheets.decoded(content).splitlines()]
+    text = unicodedata.normalize("NFC", sheets.decoded(content)).replace("\xa0", " ")
+    lines = [line.rstrip() for line in text.splitlines()]
     title, body = _split("\n".join(lines).strip())
     title = title or str(capfirst(re.sub("[-_]", " ", stem)))
     slug = slugify(stem, allow_unicode=True)

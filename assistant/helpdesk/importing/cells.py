@@ -15,6 +15,7 @@ from project.text import storable
 
 # What people and programs write for "nothing".
 BLANKS = {"", "-", "--", "\u2013", "\u2014", "n/a", "null", "none", "nan", "\\n"}
+NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 FAILED_FORMULA = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|#+)")
 
 
@@ -56,7 +57,7 @@ def _value(name: str, cell: Cell, column: Column, conventions: Conventions) -> A
         raise UnreadableError(
             _("is longer than %(most)s characters.") % {"most": column.max_length}
         )
-    if text != storable(text):
+    if NOT_TEXT.search(text):
         raise UnreadableError(_("holds characters that are not text."))
     if name == "total":
         return values.amount(cell, conventions.decimal_mark)

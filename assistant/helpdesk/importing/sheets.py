@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -124,7 +125,9 @@ def _value(cell: Any) -> Cell:
 
 
 def _tidy(text: str) -> str:
-    return " ".join((text if text.isascii() else UNSEEN.sub("", text)).split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", UNSEEN.sub("", text))
+    return " ".join(text.split())
 
 
 def _damaged() -> UnreadableError:

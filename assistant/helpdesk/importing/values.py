@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime
-from decimal import Decimal
+from decimal import Context, Decimal
 from functools import lru_cache
 
 from django.conf import settings
@@ -33,7 +33,11 @@ NAMED_MONTHS = [
     for month in ["%b", "%B"]
 ]
 
-PRICE = re.compile(r"([^\d\s.,+()-]*) ?\+?([.,]?\d[\d.,'\u2019 ]*?) ?([^\d\s.,()-]*)")
+UNIT = r"[^\d\s.,+()-]{0,3}"
+PRICE = re.compile(rf"({UNIT}) ?\+?([.,]?\d[\d.,'\u2019 ]*?) ?({UNIT})$")
+EXPONENT = re.compile(r"\d\.(\d+)E([+-]?\d\d?)", re.IGNORECASE)
+# Past 15 digits, a number that has been a float is noise: 89.98999999999999 is 89.99.
+FLOAT_DIGITS = Context(prec=15)
 # By decimal mark: plain digits, or groups of them, and then the fraction.
 AMOUNTS = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}})(?:\{mark}(\d*))?")
@@ -112,22 +116,10 @@ def date_orders(cells: Iterable[Cell]) -> set[str]:
 
 def amount(cell: Cell, mark: str) -> Decimal:
     """`mark`, the file's decimal mark, settles an amount such as 1,234."""
-    if isinstance(cell, Decimal):
-        value = cell
-    else:
-        readings = _amounts(cell)
-        if not readings:
-            raise UnreadableError(_("is not an amount of 0 or more, such as 1234.50."))
-        if mark not in readings and len(set(readings.values())) > 1:
-            raise UnreadableError(
-                _("could mean thousands or decimals. Write it with two decimals, as in 1234.00.")
-            )
-        value = readings.get(mark, next(iter(readings.values())))
-        for unit in filter(None, PRICE.findall(cell)[0][::2]):
-            currency(unit)
+    value = cell if isinstance(cell, Decimal) else _written_amount(cell, mark)
     if not 0 <= value < 10 ** (MONEY_DIGITS - 2):
         raise UnreadableError(_("is negative or too large."))
-    if value != value.quantize(ZERO):
+    if FLOAT_DIGITS.create_decimal(value) != value.quantize(ZERO):
         raise UnreadableError(_("has more than two decimals."))
     return value.quantize(ZERO)
 
@@ -136,6 +128,21 @@ def decimal_marks(cells: Iterable[Cell]) -> set[str]:
     """The decimal marks that some amount, such as 12,50, proves to be in use."""
     texts = (cell for cell in cells if isinstance(cell, str))
     return {next(iter(found)) for text in texts if len(found := _amounts(text)) == 1}
+
+
+def _written_amount(text: str, mark: str) -> Decimal:
+    # With an exponent, it is exact only if its digits reach down to the cents.
+    if (match := EXPONENT.fullmatch(text)) and len(match[1]) - int(match[2]) >= 2:
+        return Decimal(text)
+    if not (readings := _amounts(text)):
+        raise UnreadableError(_("is not an amount of 0 or more, such as 1234.50."))
+    if mark not in readings and len(set(readings.values())) > 1:
+        raise UnreadableError(
+            _("could mean thousands or decimals. Write it with two decimals, as in 1234.00.")
+        )
+    for unit in filter(None, PRICE.findall(text)[0][::2]):
+        currency(unit)
+    return readings.get(mark, next(iter(readings.values())))
 
 
 def _amounts(text: str) -> dict[str, Decimal]:

@@ -1,0 +1,224 @@
+"""Files as people save them: the same records as from a clean one, or a message with the cause."""
+
+import io
+from datetime import date, datetime
+from decimal import Decimal
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import settings as hypothesis_settings
+from hypothesis import strategies as st
+
+from assistant.helpdesk.actions.imports import unseen
+from assistant.helpdesk.importing import reading, tables
+from assistant.helpdesk.importing.batch import MAX_PROBLEMS, RefusedError
+from assistant.helpdesk.sample import FILES
+
+HEADER = "Order ID,Customer email,Status,Order date,Total"
+CLEAN = f"""{HEADER}
+A-1,zoe@example.com,shipped,2025-02-01,1234.50
+A-2,jo@example.com,delivered,2025-02-28,89.99
+"""
+EXPECTED = [
+    ("A-1", "zoe@example.com", "shipped", date(2025, 2, 1), Decimal("1234.50")),
+    ("A-2", "jo@example.com", "delivered", date(2025, 2, 28), Decimal("89.99")),
+]
+
+
+def read(content, name="orders.csv", date_order=""):
+    content = content.encode() if isinstance(content, str) else content
+    return reading.read([(name, content)], date_order=date_order, progress=unseen)
+
+
+def orders(content, **options):
+    rows = read(content, **options).orders.values()
+    return [(r.external_id, r.customer_email, r.status, r.placed_on, r.total) for r in rows]
+
+
+def problems(content, **options):
+    with pytest.raises(RefusedError) as refused:
+        read(content, **options)
+    return "\n".join(refused.value.problems)
+
+
+def one_order(*, day="2025-02-01", total="1.00", **more):
+    header = ";".join([*HEADER.split(","), *(name.replace("_", " ") for name in more)])
+    return f"{header}\n" + ";".join(["A-1", "jo@example.com", "new", day, total, *more.values()])
+
+
+def workbook(*sheets, formats=()):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+        for cell, number_format in formats:
+            sheet[cell].number_format = number_format
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def with_dates(first, second):
+    return CLEAN.replace("2025-02-01", first).replace("2025-02-28", second)
+
+
+AS_SAVED = {
+    "clean": CLEAN,
+    "a byte-order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "semicolons and decimal commas": "sep=;\n"
+    + CLEAN.replace(",", ";").replace("1234.50", "1.234,50").replace("89.99", "89,99"),
+    "other headings": CLEAN.replace(HEADER, "order_number, E-MAIL ,STATUS,Date,Total (USD)"),
+    "a title, blank rows and a sum": "Orders, February\n\n"
+    + CLEAN.replace("\n", "\n,,,,\n\n")
+    + "Total,,,,1324.49",
+    "a repeated header and row": CLEAN + CLEAN,
+    "other case and spaces": CLEAN.replace("A-1,zoe", " #a-1 , Zoe").replace("shipped", "Shipped"),
+    "symbols": CLEAN.replace("1234.50", '"$1,234.50"').replace("89.99", "89.99 USD"),
+    "floats": CLEAN.replace("1234.50", "1.23450E+03").replace("89.99", "89.98999999999999"),
+    "day first": with_dates("01/02/2025", "28/02/2025"),
+    "month first": with_dates("2/1/25", "2/28/25 4:30 PM"),
+    "dots": with_dates("01.02.2025", "28.2.2025"),
+    "named months": with_dates("1-Feb-25", '"Friday, February 28th, 2025"'),
+    "times": with_dates("2025-02-01T23:30:00-05:00", "2025/02/28 09:00"),
+}
+
+
+@pytest.mark.parametrize("way", AS_SAVED)
+def test_a_file_gives_the_same_orders_however_it_was_saved(way):
+    assert orders(AS_SAVED[way]) == EXPECTED
+
+
+def test_a_workbook_gives_the_same_orders_whatever_its_name():
+    rows = [
+        ["Orders"],
+        [],
+        HEADER.split(","),
+        ["A-1", "zoe@example.com", "shipped", datetime(2025, 2, 1, 9), 1234.5],  # noqa: DTZ001
+        ["A-2", "jo@example.com", "delivered", "28/02/2025", 90 - 0.01],
+    ]
+    batch = read(content := workbook([["Notes"]], rows), name="export.csv")
+    assert orders(content) == EXPECTED
+    assert "left out" in batch.notes[0]
+
+
+def test_a_workbooks_numeric_ids_read_as_they_are_shown():
+    rows = [[*HEADER.split(","), "Customer ID"], [1042.0, "a@b.co", "new", date(2025, 2, 1), 1, 42]]
+    [order] = read(workbook(rows, formats=[("F2", "00000")])).orders.values()
+    assert (order.external_id, order.customer_id) == ("1042", "00042")
+
+
+def test_the_sample_workbook_holds_the_sample_orders():
+    assert orders((FILES / "orders.xlsx").read_bytes()) == orders(
+        (FILES / "orders.csv").read_bytes()
+    )
+
+
+def test_a_date_that_reads_both_ways_is_never_guessed():
+    unsure = with_dates("01/02/2025", "03/02/2025")
+    assert "line 2: Order date “01/02/2025” could have the day or the month" in problems(unsure)
+    assert orders(unsure, date_order="day-first")[0][3] == date(2025, 2, 1)
+    assert orders(unsure, date_order="month-first")[0][3] == date(2025, 1, 2)
+    mixed = with_dates("28/02/2025", "02/28/2025") + "A-3,a@b.co,new,01/02/2025,1"
+    assert problems(mixed).startswith("orders.csv, line 4:")
+
+
+def test_an_amount_that_reads_both_ways_follows_its_column_or_is_refused():
+    assert "“1,234” could mean thousands or decimals" in problems(one_order(total="1,234"))
+    assert orders(CLEAN.replace("1234.50", '"1,234"'))[0][4] == 1234
+    assert "more than two decimals" in problems(CLEAN.replace("1234.50", "1.234"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (one_order(total=""), "line 2: Total is empty"),
+        (one_order(total="-5.00"), "is not an amount"),
+        (one_order(total="(5.00)"), "is not an amount"),
+        (one_order(total="1.23E+05"), "is not an amount"),
+        (one_order(total="9" * 12), "too large"),
+        (one_order(total="€5"), "is not in USD"),
+        (one_order(total="89,99 €"), "is not in USD"),
+        (one_order(total="89.99 EUR"), "is not in USD"),
+        (one_order(Currency="EUR"), "is not in USD"),
+        (CLEAN.replace("Total", "Total (EUR)"), "line 1: “Total (EUR)” is not in USD"),
+        (one_order(day="2025-02-30"), "is not a date"),
+        (one_order(day="45689"), "is not a date"),
+        (one_order(day="Feb 2025"), "is not a date"),
+        (one_order(Customer_ID="#N/A"), "a spreadsheet's error"),
+        (one_order(Tracking_number="9.4001E+21"), "rounded by a spreadsheet"),
+        (one_order(Tracking_link="javascript:alert(1)"), "is not a link"),
+        (one_order(Carrier="x" * 101), "longer than 100"),
+        (one_order(Carrier="\x1b[2J"), "not text"),
+        (one_order(total="1", Total="2"), "two columns"),
+        (CLEAN.replace("jo@example.com", "jo"), "line 3: Customer email “jo”"),
+        (CLEAN.replace("jo@example.com", ""), "neither a customer id nor"),
+        (CLEAN.replace("89.99", "89,99"), "line 3: it has more cells"),
+        (CLEAN.replace("A-2", "a-1"), "line 3: A-1 is also in orders.csv, line 2"),
+        (CLEAN.replace("shipped", '"shipped'), "line 2 has a stray or unclosed quotation mark"),
+        (CLEAN.replace(",Total", ",Price"), "lacks these columns: Total"),
+        (CLEAN.replace("delivered", "livré").encode("cp1252"), "line 3 is not UTF-8"),
+        (HEADER, "There are no orders"),
+        ("", "no header was found"),
+        (b"\xd0\xcf\x11\xe0", "Save it as plain .xlsx"),
+        (b"PK\x03\x04 cut off", "damaged"),
+    ],
+    ids=lambda value: value[-24:] if isinstance(value, str) else "bytes",
+)
+def test_what_cannot_be_read_is_named_with_its_cause(content, cause):
+    assert cause in problems(content)
+
+
+def test_a_line_number_counts_the_lines_inside_quotes():
+    content = f'{HEADER},Note\nA-1,a@b.co,new,2025-02-01,1,"one\ntwo"\nA-2,a@b.co,new,soon,1,'
+    assert problems(content).startswith("orders.csv, line 4:")
+
+
+def test_the_id_that_a_shop_gives_all_guests_joins_nobody():
+    for shared in ["0", "Guest", "N/A", "NULL"]:
+        assert read(one_order(Customer_ID=shared)).orders["A-1"].customer_id == ""
+
+
+def test_an_order_takes_a_row_for_each_item():
+    content = f"{HEADER},Item,Qty\nA-1,a@b.co,new,2025-02-01,9,Lamp,2\nA-1,,,,,Mat,"
+    assert read(content).orders["A-1"].lines == [("Lamp", 2), ("Mat", 1)]
+
+
+def test_checking_stops_at_its_limits(monkeypatch):
+    assert len(problems(f"{HEADER}\n" + "x,,,,\n" * 500).splitlines()) == MAX_PROBLEMS + 1
+    monkeypatch.setattr(tables, "MAX_ROWS", 1)
+    assert "may have 1 rows" in problems(CLEAN)
+
+
+@hypothesis_settings(derandomize=True, deadline=None)
+@given(st.integers(0, 10**11), st.sampled_from([",.", ".,", " ,", "'."]))
+def test_any_amount_with_cents_is_read_exactly(cents, marks):
+    written = f"{cents // 100:,}".replace(",", marks[0]) + f"{marks[1]}{cents % 100:02}"
+    assert orders(one_order(total=written))[0][4] == Decimal(cents) / 100
+
+
+@hypothesis_settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.text('0123456789.,/-+eE$ ";\n²\u0663', max_size=14))
+def test_any_cell_is_read_or_refused_without_a_crash(cell):
+    try:
+        batch = read(one_order(day=cell, total=cell, Item="x", Qty=cell))
+    except RefusedError as refused:
+        assert "orders.csv" in refused.problems[0]  # noqa: PT017 (either outcome is right)
+    else:
+        assert batch.orders["A-1"].total >= 0
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("# Returns\n\nSend it back.", "Returns"),
+        ("\ufeffReturns\r\n=======\r\nSend\xa0it back.  \r\n", "Returns"),
+        ('---\ntitle: "Returns"\ntags: a\n---\n# Returns\nSend it back.', "Returns"),
+        ("Send it back.", "Sending things back"),
+    ],
+)
+def test_an_articles_title_is_its_heading_or_else_its_files_name(text, title):
+    article = read(text, name="sending_things-back.MD").articles["sending_things-back"]
+    assert (article.title, article.body) == (title, "Send it back.")
