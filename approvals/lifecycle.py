@@ -18,6 +18,7 @@ from project.accounts.models import User
 from project.live import hub
 
 DENIED = ToolError("denied", "A rule of this organisation does not allow this. It was not done.")
+REJECTED = ToolError("rejected", "A supervisor rejected this request. It was not done.")
 EXPIRED = ToolError("expired", "The request expired before it could be done. It was not done.")
 
 
@@ -93,8 +94,7 @@ def approve(request: ApprovalRequest, *, actor: User | None, **evidence: Any) ->
 
 def reject(request: ApprovalRequest, reason: str, *, actor: User) -> None:
     close(request, ApprovalRequest.State.REJECTED)
-    message = "A supervisor rejected this request. It was not done."
-    error = ToolError("rejected", f"{message} Reason: {reason}" if reason else message)
+    error = ToolError("rejected", f"{REJECTED.message} Reason: {reason}") if reason else REJECTED
     states.move(request.call, State.REJECTED, actor=actor, result=error.result)
 
 

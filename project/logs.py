@@ -17,6 +17,8 @@ from datetime import UTC, datetime
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
+from assistant.audit.masking import mask_text
+
 logger = logging.getLogger(__name__)
 
 HEADER = "X-Request-ID"
@@ -83,13 +85,13 @@ def _message(record: logging.LogRecord) -> str:
         return f"{request.method} {_route(request)} failed."
     if isinstance(record.msg, BaseException) and not settings.DEBUG:
         return type(record.msg).__name__
-    return record.getMessage()
+    return mask_text(record.getMessage())
 
 
 def _exception(record: logging.LogRecord) -> str:
     error = record.exc_info[1] if record.exc_info else None
     if error and settings.DEBUG:
-        return "".join(traceback.format_exception(error))
+        return mask_text("".join(traceback.format_exception(error)))
     parts: dict[int, str] = {}
     while error and id(error) not in parts:
         frames = "".join(traceback.format_tb(error.__traceback__))

@@ -5,3 +5,10 @@ sample_added = Signal()
 
 # Sent with `call` and `actor`, inside the transaction that ends a write or settles it.
 write_ended = Signal()
+
+# Sent with `person`, in the transaction that then deletes their account. An app removes whatever
+# of theirs the cascade would miss or leave behind.
+erasing_person = Signal()
+
+# Sent with `before`, a time, when retention is on. An app removes its content that is older.
+erasing_old = Signal()

@@ -91,5 +91,6 @@ KINDS = {
     "audit.verified": _("Record verified"),
     "audit.person_erased": _("Person erased"),
     "audit.retention_applied": _("Old content deleted"),
+    "audit.details_kept": _("An erased person's act, kept without their name"),
     "audit.payloads_erased": _("Details erased"),
 }

@@ -17,7 +17,7 @@ SECRET_FIELD = re.compile(rf"(?:{_NAMES}|^token)$", re.IGNORECASE)
 # Each pattern's group, if it has one, is the text before the secret, which is kept.
 _SHAPES = [
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|\Z)",
-    r"(://[^\s:/@]*:)[^\s/]+(?=@)",
+    r"(://[^\s:/@]*:)[^\s/?#]+(?=@)",
     r"((?i:authorization)[\"']?: ?[\"']?(?i:basic|bearer|token) )[^\s\"']+",
     # Only with a digit or of some length, since "bearer" is also a word.
     r"((?i:\bbearer) )(?:(?=[a-zA-Z._~+/-]*\d)[\w.~+/-]{8,}|[\w.~+/-]{20,})=*",

@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
-from project.signals import sample_added
+from project.signals import erasing_old, erasing_person, sample_added
 
 
 class HelpdeskConfig(AppConfig):
@@ -9,6 +9,8 @@ class HelpdeskConfig(AppConfig):
     verbose_name = _("Help desk")
 
     def ready(self) -> None:
-        from assistant.helpdesk import sample
+        from assistant.helpdesk import erasure, sample
 
+        erasing_old.connect(erasure.erase_old)
+        erasing_person.connect(erasure.erase_person)
         sample_added.connect(sample.add)

@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from assistant.audit.formats import ERASURE
 from assistant.audit.models import Event
 from assistant.audit.pages import differences
 from assistant.audit.people import People, Person
@@ -61,10 +62,13 @@ class Timeline:
         self.people = People(event.actor_id for event in events)
         # The arguments and the facts, as the story last had them.
         self.shown: Json = {}
-        self.steps = [self._step(event) for event in events]
+        # What was recorded again, without the name, when its actor was erased.
+        copies = [event for event in events[1:] if event.kind == "audit.details_kept"]
+        self.kept = {copy.details.get("of_event"): copy.details.get("kept", {}) for copy in copies}
+        self.steps = [self._step(event) for event in events if event not in copies]
 
     def _step(self, event: Event) -> Step:
-        details = dict(event.details)
+        details = dict(event.details or self.kept.get(event.pk, {}))
         actor = self.people.get(event.actor_id, details.pop("actor", None))
         details.pop("subject", None)
         step = Step(event, actor, event.label, *LOOKS.get(event.kind, ("neutral", "info")), details)
@@ -83,6 +87,10 @@ class Timeline:
         if _are_changes(details.get("changes")):
             changes = details.pop("changes").items()
             step.changes = {name: differences.pieces(c["from"], c["to"]) for name, c in changes}
+        elif details.keys() >= {"old", "new"}:
+            step.changes = differences.between(details.pop("old") or {}, details.pop("new") or {})
+        if event.kind == ERASURE:
+            details["events"] = ", ".join(map(str, details.get("events", [])))
         step.details = {name: value for name, value in details.items() if value not in (None, "")}
         return step
 

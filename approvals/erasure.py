@@ -1,0 +1,20 @@
+"""An erased reviewer's words go from other people's requests. That they voted stays."""
+
+from typing import Any
+
+from approvals import lifecycle
+from approvals.models import Note, Question, Vote
+from assistant import erasure
+from assistant.audit.erasing import ERASED
+from assistant.models import ToolCall
+from project.accounts.models import User
+
+
+def erase_person(person: User, **kwargs: Any) -> None:
+    reasons = person.votes.exclude(reason="")
+    rejections = reasons.filter(decision=Vote.Decision.REJECT).values("revision__request")
+    for call in ToolCall.objects.filter(request__in=rejections).order_by("conversation"):
+        erasure.forget_reason(call, lifecycle.REJECTED)
+    reasons.update(reason=ERASED)
+    Note.objects.filter(author=person).exclude(text="").update(text=ERASED)
+    Question.objects.filter(author=person).update(text=ERASED)

@@ -1,0 +1,117 @@
+"""Removing content for good: all of one person's, or whatever is past its retention."""
+
+import json
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.contrib.admin.models import LogEntry
+from django.contrib.contenttypes.models import ContentType
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from assistant.audit import erasing
+from assistant.audit.erasing import ERASED
+from assistant.audit.models import Event
+from assistant.audit.record import record
+from assistant.calls import results, states
+from assistant.gate import gate
+from assistant.models import Conversation, Entry, ToolCall
+from assistant.models.calls import OPEN, State
+from assistant.tools.tool import ToolError
+from project.accounts.models import User
+from project.errors import ConflictError
+from project.signals import erasing_old, erasing_person
+from project.text import json_text
+
+BATCH = 100
+WITHDRAWN = ToolError("cancelled", "This request was withdrawn. It was not done.")
+
+
+@transaction.atomic(durable=True)
+def erase_person(person: User) -> int:
+    """Delete an account with its content, all or nothing. Gives the number of payloads erased."""
+    _withdraw_open_requests(person)
+    person_id, names = person.pk, [person.username, person.email, person.verified_email]
+    erasing_person.send(sender=None, person=person)
+    Entry.objects.filter(author=person).exclude(conversation__owner=person).update(text=ERASED)
+    about_them = {"content_type": ContentType.objects.get_for_model(User), "object_id": person_id}
+    LogEntry.objects.filter(**about_them).update(object_repr=ERASED)
+    # Before their payloads are erased, since deleting an account is recorded with its name.
+    person.delete()
+    return erasing.erase_person(person_id, names)
+
+
+def forget_reason(rejected: ToolCall, without_reason: ToolError) -> None:
+    """Take a reviewer's reason out of a call's result, and out of the conversation that got it."""
+    call = states.lock(rejected)
+    call.result_json = json_text(without_reason.result)
+    call.save(update_fields=["result_json"])
+    if not (conversation := call.conversation):
+        return
+    later = conversation.entries.filter(created_at__gte=call.ended_at)
+    answer = conversation.entries.filter(kind=Entry.Kind.RESULTS, position__gt=call.step)
+    if (entry := answer.order_by("position").first()) and entry in later:
+        parts = json.loads(entry.parts)
+        parts[call.index]["content"] = json_text(results.result(call))
+        answer.filter(pk=entry.pk).update(parts=json_text(parts))
+    news = later.filter(kind=Entry.Kind.UPDATE, parts__contains=f'"action_id":"{call.pk.hex}"')
+    news.update(parts=json_text([results.update(call)]))
+
+    # The model's next words pass the reason on, and its own items may quote it at any time.
+    replies = later.filter(kind=Entry.Kind.MODEL)
+    if relayed := replies.exclude(text="").order_by("position").first():
+        replies.filter(pk=relayed.pk).update(text=ERASED)
+    replies.update(items="")
+    Conversation.objects.filter(pk=conversation.pk).update(segment_start=F("length"))
+
+
+def apply_retention() -> None:
+    """Remove what has been finished with for `SAYSO_RETENTION_DAYS`. Safe to run twice at once."""
+    if not settings.SAYSO_RETENTION_DAYS:
+        return
+    before = timezone.now() - timedelta(days=settings.SAYSO_RETENTION_DAYS)
+    in_use = ToolCall.objects.filter(
+        Q(ended_at=None) | Q(ended_at__gte=before) | Q(state=State.UNKNOWN)
+    )
+    erasing_old.send(sender=None, before=before)
+    while _delete_some(before, in_use):
+        pass
+    # A call's evidence goes all at once, when the call has been over for long enough.
+    old = Event.objects.filter(~Exists(in_use.filter(pk=OuterRef("call_id"))), at__lt=before)
+    erasing.erase_payloads(old, cause="retention")
+
+
+@transaction.atomic(durable=True)
+def _delete_some(before: datetime, in_use: QuerySet[ToolCall]) -> bool:
+    idle = Conversation.objects.filter(
+        ~Exists(in_use.filter(conversation=OuterRef("pk"))), updated_at__lt=before, due_at=None
+    )
+    lone = ToolCall.objects.filter(conversation=None, ended_at__lt=before).exclude(state__in=OPEN)
+    counts = {}
+    for name, rows in [("conversations", idle), ("calls_without_one", lone)]:
+        ids = list(rows.select_for_update(skip_locked=True).values_list("pk", flat=True)[:BATCH])
+        rows.filter(pk__in=ids).delete()
+        counts[name] = len(ids)
+    if found := any(counts.values()):
+        record("audit.retention_applied", actor=None, before=before, deleted=counts)
+    return found
+
+
+def _withdraw_open_requests(person: User) -> None:
+    """Also locks their work, which keeps workers from claiming any until it is gone."""
+    list(person.conversations.select_for_update().order_by("pk").values("pk"))
+    unsettled = person.calls.filter(Q(ended_at=None) | Q(state=State.UNKNOWN))
+    calls = [states.lock(call) for call in unsettled.order_by("created_at")]
+    person.lock()
+    if any(call.state == State.UNKNOWN for call in calls):
+        raise ConflictError(_("One of their calls has an unknown outcome. Settle it first."))
+    # A worker that is under way would record their name again afterwards.
+    is_answering = person.conversations.filter(lease__isnull=False, due_at__gt=Now()).exists()
+    if is_answering or not all(call.can_be_cancelled for call in calls):
+        raise ConflictError(_("The assistant is working for them just now. Try again shortly."))
+    for call in calls:
+        gate().withdraw(call)
+        states.move(call, State.CANCELLED, result=WITHDRAWN.result)

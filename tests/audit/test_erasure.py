@@ -1,0 +1,196 @@
+"""Erasure and retention remove content from every table, and the record still verifies."""
+
+from datetime import date, timedelta
+from io import StringIO
+
+import pytest
+from django.apps import apps
+from django.contrib.auth.models import Group
+from django.core.management import CommandError, call_command
+from django.utils import timezone
+
+from approvals.actions import notes
+from assistant import erasure, leases
+from assistant.audit.models import Event
+from assistant.helpdesk.actions import tickets
+from assistant.helpdesk.models import Order, OutboxMessage, Refund, Ticket
+from assistant.models import Conversation, ToolCall
+from project.accounts.events import acting
+from project.accounts.models import User
+from project.accounts.tokens import create_token
+from project.errors import ConflictError
+from tests.audit.tampering import audit
+from tests.support.driving import Chat, approve, reject, request_for, vote
+from tests.support.model_server import call, say
+
+
+def tables_with(*words):
+    """The tables in which any of the words is stored, in any column."""
+    return {
+        model._meta.db_table
+        for model in apps.get_models()
+        for row in model._base_manager.values_list()
+        if any(word in str(row) for word in words)
+    }
+
+
+def erase(username):
+    call_command("erase", username, "--yes", stdout=StringIO())
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Moves the clock on by some days."""
+    now = timezone.now
+    return lambda days: monkeypatch.setattr(timezone, "now", lambda: now() + timedelta(days=days))
+
+
+def test_erasing_a_customer_leaves_nothing_of_theirs_and_all_of_anothers(
+    history, chat, model, customer, customer2, supervisor, browse
+):
+    other = Chat(customer2, model)
+    other.ask("Look up kiwi.", call("look_up", key="kiwi"), say("Found."))
+    order = Order.objects.create(tenant=customer.tenant, placed_on=date(2030, 1, 1), total=9)
+    Refund.objects.create(order=order, amount=9, call_id=history["sent"].pk, reason="For josé")
+    tickets.reply(tickets.hand_over(chat.conversation, actor=customer), "josé?", actor=customer)
+    notes.add_note(request_for(history["waiting"]), "About josé", actor=supervisor)
+    customer.username = "casey77"
+    customer.save()
+    create_token(customer, actor=None)
+    audit("export", "--requester", "casey77")
+    words = ["josé", "Monday", "ORD-1042", "mallory", "Casey", "casey77", "customer@example.com"]
+    assert len(tables_with(*words)) >= 8
+
+    erase("casey77")
+
+    assert tables_with(*words) == set()
+    assert other.shown == ["Look up kiwi.", "Found."]
+    assert "audit_payload" in tables_with("kiwi")
+    assert Refund.objects.get().amount == 9
+    assert Event.objects.filter(call_id=history["waiting"].pk).last().kind == "call.cancelled"
+    assert Event.objects.last().details["account"] == customer.pk
+    output = audit("verify")
+    assert "Of those writes, 1 lost evidence to erasure" in output
+    for path in ["", "overview/", "events/", f"calls/{history['sent'].pk}/"]:
+        assert browse.get(f"/audit/{path}").status_code == 200
+    assert "Deleted account #" in browse.get("/audit/").text
+    assert ',"yes"' in audit("export", "--format", "csv")
+
+
+@pytest.mark.parametrize("talks_on", [False, True])
+def test_an_erased_reviewers_words_leave_other_peoples_conversations(
+    chat, model, supervisor, supervisor2, talks_on, settings
+):
+    settings.SAYSO_MODEL = "anthropic:claude-sonnet-5-6"
+    letter = chat.propose(call("post_letter", to="ann@example.com").thinking())
+    question = notes.ask(request_for(letter), "Which zebra?", actor=supervisor)
+    notes.answer(question, "The usual one.", actor=chat.user)
+    notes.add_note(request_for(letter), "A zebra note", actor=supervisor)
+    if talks_on:
+        chat.ask("Any news?", say("Not yet."))
+    model.script(say("They said: no zebra mail.").thinking())
+    reject(letter, supervisor, 'No "zebra"\nmail')
+    with pytest.raises(ConflictError, match="Sam Supervisor"):
+        vote(letter, supervisor2)
+    ticket = tickets.hand_over(chat.conversation, actor=chat.user)
+    tickets.reply(ticket, "Dear zebra", actor=supervisor)
+
+    erase("supervisor")
+
+    assert tables_with("zebra", "Sam Supervisor", '"supervisor"') == set()
+    chat.ask("Thank you.", say("You are welcome."))
+    assert chat.shown[-1] == "You are welcome."
+    assert "verifies" in audit("verify")
+
+
+def test_what_an_erased_person_did_to_others_stays_in_the_record(
+    history, browse, supervisor, customer2
+):
+    with acting(lambda: supervisor):
+        customer2.groups.add(Group.objects.get(name="Supervisors"))
+
+    erase("supervisor")
+
+    kept = Event.objects.filter(kind="audit.details_kept").last().details
+    assert (kept["subject"], kept["kept"]) == ("customer2", {"added": ["Supervisors"]})
+    timeline = browse.get(f"/audit/calls/{history['sent'].pk}/").text
+    assert "<ins>Friday</ins>" in timeline
+    assert "Voted to approve" in timeline
+    assert tables_with("Checked the calendar") == set()
+
+    erase("customer")
+
+    assert tables_with("Friday") == set()
+    assert "approvals: 1." in audit("verify")
+
+
+def test_an_account_that_was_merely_deleted_can_still_be_erased(customer2):
+    customer2.delete()
+    assert tables_with("customer2") == {"audit_payload"}
+
+    erase("customer2")
+
+    assert tables_with("customer2") == set()
+
+
+def test_nothing_is_erased_unconfirmed_or_while_work_is_under_way_or_in_doubt(
+    chat, model, world, supervisor
+):
+    with pytest.raises(CommandError, match="Add --yes"):
+        call_command("erase", "customer")
+    with pytest.raises(CommandError, match="no account"):
+        erase("nobody")
+
+    world.after = lambda: 1 / 0
+    letter = chat.propose(call("post_letter", to="ann@example.com"))
+    model.script(say("Unsure."))
+    chat.send("Hello?")
+    leases.claim(Conversation.objects.all(), chat.conversation.pk)
+    with pytest.raises(CommandError, match="working for them"):
+        erase("customer")
+    approve(letter, supervisor)
+    with pytest.raises(CommandError, match="unknown outcome"):
+        erase("customer")
+
+    assert User.objects.filter(username="customer").exists()
+    assert not Event.objects.filter(payload__erased_by__isnull=False).exists()
+
+
+def test_retention_is_off_by_default(history, later):
+    later(10_000)
+
+    erasure.apply_retention()
+
+    assert not Event.objects.filter(kind__startswith="audit.").exists()
+    assert Conversation.objects.count() == 1
+
+
+def test_retention_removes_what_is_old_and_keeps_what_is_open_or_recent(
+    chat, model, customer, customer2, supervisor, settings, later
+):
+    settings.SAYSO_RETENTION_DAYS = 3
+    letter = chat.propose(call("post_letter", to="old@example.com"))
+    model.script(say("Posted."))
+    approve(letter, supervisor)
+    tickets.close(tickets.hand_over(chat.conversation, actor=customer), actor=customer)
+    OutboxMessage.objects.create(user=customer, to="old@example.com")
+    waiting = Chat(customer2, model).propose(call("post_letter", to="open@example.com"))
+    later(4)
+    Chat(customer, model).ask("Look.", call("look_up", key="recent"), say("Found."))
+
+    erasure.apply_retention()
+
+    assert tables_with("old@example.com") == set()
+    assert not Ticket.objects.exists()
+    assert {"audit_payload", "assistant_toolcall"} <= tables_with("open@example.com")
+    assert {"audit_payload", "assistant_toolcall"} <= tables_with("value of recent")
+    count = Event.objects.count()
+    erasure.apply_retention()
+    assert Event.objects.count() == count
+
+    model.script(say("Posted."))
+    approve(waiting, supervisor)
+    assert ToolCall.objects.get(pk=waiting.pk).state == "succeeded"
+    output = audit("verify")
+    assert "against their approvals: 2." in output
+    assert "Of those writes, 1 lost evidence" in output

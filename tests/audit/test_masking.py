@@ -1,0 +1,96 @@
+"""Secrets and sensitive fields reach neither the record nor the logs."""
+
+import logging
+
+import pytest
+
+from assistant.audit import masking
+from assistant.audit.masking import mask, mask_text
+from assistant.audit.models import Payload
+from project.logs import JsonFormatter, PlainFormatter
+from tests.audit.tampering import audit
+from tests.support.driving import approve
+from tests.support.model_server import call, say
+
+# Made up, and put together here so that no scanner takes them for real.
+S = "Zq8x" * 11
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        (f"key sk-ant-api03-{S}.", "key [masked]."),
+        (f"sk_live_{S}", "[masked]"),
+        (f"AIza{S}", "[masked]"),
+        (f"ghp_{S}", "[masked]"),
+        (f"my token is sayso_{S[:43]}", "my token is [masked]"),
+        (f"eyJ{S}.{S}.{S}", "[masked]"),
+        (f"Bearer {S}", "Bearer [masked]"),
+        ("Authorization: Basic dXNlcjpwdw==", "Authorization: Basic [masked]"),
+        ("postgresql://ann:p@ss:w0rd@db/sayso", "postgresql://ann:[masked]@db/sayso"),
+        ("redis://:hunter2@cache:6379", "redis://:[masked]@cache:6379"),
+        ("https://x.example/?a=1&token=abc&b=2", "https://x.example/?a=1&token=[masked]&b=2"),
+        ("host=db password=hunter2 port=1", "host=db password=[masked] port=1"),
+        ("My Password: hunter2 thanks", "My Password: [masked] thanks"),
+        ('{"api_key": "two words", "a": 1', '{"api_key": [masked], "a": 1'),
+        (f"-----BEGIN RSA PRIVATE KEY-----\n{S}\n-----END RSA PRIVATE KEY----- ok", "[masked] ok"),
+    ],
+)
+def test_a_secret_is_masked_by_its_shape(text, masked):
+    assert mask_text(text) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I forgot my password, please reset it.",
+        "Pay the bearer immediately.",
+        "https://shop.example:8443/track?order=ORD-1042 or ann@example.com",
+        "https://shop.example:8443?contact=ann@example.com",
+        "The task-management-and-planning board",
+        "Tracking 1Z999AA10123456784, digest " + "ab12" * 16,
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert mask_text(text) == text
+
+
+def test_a_field_is_masked_by_its_name_but_counts_and_ids_are_not():
+    value = {"login": [{"Password": "x", "client_secret": "y"}], "input_tokens": 5, "token": 7}
+
+    assert mask(value) == value | {"login": [{"Password": "[masked]", "client_secret": "[masked]"}]}
+
+
+def test_the_processs_own_keys_are_masked_whatever_their_shape(monkeypatch, request):
+    request.addfinalizer(masking._own_secrets.cache_clear)
+    masking._own_secrets.cache_clear()
+    monkeypatch.setenv("OPENAI_API_KEY", "plain words as a key")
+
+    assert mask_text("Wrong key: plain words as a key") == "Wrong key: [masked]"
+
+
+def test_the_tool_gets_the_real_values_and_the_record_does_not(chat, model, world, supervisor):
+    text = f"Use Bearer {S} and the code 483-920"
+    letter = chat.propose(call("post_letter", to="ann@example.com", text=text, pin="483-920"))
+    model.script(say("Posted."))
+    approve(letter, supervisor, reason="483-920 is right")
+
+    assert world.letters == [("customer", "ann@example.com", text)]
+    stored = "".join(Payload.objects.values_list("text", flat=True))
+    assert "Use Bearer [masked] and the code [masked]" in stored
+    assert S not in stored
+    assert "483-920" not in stored
+    assert "approvals: 1." in audit("verify")
+
+
+@pytest.mark.parametrize("formatter", [PlainFormatter, JsonFormatter])
+def test_log_lines_are_masked_even_with_full_tracebacks(formatter, settings):
+    settings.DEBUG = True
+    error = ValueError(f"Refused sk-proj-{S}")
+    fields = {"msg": "Cannot reach %s", "args": ("smtp://ann:hunter2@mail",)}
+    entry = logging.makeLogRecord(fields | {"exc_info": (ValueError, error, None)})
+
+    line = formatter().format(entry)
+
+    assert "smtp://ann:[masked]@mail" in line
+    assert "Refused [masked]" in line
