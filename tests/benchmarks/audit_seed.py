@@ -1,0 +1,110 @@
+"""A year of made-up but consistent audit events, copied straight into PostgreSQL."""
+
+import random
+from datetime import timedelta
+from uuid import UUID
+
+from django.contrib.auth.models import Group
+from django.db import connection, transaction
+from django.utils import timezone
+
+from assistant.audit import index
+from assistant.audit.formats import HEADER
+from project.accounts.models import User
+from project.text import canonical, sha256
+
+CYCLE = 15
+SUMMARY = "id at tool is_write requester_id model state outcome is_automatic".split()  # noqa: SIM905
+READS = ["get_order_status", "list_recent_orders", "search_knowledge_base"]
+WRITES = ["send_email", "create_ticket", "issue_refund"]
+MODELS = ["anthropic:claude-sonnet-5-6", "openai:gpt-6-sol"]
+
+
+def seed(size):
+    """The first three cycles alone have the `rare` person, tool and model."""
+    chance = random.Random(1)
+    customers = [User.objects.create(username=f"customer{n}") for n in range(20)]
+    approvers = [User.objects.create(username=f"approver{n}") for n in range(5)]
+    rare = [User.objects.create(username=f"rare-{role}") for role in ["customer", "approver"]]
+    User.objects.create(username="auditor").groups.add(Group.objects.get(name="Auditors"))
+    cycles, year = size // CYCLE + 1, timedelta(days=365)
+    start, events = timezone.now() - year, []
+    for number in range(cycles):
+        cast = [*map(chance.choice, [customers, approvers, WRITES, MODELS])]
+        if number < 3:
+            cast = [*rare, "rare_tool", "rare:model"]
+        events += cycle(chance, start + year * number / cycles, number, *cast)
+        if len(events) >= 15_000 or number == cycles - 1:
+            copy(events, first_id=1000 + (number + 1) * CYCLE - len(events))
+            events = []
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT setval(pg_get_serial_sequence('audit_event', 'id'), %s)", [size * 2])
+        cursor.execute("ANALYZE")
+
+
+def cycle(chance, at, number, customer, approver, tool, model):
+    """A message, a read, and a write that is approved or, one time in ten, rejected."""
+    conversation, read, write = (UUID(int=chance.getrandbits(128)) for _ in range(3))
+    usage = {"model": model, "usd": "0.004", "input_tokens": 1900, "cache_read_tokens": 1500}
+    usage |= {"output_tokens": 60, "seconds": 1.2, "snapshot": sha256("prompt")}
+    order = {"order_id": f"ORD-{number}"}
+    arguments = {"to": f"person{number}@example.com", "body": "Where is my order? " * 5, **order}
+    shown = {"revision": 1, "digest": sha256(str(write))}
+    needs = {"rule": "", "quorum": 1, "group": None, "uncertain": False}
+    met = shown | {"requirements": [needs | {"approvers": [approver.pk]}]}
+    approves = chance.random() < 0.9
+    vote = shown | {"decision": "approve" if approves else "reject", "reason": ""}
+
+    def proposal(kind, values):
+        return {"tool_kind": kind, "model": model, "proposed": values, "arguments": values}
+
+    ending = [
+        ("call.approved", approver, write, met),
+        ("call.running", None, write, met),
+        ("call.succeeded", None, write, {"result": {"status": "sent"}}),
+    ]
+    refusal = [
+        ("call.rejected", approver, write, {"result": {"error": {"message": "Rejected."}}}),
+        *[("conversation.opened", approver, None, {})] * 2,
+    ]
+    story = [
+        ("message.sent", customer, None, {"characters": 40}),
+        ("model.requested", None, None, usage),
+        ("call.proposed", customer, read, proposal("read", order)),
+        ("call.running", None, read, {}),
+        ("call.succeeded", None, read, {"result": {"status": "shipped", **order}}),
+        ("model.requested", None, None, usage),
+        ("call.proposed", customer, write, proposal("write", arguments)),
+        ("request.revised", None, write, shown | {"arguments": arguments, "facts": {}}),
+        ("call.awaiting_approval", None, write, shown | {"requirements": [needs]}),
+        ("conversation.opened", approver, None, {}),
+        ("request.voted", approver, write, vote),
+        *(ending if approves else refusal),
+        ("model.requested", None, None, usage),
+    ]
+    tools, pause = {read: chance.choice(READS), write: tool, None: ""}, chance.uniform(1, 25)
+    for step, (kind, actor, call, details) in enumerate(story):
+        details = details | {"actor": actor and actor.username, "subject": customer.username}
+        when = at + timedelta(seconds=step * pause)
+        header = [kind, when, tools[call], actor and actor.pk, None, call, conversation]
+        yield header, customer.pk, f"{chance.getrandbits(128):032x}", details
+
+
+@transaction.atomic
+def copy(events, first_id):
+    headers, payloads, summaries = [], [], {}
+    for event_id, (header, subject_id, salt, details) in enumerate(events, first_id):
+        text = canonical(details)
+        headers.append([event_id, *header, sha256(salt + text)])
+        payloads.append([event_id, subject_id, salt, text])
+        if fields := index.changes(*header[:4], details):
+            summaries.setdefault(header[5], {"id": header[5]}).update(fields)
+    for table, columns, rows in [
+        ("event", HEADER, headers),
+        ("payload", ["event_id", "subject_id", "salt", "text"], payloads),
+        ("callsummary", SUMMARY, [[row[name] for name in SUMMARY] for row in summaries.values()]),
+    ]:
+        statement = f"COPY audit_{table} ({', '.join(columns)}) FROM STDIN"
+        with connection.cursor() as cursor, cursor.copy(statement) as stream:
+            for row in rows:
+                stream.write_row(row)
