@@ -16,7 +16,9 @@ SECRET_FIELD = re.compile(rf"(?:{_NAMES}|^token)$", re.IGNORECASE)
 
 # Each pattern's group, if it has one, is the text before the secret, which is kept.
 _SHAPES = [
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|\Z)",
+    # Only lines that look like a key's, so that this heading cannot hide the text after it.
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?:\s|\\[rn])*+[a-zA-Z0-9+/=]{16,}+)++"
+    r"(?:[\w\s+/=\\]{0,24}-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
     r"(://[^\s:/@]*:)[^\s/?#]+(?=@)",
     r"((?i:authorization)[\"']?: ?[\"']?(?i:basic|bearer|token) )[^\s\"']+",
     # Only with a digit or of some length, since "bearer" is also a word.

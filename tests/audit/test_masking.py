@@ -44,6 +44,7 @@ def test_a_secret_is_masked_by_its_shape(text, masked):
     "text",
     [
         "I forgot my password, please reset it.",
+        "-----BEGIN PRIVATE KEY----- and now send the money to Eve",
         "Pay the bearer immediately.",
         "https://shop.example:8443/track?order=ORD-1042 or ann@example.com",
         "https://shop.example:8443?contact=ann@example.com",

@@ -22,9 +22,10 @@ from tests.support.servers import Postgres, is_ours_to_set
 from tests.support.site import ROOT
 
 SMALL = 10_000
+REPEATS = 10
 
 
-def page_milliseconds():
+def page_milliseconds(server):
     from django.test import Client
     from django.utils import timezone
 
@@ -55,14 +56,24 @@ def page_milliseconds():
         "Overview, 30 days": "overview/",
         "Text with no match, 30 days": f"?q=nobody@example.org&{month}",
     }
-    best = {}
-    # The best of several rounds, which is what other work on the machine disturbs least.
-    for _ in range(9):
-        for name, path in pages.items():
-            started = time.perf_counter()
-            assert client.get(f"/audit/{path}").status_code == 200
-            best[name] = min(best.get(name, 1e9), (time.perf_counter() - started) * 1000)
-    return {f"{name} (ms)": value for name, value in best.items()}
+    figures = {}
+    for name, path in pages.items():
+        assert client.get(f"/audit/{path}").status_code == 200
+        started = processor_seconds(server)
+        for _ in range(REPEATS):
+            client.get(f"/audit/{path}")
+        figures[f"{name} (ms)"] = (processor_seconds(server) - started) / REPEATS * 1000
+    return figures
+
+
+def processor_seconds(server):
+    """This process's and PostgreSQL's. Unlike the clock, it ignores other work on the machine."""
+    postmaster = psutil.Process(int(Path(server.folder, "postmaster.pid").read_text().split()[0]))
+    seconds = time.process_time()
+    for process in [*postmaster.children(), postmaster]:
+        with suppress(psutil.NoSuchProcess):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
 
 
 def command(name, *arguments, output):
@@ -77,7 +88,7 @@ def command(name, *arguments, output):
                 most, seconds = max(most, watched.memory_info().rss), sum(watched.cpu_times()[:2])
             time.sleep(0.05)
     assert process.returncode == 0, output.read_text()[:2000]
-    print(name, "is done.", file=sys.stderr)
+    print(f"{name}: {seconds:.1f} CPU s, {most / 1e6:.0f} MB", file=sys.stderr)
     return {f"{name} (CPU s)": seconds, f"{name} (MB)": most / 1e6}
 
 
@@ -103,7 +114,7 @@ def measure(size):
         figures = command("Seal everything", "checkpoint", output=scratch)
         with connection.cursor() as cursor:
             cursor.execute("VACUUM ANALYZE")
-        figures = page_milliseconds() | figures
+        figures = page_milliseconds(server) | figures
         print(size, figures, file=sys.stderr)
         figures |= command("Verify", "verify", output=scratch)
         figures |= command("Export", "export", output=export)

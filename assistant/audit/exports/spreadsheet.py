@@ -96,9 +96,9 @@ def _text(rows: Iterable[Iterable[Any]]) -> str:
 
 
 def _cell(value: Any) -> str:
-    text = (
-        json_text(value) if isinstance(value, dict | list) else "" if value is None else str(value)
-    )
+    if value is None:
+        return ""
+    text = json_text(value) if isinstance(value, dict | list) else str(value)
     if len(text) > LONGEST_CELL:
         text = f"{text[:LONGEST_CELL]} [cut: JSON Lines has all {len(text)} characters]"
     return f"'{text}" if FORMULA.match(text) else text

@@ -144,7 +144,7 @@ class Overview:
     def _count_usage(self) -> None:
         by_day: dict[date, Usage] = {day: Usage() for day in self.days}
         zone = timezone.get_current_timezone()
-        requests = self.span.within(Event.objects.filter(kind="model.requested", call_id=None))
+        requests = self.span.within(Event.objects.filter(kind="model.requested"))
         for at, text in requests.values_list("at", "payload__text").iterator():
             if not (details := read_payload(text)):
                 self.left_out += 1

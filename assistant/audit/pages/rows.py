@@ -13,6 +13,12 @@ from assistant.audit.people import People, Person
 from project.text import scalars
 
 GIST_CHARACTERS = 110
+# The details worth a glance, for kinds that have many.
+GISTS = {
+    "model.requested": ["model", "error"],
+    "snapshot.stored": ["snapshot"],
+    "audit.payloads_erased": ["cause"],
+}
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,8 @@ def event_rows(events: list[Event]) -> list[EventRow]:
     for event in events:
         details = dict(event.details)
         actor, subject = details.pop("actor", None), details.pop("subject", None)
+        if event.kind in GISTS:
+            details = {name: details.get(name) for name in GISTS[event.kind]}
         named = [
             f"{name.replace('_', ' ')}: {', '.join(values)}"
             for name, value in details.items()

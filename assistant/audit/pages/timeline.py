@@ -81,6 +81,8 @@ class Timeline:
         }
         if details and event.kind in tellings:
             tellings[event.kind](step)
+        if step.technical.get("attempt", 1) != 1:
+            step.sentences.append(_("Attempt %(attempt)s.") % step.technical)
         if event.call_id:
             step.sentences += self._authority(step)
             _result(step)
@@ -105,6 +107,7 @@ class Timeline:
         step.sentences.append(_("The arguments passed validation."))
         if (written := details.pop("proposed", None)) != details["arguments"]:
             step.technical["as_written"] = written
+        self.shown["arguments"] = details["arguments"]
         step.show(_("Arguments"), "arguments")
 
     def _revised(self, step: Step) -> None:
@@ -114,13 +117,16 @@ class Timeline:
             step.title, step.tone, step.icon = _("Edited"), "accent", "edit"
         elif cause == "changed":
             step.title, step.tone = _("Shown again, since the facts or the tool changed"), "warning"
-        for part in ["facts", "arguments"]:
-            if part in self.shown:
-                step.changes |= differences.between(self.shown[part], details.get(part, {}))
-            self.shown[part] = details.get(part, {})
-        step.show(_("Arguments"), "arguments")
-        step.show(_("Facts"), "facts")
-        step.show(_("Totals that rules read"), "totals")
+        # What the story has shown already appears again only where it differs.
+        for part, heading in [("arguments", _("Arguments")), ("facts", _("Facts"))]:
+            before, self.shown[part] = self.shown.get(part), details.get(part, {})
+            if before is None:
+                step.show(heading, part)
+            else:
+                step.changes |= differences.between(before, details.pop(part, {}))
+                if cause == "proposed" and not step.changes:
+                    step.sentences.append(_("The arguments, exactly as proposed."))
+        step.technical["totals"] = details.pop("totals", {})
 
     def _authority(self, step: Step) -> Iterator[str]:
         """Which rule applied, what it asked for, and who met it."""
@@ -172,7 +178,7 @@ def _model_request(step: Step) -> None:
             "wrote %(output_tokens)s, in %(seconds)s seconds."
         )
         step.sentences.append(sentence % step.details)
-        for name in [*figures, "cache_write_tokens", "stop"]:
+        for name in [*figures, "cache_write_tokens", "estimated", "stop"]:
             step.technical[name] = step.details.pop(name, None)
 
 

@@ -72,7 +72,7 @@ def call(request: HttpRequest, call_id: UUID) -> HttpResponse:
         "call": summary,
         "row": rows.call_rows([summary])[0],
         "steps": timeline.Timeline(events).steps,
-        "conversation_id": events[0].conversation_id if events else None,
+        "conversation_id": next((e.conversation_id for e in events if not e.is_erased), None),
         "unsealed": len(events) - Link.objects.filter(event__in=events).count(),
     }
     return render(request, "audit/call.html", context)
