@@ -1,6 +1,9 @@
 """These only parse. What a message or a title may hold is for the actions to say."""
 
+from typing import Any
+
 from django import forms
+from django.http import HttpRequest
 
 
 class MessageForm(forms.Form):
@@ -18,5 +21,13 @@ class PlaceForm(forms.Form):
     start = forms.IntegerField(required=False, min_value=0)
     entry = forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
     call = forms.UUIDField(required=False)
+    # The assistant for a new conversation.
+    assistant = forms.IntegerField(required=False)
     # The conversation that is open beside the list.
     current = forms.UUIDField(required=False)
+
+
+def place(request: HttpRequest) -> dict[str, Any]:
+    form = PlaceForm(request.GET)
+    form.is_valid()
+    return form.cleaned_data

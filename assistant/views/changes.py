@@ -12,8 +12,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
-from assistant import access, actions
-from assistant.forms import MessageForm
+from assistant import access, actions, forms
 from assistant.models import Conversation
 from project.accounts.requests import SignedInRequest
 from project.errors import ActionError, InvalidError
@@ -40,7 +39,8 @@ def change(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpRespon
 def start(request: SignedInRequest, token: UUID) -> HttpResponse:
     # One page's token always names the same conversation, and never another person's.
     pk = uuid5(token, str(request.user.pk))
-    _send(request, actions.start_conversation(actor=request.user, pk=pk))
+    chosen = forms.place(request).get("assistant")
+    _send(request, actions.start_conversation(actor=request.user, pk=pk, assistant_id=chosen))
     return HttpResponseClientRedirect(reverse("assistant:conversation", args=[pk]))
 
 
@@ -70,7 +70,7 @@ def cancel(request: SignedInRequest, pk: UUID) -> None:
 
 
 def _send(request: SignedInRequest, conversation: Conversation) -> None:
-    form = MessageForm(request.POST)
+    form = forms.MessageForm(request.POST)
     if not form.is_valid():
         raise InvalidError(_("The message holds characters that are not text."))
     text, key = form.cleaned_data["text"], form.cleaned_data["key"]

@@ -7,14 +7,14 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.core.cache import cache
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from assistant import access, actions, language_models
-from assistant.forms import PlaceForm
-from assistant.models import Conversation
+from assistant import access, actions, forms, language_models
+from assistant.assistants import access as assistants
+from assistant.models import Assistant, Conversation
 from assistant.presenters import transcripts
 from project.accounts.models import User
 from project.accounts.requests import SignedInRequest
@@ -30,16 +30,28 @@ VISIT_SECONDS = 3600
 @login_required(redirect_field_name=None)
 def home(request: SignedInRequest) -> HttpResponse:
     if request.user.is_auditor:
-        return redirect("/audit/")
-    context = {"starters": settings.SAYSO_STARTERS, "token": uuid4()}
-    return render(request, "assistant/home.html", context | _frame(request, current=None))
+        return redirect("audit:calls")
+    choices = {choice.pk: choice for choice in assistants.available(request.user)}
+    chosen = choices.get(forms.place(request).get("assistant", 0)) or next(
+        iter(choices.values()), None
+    )
+    context = _list(request, current=None) | {
+        "assistants": choices.values(),
+        "assistant": chosen,
+        "is_closed": not chosen and Assistant.objects.exists(),
+        "starters": settings.SAYSO_STARTERS,
+        "token": uuid4(),
+        **_composer(chosen.model_name if chosen else settings.SAYSO_MODEL),
+    }
+    return render(request, "assistant/home.html", context)
 
 
 @require_safe
 @never_cache
 @login_required
 def conversation(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    context = _read(request, pk, is_refresh=False) | _frame(request, current=pk)
+    context = _read(request, pk, is_refresh=False)
+    context |= _list(request, current=pk) | _composer(context["conversation"].model_name)
     return render(request, "assistant/conversation.html", context)
 
 
@@ -54,7 +66,7 @@ def transcript(request: SignedInRequest, pk: UUID) -> HttpResponse:
 @never_cache
 @login_required
 def conversation_list(request: SignedInRequest) -> HttpResponse:
-    context = _list(request, current=_place(request).get("current"))
+    context = _list(request, current=forms.place(request).get("current"))
     return render(request, "assistant/_list.html", context)
 
 
@@ -69,11 +81,12 @@ def _read(request: SignedInRequest, pk: UUID, *, is_refresh: bool) -> dict[str, 
     user = request.user
     # First, so that whatever comes after the reading below is news.
     actions.mark_seen(pk, actor=user)
-    found = get_object_or_404(access.conversations(user).select_related("owner"), pk=pk)
+    visible = access.conversations(user).select_related("owner", "assistant")
+    found = get_object_or_404(visible, pk=pk)
     if found.owner_id != user.pk:
         _note_visit(found, user, is_refresh=is_refresh)
     read_only = found.owner_id != user.pk or user.is_auditor
-    shown = transcripts.build(found, start=_start(found, _place(request)), read_only=read_only)
+    shown = transcripts.build(found, start=_start(found, forms.place(request)), read_only=read_only)
     return {"conversation": found, "transcript": shown}
 
 
@@ -94,11 +107,12 @@ def _start(shown: Conversation, place: dict[str, Any]) -> int:
     return min(start for start in starts if start is not None)
 
 
-def _frame(request: SignedInRequest, *, current: UUID | None) -> dict[str, Any]:
-    provider, _, name = settings.SAYSO_MODEL.partition(":")
-    return _list(request, current=current) | {
+def _composer(model: str) -> dict[str, Any]:
+    provider, _, name = model.partition(":")
+    return {
         "key": uuid4(),
-        "status": language_models.status(),
+        # Only the main model reports how it is getting on.
+        "status": language_models.status() if model == settings.SAYSO_MODEL else None,
         "model_name": name.rpartition("/")[2],
         "model_is_local": provider == "local",
     }
@@ -108,11 +122,5 @@ def _list(request: SignedInRequest, *, current: UUID | None) -> dict[str, Any]:
     # A conversation has no title until a message is accepted.
     own = access.conversations(request.user).filter(owner=request.user).exclude(title="")
     rows = access.with_state(own).defer("draft", "carried").order_by("-updated_at", "pk")
-    page = Paginator(rows, LIST_PAGE).get_page(_place(request).get("page"))
+    page = Paginator(rows, LIST_PAGE).get_page(forms.place(request).get("page"))
     return {"page": page, "current": current}
-
-
-def _place(request: HttpRequest) -> dict[str, Any]:
-    form = PlaceForm(request.GET)
-    form.is_valid()
-    return form.cleaned_data

@@ -1,5 +1,6 @@
 from allauth.account.adapter import DefaultAccountAdapter
 from django.http import HttpRequest
+from django.urls import reverse
 
 from project.accounts.requests import SignedInRequest
 
@@ -9,4 +10,4 @@ class AccountAdapter(DefaultAccountAdapter):
         return False
 
     def get_login_redirect_url(self, request: SignedInRequest) -> str:
-        return "/approvals/" if request.user.is_supervisor else "/"
+        return reverse("approvals:queue" if request.user.is_supervisor else "assistant:home")

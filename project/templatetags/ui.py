@@ -113,6 +113,17 @@ def difference(before: Any, after: Any) -> SafeString:
 
 
 @register.filter
+def is_records(value: Any) -> bool:
+    """Whether a JSON value is a list of objects with nothing nested inside them."""
+
+    def is_flat(item: Any) -> bool:
+        is_object = isinstance(item, dict) and bool(item)
+        return is_object and not any(isinstance(inner, dict | list) for inner in item.values())
+
+    return isinstance(value, list) and bool(value) and all(map(is_flat, value))
+
+
+@register.filter
 def as_tool(tool: Tool | str) -> Tool | None:
     """The tool of this name, if it is still installed."""
     return tool if isinstance(tool, Tool) else registry.all_tools().get(tool)

@@ -1,0 +1,73 @@
+import pytest
+from django.contrib.auth.models import Group
+
+from assistant.audit.models import Event
+from assistant.models import ToolCall
+from project.accounts import roles
+from project.accounts.models import ApiToken, User
+from project.accounts.tokens import create_token, user_for_token
+from tests.support.model_server import call
+from tests.support.pages import words
+
+TOKENS = "/admin/accounts/apitoken/"
+CALLS = "/admin/assistant/toolcall/"
+
+
+@pytest.fixture
+def staff(client, admin):
+    client.force_login(admin)
+    return client
+
+
+def test_the_admin_links_to_the_queue_and_the_call_log(staff):
+    page = staff.get("/admin/").text
+    assert 'href="/approvals/"' in page
+    assert 'href="/audit/"' in page
+
+
+def test_an_administrator_adds_a_supervisor_in_one_step(staff):
+    password = "a long and unusual phrase"
+    group = Group.objects.get(name=roles.SUPERVISORS)
+    form = {"username": "new", "password1": password, "password2": password, "groups": group.pk}
+    staff.post("/admin/accounts/user/add/", form)
+    assert User.objects.get(username="new").is_supervisor
+
+
+def test_a_token_is_listed_without_its_secret_and_can_only_be_revoked(staff, customer, admin):
+    secret = create_token(customer, actor=None)
+    token = ApiToken.objects.get()
+    listed = staff.get(TOKENS).text
+    assert token.prefix in listed
+    assert token.hash not in listed + staff.get(f"{TOKENS}{token.pk}/change/").text
+    assert staff.get(f"{TOKENS}add/").status_code == 403
+    assert staff.post(f"{TOKENS}{token.pk}/change/", {"user": admin.pk}).status_code == 403
+
+    staff.post(TOKENS, {"action": "revoke", "_selected_action": token.pk})
+    assert user_for_token(secret) is None
+    assert Event.objects.get(kind="token.revoked").actor_id == admin.pk
+
+
+@pytest.mark.parametrize("model", ["accounts/user", "accounts/tenant", "auth/group"])
+def test_an_auditor_changes_no_account_even_as_a_superuser(staff, admin, model):
+    assert staff.get(f"/admin/{model}/add/").status_code == 200
+    admin.groups.add(Group.objects.get(name=roles.AUDITORS))
+    row = staff.get(f"/admin/{model}/").context["cl"].result_list[0]
+    for path in ["add/", f"{row.pk}/change/", f"{row.pk}/delete/"]:
+        assert staff.post(f"/admin/{model}/{path}").status_code == 403
+
+
+def test_a_superuser_reads_a_call_masked_and_cannot_change_it(staff, chat):
+    letter = chat.propose(call("post_letter", to="<b>ann</b>", pin="secret-pin"))
+    page = staff.get(f"{CALLS}{letter.pk}/change/")
+    assert "<b>ann</b>" in words(page)
+    assert "secret-pin" not in page.text
+    for path in ["add/", f"{letter.pk}/change/", f"{letter.pk}/delete/"]:
+        assert staff.post(CALLS + path, {"state": "approved", "post": "yes"}).status_code == 403
+    assert ToolCall.objects.get().state == "awaiting_approval"
+
+
+def test_a_supervisor_on_the_staff_sees_only_the_calls_routed_to_them(client, chat, supervisor):
+    letter = chat.propose(call("look_up", key="k") + call("post_letter", to="ann"))
+    User.objects.filter(pk=supervisor.pk).update(is_staff=True)
+    client.force_login(supervisor)
+    assert list(client.get(CALLS).context["cl"].result_list) == [letter]
