@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -94,9 +94,7 @@ def readable(value: Any) -> str:
 @register.simple_tag
 def difference(before: Any, after: Any) -> SafeString:
     """Two JSON values as one text, with the words that changed in <del> and <ins>."""
-    old, new = (
-        re.findall(r"\S+\s*|\s+", "" if v is None else readable(v)) for v in (before, after)
-    )
+    old, new = (re.findall(r"\S+ *|\s+", "" if v is None else readable(v)) for v in (before, after))
     steps: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(old), 0, len(new))]
     if max(len(old), len(new)) <= MAX_COMPARED_WORDS:
         steps = SequenceMatcher(None, old, new).get_opcodes()
@@ -113,14 +111,16 @@ def difference(before: Any, after: Any) -> SafeString:
 
 
 @register.filter
+def is_flat_list(value: Any) -> bool:
+    return isinstance(value, list) and _is_flat(value)
+
+
+@register.filter
 def is_records(value: Any) -> bool:
     """Whether a JSON value is a list of objects with nothing nested inside them."""
-
-    def is_flat(item: Any) -> bool:
-        is_object = isinstance(item, dict) and bool(item)
-        return is_object and not any(isinstance(inner, dict | list) for inner in item.values())
-
-    return isinstance(value, list) and bool(value) and all(map(is_flat, value))
+    if not (value and isinstance(value, list)):
+        return False
+    return all(isinstance(item, dict) and _is_flat(item.values()) for item in value)
 
 
 @register.filter
@@ -145,6 +145,10 @@ def labelled(values: Json, tool: Tool | None = None) -> list[tuple[str, Any]]:
 
 def label(name: str) -> str:
     return str(capfirst(re.sub(r"\b(id|url)\b", lambda m: m[0].upper(), name.replace("_", " "))))
+
+
+def _is_flat(values: Collection[Any]) -> bool:
+    return bool(values) and not any(isinstance(value, dict | list) for value in values)
 
 
 def _revealed(match: re.Match[str]) -> str:

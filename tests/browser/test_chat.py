@@ -191,6 +191,8 @@ def test_new_text_follows_a_reader_at_the_end_and_leaves_one_above_in_peace(page
     expect(page.locator("details")).to_have_attribute("open", "")
     page.get_by_role("button", name="Latest").click()
     expect(answer(page).get_by_text("Line 59.")).to_be_in_viewport()
+    page.set_viewport_size({"width": 390, "height": 420})
+    expect(answer(page).get_by_text("Line 59.")).to_be_in_viewport()
 
 
 def test_earlier_messages_load_in_place_and_a_link_reaches_them(sign_in, site, model):

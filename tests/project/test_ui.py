@@ -50,6 +50,12 @@ def test_all_of_a_long_value_is_there():
     assert "25,007 characters" in shown
 
 
+def test_lists_of_words_and_of_records_are_not_shown_as_json():
+    shown = show({"items": ["lamp", 2], "orders": [{"order_id": "A"}, {"order_id": "B"}]})
+    assert re.findall('"verbatim">(\\w+)<', shown) == ["lamp", "2", "A", "B"]
+    assert "[" not in shown
+
+
 def test_a_tools_own_template_is_used():
     tool = replace(post_letter, template="helpdesk/calls/ticket.html")
     assert "<strong>Lamp</strong>" in show({"subject": "Lamp", "description": "Broken"}, tool)

@@ -58,6 +58,7 @@ export function setUpTranscript(scroller) {
     if (!found) return;
     sought = null;
     found.scrollIntoView({ block: "center" });
+    showToLatest();
   }
 
   body.addEventListener(`live:draft:${scroller.dataset.conversation}`, ({ detail }) => {
@@ -88,17 +89,23 @@ export function setUpTranscript(scroller) {
     start.value = earlier.dataset.start;
     htmx.trigger(body, "chat:refresh");
   });
-  scroller.addEventListener("scroll", showToLatest);
   toLatest.addEventListener("click", () => {
     goToEnd();
     homeOfFocus().focus();
   });
   body.addEventListener("chat:sent", goToEnd);
-  // The window shrinks as the composer grows, or as a phone's keyboard opens.
-  new ResizeObserver(() => toLatest.hidden && goToEnd()).observe(scroller);
+
+  // A growing composer or a phone's keyboard changes the size. That is not the reader scrolling.
+  const size = () => `${scroller.clientWidth} ${scroller.clientHeight}`;
+  let knownSize;
+  scroller.addEventListener("scroll", () => size() === knownSize && showToLatest());
+  new ResizeObserver(() => {
+    knownSize = size();
+    if (toLatest.hidden) goToEnd();
+    else showToLatest();
+  }).observe(scroller);
   setInterval(() => document.hidden || htmx.trigger(body, "live:tick"), TICK_MILLISECONDS);
 
   goToEnd();
   showSought();
-  showToLatest();
 }
