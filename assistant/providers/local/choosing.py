@@ -16,7 +16,7 @@ CHAT = "chat"
 # A small model has favourites whatever it is asked. These messages, which ask for nothing, show
 # which they are, so that the bias can be taken off.
 BLANKS = ("N/A", "...", "I need something")
-# In log odds: what it counts that a tool lacks a detail, or that the message supplies one.
+# In log odds: what it counts that a tool lacks a detail, and each point for those supplied.
 MISSING_DETAIL = -3.0
 SUPPLIED_DETAIL = 1.5
 MAX_MESSAGE = 600

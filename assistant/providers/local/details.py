@@ -181,12 +181,15 @@ class Mentions:
         ]
 
     def supplied(self, tool: ToolSpec, text: str) -> int:
-        """How many required details are clearly in `text`. Bare digits are not clearly an id."""
-        return sum(
-            bool(each.exact(text)) or any(not id_[0].isdigit() for id_ in self.within(text, each))
-            for each in details_of(tool)
-            if each.required
-        )
+        """Points for the required details in `text`: the more distinctive, the more."""
+        points = 0
+        for detail in details_of(tool):
+            if detail.required and detail.exact(text):
+                points += 1 if detail.numeric else 2
+            elif detail.required:
+                # Bare digits could be anything.
+                points += any(not word[0].isdigit() for word in self.within(text, detail))
+        return points
 
     def narrowed(self, tool: ToolSpec) -> dict[str, Any]:
         """The tool's schema, with each detail limited to its candidates."""

@@ -43,6 +43,11 @@ User: Get the tap fixed
 Result of request repair: DONE. job id: J-58, status: queued
 Assistant: I have requested the repair. Its number is J-58, and it is queued.
 
+User: Where is my laundry?
+Result of get laundry: DONE. status: washed, collected on: 2020-05-02, cleaner: Blanco, due on: \
+2020-05-04
+Assistant: Your laundry has been washed. The cleaner is Blanco, and it is due on 2020-05-04.
+
 User: ¿Está confirmada mi reserva B-9?
 Result of get booking: FAILED. No booking B-9 was found.
 Assistant: Lo siento, no encontré la reserva B-9.
