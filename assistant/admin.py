@@ -8,10 +8,13 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from assistant import access
+from assistant.assistants.admin import AssistantAdmin
 from assistant.audit.masking import mask
-from assistant.models import ToolCall
+from assistant.models import Assistant, ToolCall
 from project.accounts.models import User
 from project.templatetags.ui import readable, reveal
+
+admin.site.register(Assistant, AssistantAdmin)
 
 
 @admin.register(ToolCall)

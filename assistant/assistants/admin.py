@@ -33,6 +33,9 @@ class RestrictedAdmin(admin.ModelAdmin[Row]):
             return str(_("Everyone"))
         return ", ".join(sorted(group.name for group in row.groups.all())) or str(_("Nobody"))
 
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_authenticated and self.has_view_permission(request)
+
     def has_view_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
         return person(request).is_auditor or super().has_view_permission(request, obj)
 
