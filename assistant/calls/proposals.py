@@ -66,7 +66,7 @@ def store(
     proposal: Proposal, *, requester: User, asked_at: datetime, model: str = "", **place: Any
 ) -> ToolCall:
     """Store a checked proposal, in the transaction that has its conversation locked."""
-    tool = proposal.tool or registry.all_tools().get(proposal.name)
+    tool = proposal.tool or registry.get(proposal.name)
     arguments_json = "" if proposal.arguments is None else canonical(proposal.arguments)
     is_write = tool is not None and tool.kind == Kind.WRITE
     runs_at_once = not is_write and not proposal.refusal

@@ -27,6 +27,16 @@ WHEN_NOT_TO_USE = re.compile(
     re.IGNORECASE,
 )
 ADDRESS = re.compile(r"[^\s@]@[^\s@]")
+ID_PREFIX = re.compile(r"\b([a-z]{3,})[-_#]?\d")
+# Tools' authors and models name the same few operations in many ways.
+OPERATIONS = {
+    "get": "check fetch look lookup read retrieve see show view",
+    "create": "add make new",
+    "update": "change edit modify",
+    "delete": "remove",
+    "search": "find",
+}
+SYNONYMS = {word: usual for usual, words in OPERATIONS.items() for word in words.split()}
 
 
 def search(query: str, tools: Collection[Tool], *, limit: int) -> list[Tool]:
@@ -34,7 +44,10 @@ def search(query: str, tools: Collection[Tool], *, limit: int) -> list[Tool]:
     documents = [_document(tool) for tool in tools]
     average = sum(document.total() for document in documents) / (len(documents) or 1)
     scores = [0.0] * len(documents)
-    for term in set(terms(query)):
+    # An id says what it is the id of: ORD-1042 looks for "order".
+    prefixes = tuple(ID_PREFIX.findall(query.lower()))
+    named = {term for tool in tools for term in terms(tool.name) if term.startswith(prefixes)}
+    for term in {*terms(query), *named}:
         holders = [index for index, document in enumerate(documents) if term in document]
         rarity = math.log(1 + (len(documents) - len(holders) + 0.5) / (len(holders) + 0.5))
         for index in holders:
@@ -52,11 +65,12 @@ def purpose(tool: Tool) -> str:
 
 @lru_cache(maxsize=4096)
 def terms(text: str) -> tuple[str, ...]:
-    """The stems of the words. ORD-1042 leaves "ord", which an example of an order also has."""
+    """The stems of the words that carry meaning."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
     letters = unicodedata.normalize("NFKD", spaced.casefold())
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    words = [word for word in re.findall(r"[^\W\d_]+", plain) if word not in STOP_WORDS]
+    found = re.findall(r"[^\W\d_]+", plain)
+    words = [SYNONYMS.get(word, word) for word in found if word not in STOP_WORDS]
     words += ["email"] * bool(ADDRESS.search(text))
     return tuple(snowballstemmer.stemmer("english").stemWords(words))
 

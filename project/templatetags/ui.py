@@ -126,7 +126,7 @@ def is_records(value: Any) -> bool:
 @register.filter
 def as_tool(tool: Tool | str) -> Tool | None:
     """The tool of this name, if it is still installed."""
-    return tool if isinstance(tool, Tool) else registry.all_tools().get(tool)
+    return tool if isinstance(tool, Tool) else registry.get(tool)
 
 
 @register.filter

@@ -1,0 +1,47 @@
+"""What a 200-tool catalogue costs, and how often a search finds the tool that a case needs.
+
+python -m tests.benchmarks.tool_search
+"""
+
+import json
+import os
+from pathlib import Path
+
+import django
+
+CASES = Path(__file__).parents[2] / "assistant/evals/cases"
+# For each message, the English words that a model wrote in answer to find_tools' description.
+QUERIES = json.loads(Path(__file__).with_name("tool_search_queries.json").read_text("utf-8"))
+
+
+def main():
+    from django.conf import settings
+
+    from assistant.evals import casefile
+    from assistant.loop import snapshots
+    from assistant.tools import catalogue, registry
+    from project.text import json_text
+
+    settings.SAYSO_TOOLS = ["assistant.helpdesk.tools", "tests.support.distractors"]
+    tools = registry.all_tools()
+    whole = len(json_text(list(map(catalogue.definition, tools.values()))))
+    sent = len(json_text(list(map(vars, snapshots.build(tools, None).tools))))
+    print(f"{len(tools)} tools: a request sends {sent} of {whole} characters ({sent / whole:.1%})")
+
+    def is_found(case, query):
+        return case.tool in [
+            tool["name"] for tool in catalogue.find(query, tools.values())["tools"]
+        ]
+
+    for split in ["tuning", "held-out"]:
+        cases = casefile.read(CASES / f"{split}.jsonl", tools.values()).values()
+        cases = [case for case in cases if case.tool]
+        for label, query in [("a model's words", QUERIES.__getitem__), ("the message", str)]:
+            found = sum(is_found(case, query(case.message)) for case in cases)
+            print(f"{split}, by {label}: {found} of {len(cases)} ({found / len(cases):.0%})")
+
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    main()
