@@ -83,7 +83,7 @@ Assistant: What is your room number, and what amount would you like?
 
 def arguments(tool: ToolSpec, message: str, earlier: Sequence[Entry]) -> Prompt:
     said = [entry for entry in earlier if not isinstance(entry, Outcome)]
-    recalled = " ".join(entry.text for entry in latest(said[-2:], RECALL_FOR_ARGUMENTS))
+    recalled = " ".join(text_of(entry) for entry in latest(said[-2:], RECALL_FOR_ARGUMENTS))
     fields = "; ".join(field(*each) for each in tool.parameters.get("properties", {}).items())
     return Prompt(
         ARGUMENT_EXAMPLES,

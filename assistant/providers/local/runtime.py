@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Generator, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import mistralrs
 
@@ -76,8 +76,7 @@ class Runtime:
             ignore_eos=True,
             **options,
         )
-        chunks: Any = self._runner.send_chat_completion_request(request)
-        return iter(chunks)
+        return cast("Iterator[Any]", self._runner.send_chat_completion_request(request))
 
 
 def prepare(model: str, report: Report) -> Path:

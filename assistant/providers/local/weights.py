@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 from huggingface_hub import constants, snapshot_download
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
-from tqdm import tqdm
+from tqdm.auto import tqdm
 
 from assistant.providers.base import Status
 
@@ -36,7 +36,7 @@ def gigabytes(size: float) -> str:
 
 
 def available_memory() -> int:
-    available: int = psutil.virtual_memory().available
+    available: int = psutil.virtual_memory().available  # type: ignore[no-untyped-call]
     # The file is missing outside a container, and says "max" where there is no limit.
     with suppress(OSError, ValueError):
         return min(available, int(CONTAINER_MEMORY_LIMIT.read_text()))
@@ -105,7 +105,8 @@ def download(model: str, report: Report) -> Path:
         reported_at = time.monotonic()
 
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(*args, **options)
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
