@@ -32,6 +32,9 @@ class Source(models.TextChoices):
     REVIEWER = "reviewer", _("Edited by a reviewer")
 
 
+EDITED: dict[str, Any] = {"source": Source.REVIEWER}
+
+
 @dataclass(frozen=True)
 class Origin:
     argument: str
@@ -53,14 +56,15 @@ def origins(call: ToolCall, tool: Tool) -> list[Origin]:
     found = []
     for name, argument in call.arguments.items():
         numeric = is_numeric(tool.parameters.get("properties", {}).get(name, {}))
+        # What an edit left in place is no more the reviewer's than it was before.
+        proposed = set(scalars(edited[name]["from"] if name in edited else argument))
+        proposed_words = {word for value in proposed for word in _words(value)}
         for value in scalars(argument):
-            if name in edited:
-                found.append(Origin(name, value, Source.REVIEWER))
-                continue
-            is_exact = name in tool.guarded
-            found.append(Origin(name, value, **finder.find(value, numeric=numeric, exact=is_exact)))
-            links = dict.fromkeys(w for w in _words(value) if LINK.search(w) and w != value)
-            found += [Origin(name, link, is_embedded=True, **finder.find(link)) for link in links]
+            whole = finder.find(value, numeric=numeric, exact=name in tool.guarded)
+            found.append(Origin(name, value, **(whole if value in proposed else EDITED)))
+            for link in dict.fromkeys(w for w in _words(value) if LINK.search(w) and w != value):
+                place = finder.find(link) if link in proposed_words else EDITED
+                found.append(Origin(name, link, is_embedded=True, **place))
     return found
 
 

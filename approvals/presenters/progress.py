@@ -93,6 +93,11 @@ class Progress:
         return max(self.quorums, key=lambda q: (q.missing, q.requirement.quorum), default=None)
 
     @property
+    def takes_several(self) -> bool:
+        requirements = self.request.requirements.all()
+        return len(requirements) > 1 or any(r.quorum > 1 for r in requirements)
+
+    @property
     def is_short(self) -> bool:
         return self.is_pending and any(quorum.is_short for quorum in self.quorums)
 

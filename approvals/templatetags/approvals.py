@@ -1,17 +1,17 @@
+from collections.abc import Sequence
 from datetime import datetime
 
 from django import template
-from django.db.models import Q
+from django.db.models import prefetch_related_objects
 from django.utils import timezone
 from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext as _
 
-from approvals import access, listing
-from approvals.models import ApprovalRequest, WritePause
+from approvals import access, listing, staffing
+from approvals.models import WritePause
 from approvals.presenters import visible
-from approvals.presenters.progress import Progress, progress_of
+from approvals.presenters.progress import Progress
 from assistant.models import ToolCall
-from assistant.tools.tool import Kind
 
 register = template.Library()
 
@@ -26,13 +26,18 @@ def write_pause() -> WritePause | None:
 
 
 @register.simple_tag
-def card_progress(call: ToolCall) -> Progress | None:
-    """For a call's card: its request, while that is pending or if questions were asked."""
-    if call.kind != Kind.WRITE:
+def stuck_count() -> int:
+    return len(staffing.stuck())
+
+
+@register.simple_tag
+def card_progress(call: ToolCall, neighbours: Sequence[ToolCall]) -> Progress | None:
+    """The request behind a call's card. The first card fetches for its neighbours too."""
+    parts = ["request__questions", "request__requirements", "request__revision__votes__voter"]
+    prefetch_related_objects([call, *neighbours], "requester", *parts)
+    if not hasattr(call, "request"):
         return None
-    telling = Q(state=ApprovalRequest.State.PENDING) | Q(questions__isnull=False)
-    rows = ApprovalRequest.objects.filter(telling, call=call)[:1]
-    return next(iter(progress_of(rows, call.requester)), None)
+    return Progress(call.request, call.requester, staffing.Staff(), tool=None)
 
 
 @register.filter

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from approvals import access, listing, staffing
+from approvals import access, listing
 from approvals.actions import bulk, switch
 from approvals.forms import decisions
 from approvals.forms.filters import FilterForm
@@ -27,10 +27,7 @@ MOST_ROWS = 100
 
 @staff_page
 def queue(request: SignedInRequest) -> HttpResponse:
-    context = _list(request, shown=[])
-    if request.user.is_superuser:
-        context["stuck"] = len(staffing.stuck())
-    return render(request, "approvals/queue.html", context)
+    return render(request, "approvals/queue.html", _list(request, shown=[]))
 
 
 @staff_page

@@ -19,16 +19,18 @@ function sendOnCtrlEnter({ target }) {
 
 document.addEventListener("keydown", (event) => {
   const { target, repeat, ctrlKey, metaKey, altKey } = event;
-  const key = event.key?.toLowerCase();
+  const key = event.key?.toLowerCase() ?? "";
   if (key === "enter" && repeat && target.matches("button, summary, a")) return event.preventDefault();
+  // The browser would submit the form, and with it a whole page of ticks.
+  if (key === "enter" && target.matches("[type=checkbox]")) return event.preventDefault();
   if (key === "enter" && (ctrlKey || metaKey) && !repeat && target.matches("textarea")) return sendOnCtrlEnter(event);
   if (ctrlKey || metaKey || altKey || !useKeys.checked) return;
   if (target.matches(TYPING) || document.querySelector("dialog[open]")) return;
 
   // Someone who thinks that they are typing must not approve with "a" and a space.
-  if (target.matches("[data-approves]") && key.length === 1 && key !== "a") {
-    if (key === " " && target.dataset.armed) event.preventDefault();
-    if (target.dataset.armed) target.blur();
+  if (target.dataset.armed && key.length === 1 && key !== "a") {
+    event.preventDefault();
+    target.blur();
   }
   if (document.getElementById("rows")) {
     if (key === "j" || key === "k") return step(key === "j" ? 1 : -1);
@@ -37,10 +39,10 @@ document.addEventListener("keydown", (event) => {
   const worked = [...document.querySelectorAll("[data-shortcut]")].find((element) => element.dataset.shortcut === key);
   if (!worked || repeat || worked.closest(":disabled")) return;
   event.preventDefault();
-  if (worked.matches("[data-approves]")) {
+  if (worked.matches("[data-decides]")) {
     worked.dataset.armed = "yes";
     worked.addEventListener("blur", () => delete worked.dataset.armed, { once: true });
   }
-  if (worked.matches("[data-approves], textarea")) worked.focus({ focusVisible: true });
+  if (worked.matches("[data-decides], textarea")) worked.focus({ focusVisible: true });
   else worked.click();
 });

@@ -1,17 +1,26 @@
 // One request's page: nothing is approved by a stray click, or on an outdated view.
 const SETTLE_MILLISECONDS = 600;
+const RESEND_MILLISECONDS = 3000;
 const notice = document.getElementById("notice");
 const reject = document.getElementById("reject");
 const conversation = document.querySelector(".conversation-scroll");
 
 // The second half of a double click would land on the next request's button.
-for (const button of document.querySelectorAll("[data-approves]")) {
+for (const button of document.querySelectorAll("[data-decides]")) {
   button.ariaDisabled = "true";
   setTimeout(() => (button.ariaDisabled = null), SETTLE_MILLISECONDS);
   button.addEventListener("click", (event) => {
     if (event.detail > 1 || (event.detail && button.ariaDisabled)) event.preventDefault();
   });
 }
+
+// Sent twice, a decision would be answered with "already decided".
+let sentAt = -Infinity;
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("[method=post]:not([hx-post])")) return;
+  if (event.timeStamp - sentAt < RESEND_MILLISECONDS) event.preventDefault();
+  else sentAt = event.timeStamp;
+});
 
 notice?.addEventListener("htmx:afterSettle", () => {
   document.getElementById("choices").disabled = Boolean(notice.querySelector("[data-blocks]"));

@@ -137,7 +137,8 @@ def test_too_few_approvers_is_shown_in_the_list_on_the_request_and_to_admins(
     assert listed(sam.get(url("queue"), {"only": "stuck"})) == ids(stuck)
     assert "1 person is eligible" in text(sam.get(url("request", stuck)))
     assert "Too few people" not in text(sam.get(url("request", fine)))
-    assert "1 request has too few eligible approvers" in text(browse(admin).get(url("queue")))
+    for page in [url("queue"), "/admin/"]:
+        assert "1 request has too few eligible approvers" in text(browse(admin).get(page))
 
 
 def test_customers_see_none_of_it_and_strangers_must_sign_in(ask, browse, customer, client):
@@ -152,6 +153,7 @@ def test_an_admin_pauses_writes_and_all_staff_see_a_banner(browse, sam, admin, a
     browse(admin).post(url("switch"), {"writes": "pause"})
     for client in (sam, browse(auditor), browse(admin)):
         assert "Writes are paused" in text(client.get(url("queue")))
+    assert "Writes are paused" in text(browse(admin).get("/admin/"))
     assert "Alex Admin paused them" in text(sam.get("/"))
     assert "Writes are paused" not in text(browse(customer).get("/"))
 

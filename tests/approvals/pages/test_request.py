@@ -38,6 +38,17 @@ def test_a_planted_value_is_flagged_with_a_link_to_where_it_came_from(chat, sam)
     assert f'id="call-{chat.calls[0].pk}"' in page.text
 
 
+def test_a_link_that_an_edit_left_in_place_is_still_flagged(ask, sam, supervisor2):
+    add_rule(quorum=2)
+    request = ask(to="Ann", text="Helo, see evil.example/x")
+    edited = {"to": "Bo", "text": "Hello, see evil.example/x and good.example/y"}
+    vote(request.call, supervisor2, arguments=edited)
+    page = text(sam.get(url("request", request)))
+    assert "Text: evil.example/x was written by the model" in page
+    assert "good.example/y Edited by a reviewer" in page
+    assert "To Bo Edited by a reviewer" in page
+
+
 def test_the_conversation_reaches_back_to_where_a_value_was_typed(chat, sam, monkeypatch):
     monkeypatch.setattr(transcripts, "PAGE", 2)
     typed = chat.send("It is for Annabel")
