@@ -53,10 +53,13 @@ def approvers(request: ApprovalRequest) -> list[User]:
     """Those who approved the current revision, and are supervisors still."""
     shown = request.current
     votes = shown.votes.filter(decision=Vote.Decision.APPROVE, digest=shown.digest)
-    return list(eligible(request).filter(votes__in=votes).order_by("pk"))
+    voters = [vote.voter for vote in votes.select_related("voter").order_by("voter_id")]
+    return [v for v in voters if v and v.pk != request.call.requester_id and v.is_supervisor]
 
 
 def counting(requirement: Requirement, people: Iterable[User]) -> list[User]:
+    if requirement.group_id is None:
+        return list(people)
     return [p for p in people if requirement.accepts({group.pk for group in p.groups.all()})]
 
 

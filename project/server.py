@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from project.live import hub, stream
+from project.startup import calm_the_collector
 from project.workers import Workers
 
 
@@ -47,6 +48,7 @@ def serve(listener: socket.socket, *, with_workers: bool) -> None:
         timeout_graceful_shutdown=5,
     )
     config.load()
+    calm_the_collector()
     run = partial(Server(config).run, sockets=[listener])
     if with_workers:
         Workers().run_during(run)

@@ -121,7 +121,7 @@ SAYSO_MAX_RESULT_BYTES: int = setting("SAYSO_MAX_RESULT_BYTES", PositiveInt, 32 
 # Room for the longest message or arguments, however a form or JSON escapes them.
 SAYSO_MAX_BODY_BYTES = 16 * max(SAYSO_MAX_MESSAGE_CHARACTERS, SAYSO_MAX_ARGUMENT_BYTES, 2**16)
 DATA_UPLOAD_MAX_MEMORY_SIZE = SAYSO_MAX_BODY_BYTES
-SAYSO_MAX_UPLOAD_BYTES: int = setting("SAYSO_MAX_UPLOAD_BYTES", PositiveInt, 100 * 2**20)
+SAYSO_MAX_UPLOAD_BYTES: int = setting("SAYSO_MAX_UPLOAD_BYTES", PositiveInt, 64 * 2**20)
 SAYSO_MESSAGES_PER_MINUTE: int = setting("SAYSO_MESSAGES_PER_MINUTE", PositiveInt, 30)
 SAYSO_MAX_OPEN_REQUESTS: int = setting("SAYSO_MAX_OPEN_REQUESTS", PositiveInt, 20)
 SAYSO_USER_DAILY_USD: Decimal = setting("SAYSO_USER_DAILY_USD", Money, Decimal(5))
@@ -211,6 +211,7 @@ STATIC_URL = "/static/"
 # Served from where they are, so there is no collectstatic step.
 SERVESTATIC_USE_FINDERS = True
 
+NINJA_PAGINATION_CLASS = "project.pagination.Pagination"
 NINJA_PAGINATION_MAX_LIMIT = 500
 
 LANGUAGE_CODE = "en"

@@ -1,5 +1,7 @@
 """What must be true before Sayso takes its first message."""
 
+import gc
+
 from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.db import connection
@@ -58,3 +60,9 @@ def prepare_database(*, migrate: bool) -> None:
         if not migrate:
             raise CommandError("The database is not up to date. Run the `migrate` command first.")
         call_command("migrate", verbosity=0)
+
+
+def calm_the_collector() -> None:
+    """The SDKs' modules are never garbage, and the ORM's objects rarely live long enough to be."""
+    gc.freeze()
+    gc.set_threshold(20_000)

@@ -7,6 +7,7 @@ from django.utils import timezone
 from approvals import lifecycle
 from approvals.actions import switch
 from approvals.models import ApprovalRequest
+from assistant.audit import checkpoints
 from assistant.audit.record import record
 from assistant.calls import states
 from assistant.calls.results import UNKNOWN_OUTCOME
@@ -28,9 +29,12 @@ def after_restore() -> int:
         # An effect in this database was undone with it. An idempotency key may have lapsed.
         writes = ToolCall.objects.filter(kind=Kind.WRITE, state__in=UNFINISHED)
         outside = list(writes.exclude(effect=Effect.DATABASE).order_by("created_at"))
+        record("site.restored", actor=None, unknown_writes=len(outside))
         for call in outside:
             _mark_unknown(states.lock(call))
-        record("site.restored", actor=None, unknown_writes=len(outside))
+    # These vouch for events that are lost, and the chain now goes on differently.
+    if (copies := checkpoints.copies_path()).exists():
+        copies.rename(copies.with_suffix(f".until-{timezone.now():%Y%m%dT%H%M%S}.jsonl"))
     return len(outside)
 
 

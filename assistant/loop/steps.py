@@ -24,7 +24,7 @@ def advance(conversation_id: UUID | str) -> None:
     # The conversation stays due meanwhile, so the sweep comes back for it.
     if language_models.is_preparing():
         return
-    claimed = leases.claim(Conversation.objects.all(), conversation_id)
+    claimed = leases.claim(Conversation.objects.only("lease"), conversation_id)
     if claimed is None:
         return
     with leases.kept(claimed):

@@ -9,6 +9,7 @@ from approvals.actions import switch
 from approvals.actions.settle import settle as settle_unknown
 from assistant import leases
 from assistant.audit.models import Event
+from assistant.audit.verification import live
 from assistant.calls import execution
 from assistant.models import ToolCall
 from assistant.tools import registry
@@ -70,6 +71,9 @@ def test_settling_an_unknown_write_does_not_let_the_model_replay_the_next(chat, 
     settle_unknown(request_for(made), was_done=True, note="Ann has it.", actor=supervisor)
     settle()
     assert [c.state for c in chat.calls] == ["succeeded", "refused"]
+    report = live.verify([], [])
+    assert report.problems == []
+    assert any("A backup was restored" in warning for warning in report.warnings)
 
 
 def test_writes_stay_paused_and_everyone_is_signed_out(chat, customer, supervisor, client):

@@ -35,13 +35,14 @@ def test_what_was_sent_after_a_backup_is_not_sent_again_once_it_is_restored(tmp_
         for path in (pending, unread):
             decide(supervisor, at_rest(customer, path)["calls"][0])
         wait_for(lambda: len(smtp.sent_to("ann@example.com")) == 3)
+        site.site.manage("audit", "checkpoint")
 
         web.kill()
         worker.kill()
-        restored = site.postgres.url.removesuffix("postgres") + "restored"
-        postgres("createdb", f"--maintenance-db={site.postgres.url}", "restored")
-        postgres("pg_restore", "--single-transaction", f"--dbname={restored}", backup)
-        site.site.env["DATABASE_URL"] = restored
+        server = f"--maintenance-db={site.postgres.url.removesuffix('postgres')}template1"
+        postgres("dropdb", "--force", server, "postgres")
+        postgres("createdb", server, "postgres")
+        postgres("pg_restore", "--single-transaction", f"--dbname={site.postgres.url}", backup)
         assert "settle: 2." in site.site.manage("after_restore").stdout
         site.site.manage("writes", "resume")
         worker.spawn()
@@ -51,3 +52,4 @@ def test_what_was_sent_after_a_backup_is_not_sent_again_once_it_is_restored(tmp_
         assert [page["calls"][0]["state"] for page in pages] == ["unknown", "unknown", "refused"]
         assert [page["messages"][-1]["text"] for page in pages] == ["Noted."] * 3
         assert len(smtp.sent_to("ann@example.com")) == 3
+        site.site.manage("audit", "verify")

@@ -18,6 +18,8 @@ class Call:
     is_write: bool
     state: str = "proposed"
     has_started: bool = False
+    # It was unfinished in a backup that was restored, so its real start may not be on record.
+    was_restored: bool = False
     # Some of its evidence was erased.
     is_partial: bool = False
     # Each of these is None where its event was erased.
@@ -35,6 +37,8 @@ class Reconciler:
 
     def add(self, entry: Entry) -> None:
         kind, call_id = entry.header["kind"], entry.header["call_id"]
+        if kind == "site.restored":
+            self._note_restore(entry)
         if kind not in EVIDENCE:
             return
         try:
@@ -45,6 +49,14 @@ class Reconciler:
             text = f"Event {entry.header['id']} does not reconcile, in call {call_id}: {fault}."
             # After any fault in the event itself, which would be the cause.
             self.report.fail(self.report.events + 0.5, text)
+
+    def _note_restore(self, entry: Entry) -> None:
+        self.report.warnings.append(
+            f"A backup was restored at event {entry.header['id']}. "
+            "Whatever happened between the backup and then is not in this record."
+        )
+        for call in self.calls.values():
+            call.was_restored = True
 
     def _follow(self, entry: Entry, details: Json | None) -> str | None:
         kind, call_id, actor_id = (entry.header[name] for name in ["kind", "call_id", "actor_id"])
@@ -72,7 +84,8 @@ class Reconciler:
         elif state == "running" and call.is_write:
             fault = self._start(call, details)
         elif state in ("succeeded", "unknown") and not call.has_started and call.is_write:
-            fault = "it has an outcome, but never started"
+            is_in_doubt = call.was_restored and "unknown" in (state, call.state)
+            fault = None if is_in_doubt else "it has an outcome, but never started"
 
         call.state = state or call.state
         if call.state not in UNFINISHED and call.state != "unknown":

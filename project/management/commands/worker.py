@@ -20,5 +20,6 @@ class Command(BaseCommand):
         startup.prepare_database(migrate=False)
         connection.close()
         workers = Workers()
+        startup.calm_the_collector()
         self.stdout.write("The worker is running.")
         workers.run_during(threading.Event().wait)
