@@ -1,6 +1,7 @@
 """The web server behind `serve` and `demo`."""
 
 import asyncio
+import signal
 import socket
 from contextlib import suppress
 from functools import partial
@@ -52,5 +53,7 @@ def serve(listener: socket.socket, *, with_workers: bool) -> None:
     run = partial(Server(config).run, sockets=[listener])
     if with_workers:
         Workers().run_during(run)
+    # Uvicorn raises the signal again once it has stopped, which would look like a crash.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         run()

@@ -90,7 +90,7 @@ class Chaos:
     def deploy(self, _):
         for process in self.processes:
             process.popen.terminate()
-            assert process.popen.wait(self.traffic.patience) == 0
+            assert process.popen.wait(self.traffic.patience) == 0, "It did not stop cleanly."
             process.start()
 
     def pause(self, _):

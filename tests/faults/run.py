@@ -69,7 +69,11 @@ def run(
             with people.Traffic(urls, stack.tokens, seed=seed, patience=patience) as traffic:
                 trouble, started = chaos.Chaos(stack, smtp, traffic, seed=seed), time.monotonic()
                 for number, (fault, point) in enumerate(itertools.cycle(faults), 1):
-                    trouble.inflict(fault, point)
+                    try:
+                        trouble.inflict(fault, point)
+                    except AssertionError as error:
+                        verdict.check(False, "stuck", f"During {fault}: {error}")
+                        break
                     verdict.faults[fault.replace("_", " ") + (", aimed" if point else "")] += 1
                     progress = f"{time.monotonic() - started:4.0f} s, {traffic.approvals} approvals"
                     report(f"{progress}. Fault {number}: {fault} {point or ''}")

@@ -187,6 +187,15 @@ def test_a_stopping_worker_finishes_its_turn_and_takes_no_other(deployment, cust
     assert at_rest(customer, later)["messages"][-1]["text"] == "From the next worker."
 
 
+def test_a_web_process_ends_its_streams_and_stops_cleanly(deployment):
+    [web] = deployment.webs
+    with live(deployment) as stream:
+        web.popen.terminate()
+        assert {name for name, _ in stream} <= {"refresh"}
+    assert web.popen.wait(60) == 0
+    web.start()
+
+
 def test_a_worker_whose_consumer_dies_exits_with_an_error(deployment, tmp_path):
     # A message that is no message is fatal to Celery's consumer. It gets a Redis database of
     # its own, so that the other worker lives.
