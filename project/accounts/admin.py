@@ -1,6 +1,7 @@
-from typing import Any, cast
+from typing import Any
 
-from allauth.account import admin as allauth_admin
+import allauth.account.admin  # noqa: F401 (registers the model that is unregistered below)
+from allauth.account.models import EmailAddress
 from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
@@ -18,7 +19,7 @@ admin.site.site_title = admin.site.site_header = format_lazy(
     _("{name} admin"), name=settings.SAYSO_NAME
 )
 admin.site.index_title = _("Administration")
-admin.site.unregister([Group, allauth_admin.EmailAddress])
+admin.site.unregister([Group, EmailAddress])
 
 
 class ClosedToAuditors(admin.ModelAdmin[Any]):
@@ -76,7 +77,8 @@ class GroupAdmin(ClosedToAuditors, auth_admin.GroupAdmin):
     list_display = ["name", "members"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Group]:
-        return super().get_queryset(request).annotate(members=Count("user"))
+        groups: QuerySet[Group] = super().get_queryset(request)
+        return groups.annotate(members=Count("user"))
 
     @admin.display(description=_("members"), ordering="members")
     def members(self, group: Any) -> int:
@@ -119,4 +121,4 @@ class ApiTokenAdmin(ClosedToAuditors):
 
 
 def _is_auditor(request: HttpRequest) -> bool:
-    return request.user.is_authenticated and cast(User, request.user).is_auditor
+    return request.user.is_authenticated and request.user.is_auditor

@@ -2,16 +2,24 @@ import uuid
 
 import pytest
 from django.core.cache import cache
+from django.db import connection
 from django.template import Context, Template
+from django.test.utils import CaptureQueriesContext
 
 from assistant import language_models
 from assistant.audit.models import Event
 from assistant.models import Assistant, Conversation
 from assistant.presenters import transcripts
 from assistant.views import pages
-from tests.support.driving import approve
+from tests.support.driving import Chat, approve
 from tests.support.model_server import call, fail, say
 from tests.support.pages import words
+
+
+def queries(client, path):
+    with CaptureQueriesContext(connection) as made:
+        assert client.get(path).status_code == 200
+    return len(made)
 
 
 def test_the_first_page_offers_the_starters_and_names_the_model(web, settings):
@@ -174,3 +182,18 @@ def test_the_tag_shows_a_read_only_transcript_that_reaches_its_call(chat, monkey
     assert f'id="call-{letter.pk}"' in shown
     assert "U+202E" in shown
     assert "hx-post" not in shown
+
+
+def test_queries_do_not_grow_with_entries_calls_or_conversations(chat, web, url, supervisor):
+    def add(name):
+        reply = call("look_up", key=name) + call("post_letter", to=name)
+        approve(chat.propose(reply), supervisor)
+        chat.propose(call("post_letter", to=f"{name} again"))
+        Chat(chat.user, chat.model).ask(name)
+
+    paths = ["/", "/conversations/", url, f"{url}transcript/"]
+    add("ann")
+    few = [queries(web, path) for path in paths]
+    add("bob")
+    add("cy")
+    assert [queries(web, path) for path in paths] == few
