@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals import lifecycle
+from approvals.listing import Tab
 from approvals.models import ApprovalRequest, Note, Requirement, Vote
 from approvals.presenters import values
 from approvals.staffing import Staff
@@ -128,6 +129,14 @@ class Progress:
     def needs_following_up(self) -> bool:
         expired = self.request.state == ApprovalRequest.State.EXPIRED
         return expired and not self.request.followed_up_at
+
+    def belongs_in(self, tab: Tab) -> bool:
+        return {
+            Tab.PENDING: self.is_pending,
+            Tab.UNKNOWN: self.needs_settling,
+            Tab.EXPIRED: self.needs_following_up,
+            Tab.DECIDED: not self.is_pending,
+        }[tab]
 
     @property
     def stage(self) -> str:

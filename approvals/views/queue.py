@@ -71,7 +71,7 @@ def _list(request: SignedInRequest, shown: list[UUID]) -> dict[str, Any]:
     room = 0 if shown and tab == Tab.DECIDED else MOST_ROWS - len(shown)
     ids = shown + arrivals[:room]
     progress = visible(request, pk__in=ids)
-    current = set(listing.in_tab(user, tab).filter(pk__in=ids).values_list("pk", flat=True))
+    current = {pk for pk, row in progress.items() if row.belongs_in(tab)}
     return {
         "filters": filters,
         "tabs": [

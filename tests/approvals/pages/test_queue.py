@@ -107,6 +107,7 @@ def test_a_live_list_keeps_its_rows_in_place_and_adds_new_ones_last(ask, sam, su
     rows = sam.get(url("rows"), {"shown": ids(first, second)})
     assert listed(rows) == ids(first, second, older)
     assert "Rejected by Sasha Supervisor" in text(rows)
+    assert rows.text.count("has-left") == 1
 
 
 def test_a_live_list_of_decisions_offers_new_ones_without_adding_them(ask, sam, supervisor):
