@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from approvals import access
 from approvals.models import ApprovalRequest, Vote
 from assistant.models import ToolCall
-from assistant.models.calls import OPEN, State
+from assistant.models.calls import State
 from project.accounts.models import User
 
 PAGE_SIZE = 25
@@ -53,8 +53,7 @@ def in_tab(user: User, tab: Tab) -> Requests:
     if tab == Tab.PENDING:
         return rows.filter(state=ApprovalRequest.State.PENDING)
     if tab == Tab.UNKNOWN:
-        # Naming the open states lets SQLite use their partial index.
-        return rows.filter(call__in=ToolCall.objects.filter(state__in=OPEN, state=State.UNKNOWN))
+        return rows.filter(call__in=ToolCall.objects.filter(state=State.UNKNOWN))
     if tab == Tab.EXPIRED:
         return rows.filter(state=ApprovalRequest.State.EXPIRED, followed_up_at=None)
     return rows.filter(closed_at__isnull=False)
