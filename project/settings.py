@@ -211,6 +211,9 @@ STATIC_URL = "/static/"
 # Served from where they are, so there is no collectstatic step.
 SERVESTATIC_USE_FINDERS = True
 
+# The page that reviews an MCP server posts four fields for each of up to 1,000 tools.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
+
 NINJA_PAGINATION_CLASS = "project.pagination.Pagination"
 NINJA_PAGINATION_MAX_LIMIT = 500
 

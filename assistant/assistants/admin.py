@@ -24,6 +24,9 @@ class RestrictedAdmin(admin.ModelAdmin[Row]):
 
     formfield_overrides = {ManyToManyField: {"widget": CheckboxSelectMultiple}}
 
+    class Media:
+        css = {"all": ["assistant/admin.css"]}
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Row]:
         return super().get_queryset(request).prefetch_related("groups")
 
@@ -67,6 +70,11 @@ class AssistantAdmin(RestrictedAdmin[Assistant]):
         ),
         (_("How it works"), {"fields": ["instructions", "model", "tools", "tool_choice"]}),
     ]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Assistant | None = None) -> bool:
+        # The admin's own refusal would list the conversations by title.
+        is_used = obj is not None and obj.conversations.exists()
+        return not is_used and super().has_delete_permission(request, obj)
 
     def save_model(self, request: HttpRequest, obj: Assistant, form: Any, change: bool) -> None:
         actions.save(obj, form.cleaned_data["groups"], actor=person(request))

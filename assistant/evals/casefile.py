@@ -62,6 +62,10 @@ class Case(BaseModel):
         for key in self.model_extra or {}:
             if meant := get_close_matches(key.lower(), ["arguments", "history"], cutoff=0.8):
                 raise ValueError(f'write "{meant[0]}" in place of "{key}"')
+        try:
+            json_text(self.model_dump())
+        except ValueError:
+            raise ValueError("a number is NaN or infinite") from None
         if self.history and not self.history[0].user:
             raise ValueError('the history must begin with "user"')
         goes_on = self.message is None and self.history and self.history[-1].tool

@@ -6,6 +6,7 @@ import uuid
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
+from unicodedata import normalize
 
 from assistant import budget, language_models
 from assistant.evals.casefile import Case
@@ -151,4 +152,6 @@ def _is_same(wanted: Any, value: Any) -> bool:
     are_codes = all(isinstance(text, str) and text.isdigit() for text in (wanted, value))
     if NUMBER.fullmatch(str(wanted)) and NUMBER.fullmatch(str(value)) and not are_codes:
         return Decimal(str(wanted)) == Decimal(str(value))
+    if isinstance(wanted, str) and isinstance(value, str):
+        return normalize("NFC", wanted) == normalize("NFC", value)
     return bool(wanted == value)

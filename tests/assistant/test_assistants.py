@@ -153,3 +153,10 @@ def test_an_eval_can_be_run_as_an_assistant(people, model, tmp_path):
     call_command("eval", str(cases), "--assistant=Finder", stdout=io.StringIO())
     assert model.requests[0].system.startswith("You are Finder.")
     assert model.requests[0].tools == ["look_up", "action_update"]
+
+
+def test_an_assistant_with_conversations_cannot_be_deleted(client, admin, customer):
+    finder = define("Finder")
+    actions.start_conversation(actor=customer)
+    client.force_login(admin)
+    assert client.get(f"/admin/assistant/assistant/{finder.pk}/delete/").status_code == 403

@@ -62,7 +62,7 @@ def test_the_cost_is_given_only_where_the_price_is_known(report, settings):
     assert report(HELLO)["usd"] > 0
 
 
-def test_it_sends_the_chats_prompt_and_tools_and_runs_nothing(report, chat, model, world):
+def test_it_sends_the_chats_prompt_and_tools_and_runs_nothing(report, chat, model, world, smtp):
     chat.ask("Charge 10.", say("No."))
     model.script(call("charge", amount=10), call("look_up", key="a"))
 
@@ -87,6 +87,7 @@ def test_a_write_beside_the_right_read_is_a_wrong_choice(report, model):
         (LOOK | {"arguments": {"key": "007"}}, call("look_up", key="7"), 0),
         (LOOK | {"arguments": {}}, call("look_up", key="anything"), 1),
         (LOOK | {"arguments": {}}, call("look_up"), 0),
+        (LOOK | {"arguments": {"key": "e\u0301"}}, call("look_up", key="\u00e9"), 1),
     ],
 )
 def test_arguments_are_right_when_valid_and_equal_in_value(report, model, case, reply, right):
@@ -138,6 +139,7 @@ def test_a_busy_model_is_asked_again_and_a_failure_is_never_a_right_answer(write
         (HELLO | {"message": None}, "give a message"),
         (LOOK | {"tool": "lookup"}, 'no tool is named "lookup"'),
         (LOOK | {"arguments": {"kee": 1}}, 'look_up has no argument named "kee"'),
+        (CHARGE | {"arguments": {"amount": float("nan")}}, "a number is NaN"),
         (HELLO | {"Argument": {}}, 'write "arguments"'),
         (HELLO | {"history": [{"assistant": "Hi"}]}, "the history must begin"),
         (HELLO | {"history": [{}]}, "history.0: give one of"),
