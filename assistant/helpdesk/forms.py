@@ -19,7 +19,7 @@ class FilesField(forms.FileField):
 
 
 class UploadForm(forms.Form):
-    files = FilesField(
+    chosen = FilesField(
         label=_("Files"),
         max_length=255,
         help_text=_("Up to 100 files, 50 MB and 200,000 rows at a time."),

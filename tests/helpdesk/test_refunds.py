@@ -10,6 +10,7 @@ from assistant import tasks
 from assistant.helpdesk import tools
 from assistant.helpdesk.actions.refunds import mark_paid
 from assistant.helpdesk.models import Order, Refund
+from assistant.models import ToolCall
 from project.errors import ConflictError, ForbiddenError
 from tests.support.driving import Chat, approve, request_for, settle, together, vote
 from tests.support.model_server import call
@@ -125,10 +126,9 @@ def test_of_two_racing_refunds_that_exceed_the_order_one_runs(
     settle()
 
     assert amounts() == ["60.00"]
-    assert sorted(type(asked).objects.get(pk=asked.pk).state for asked in racing) == [
-        "refused",
-        "succeeded",
-    ]
+    # The loser meets the new balance before it starts or inside its effect, as the race falls.
+    errors = [lost.error["code"] for lost in ToolCall.objects.exclude(state="succeeded")]
+    assert errors == ["amount_too_high"]
 
 
 def test_a_refund_stays_listed_until_a_supervisor_marks_it_paid(

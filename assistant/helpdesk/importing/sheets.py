@@ -55,7 +55,7 @@ def sheets(name: str, content: bytes) -> Iterator[Sheet]:
 def decoded(content: bytes) -> str:
     """The text in UTF-8, or in whatever its byte-order mark says."""
     try:
-        text: str = webencodings.decode(content, "utf-8", errors="strict")[0]
+        text: str = webencodings.decode(content, "utf-8", errors="strict")[0]  # type: ignore[no-untyped-call]
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         message = _("line %(line)s is not UTF-8 text. Save it as UTF-8 (in Excel, “CSV UTF-8”).")

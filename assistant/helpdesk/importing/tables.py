@@ -114,7 +114,7 @@ class _Table:
     def _add(self, found: dict[str, Any], line: int) -> list[str]:
         """Add a row's record, or say what stands in the way."""
         item, quantity = found.pop("item", ""), found.pop("quantity", 1)
-        record = self.records.get(found.get("external_id", ""))
+        record: Any = self.records.get(found.get("external_id", ""))
         if record is None:
             if problems := self._missing(found):
                 return problems

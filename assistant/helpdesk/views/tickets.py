@@ -32,8 +32,12 @@ def inbox(request: SignedInRequest) -> HttpResponse:
         # Whoever has waited longest comes first.
         .order_by("status_since" if status == Ticket.Status.OPEN else "-status_since", "pk")
     )
-    context = {"page": staff_page(request, rows), "status": status}
-    return render(request, "helpdesk/inbox.html", context | {"statuses": Ticket.Status.choices})
+    context = {
+        "page": staff_page(request, rows),
+        "status": status,
+        "statuses": Ticket.Status.choices,
+    }
+    return render(request, "helpdesk/inbox.html", context)
 
 
 @require_safe
@@ -46,7 +50,7 @@ def waiting_count(request: SignedInRequest) -> HttpResponse:
 @private
 def ticket(request: SignedInRequest, ticket_id: str) -> HttpResponse:
     user, found = request.user, _ticket(request, ticket_id)
-    conversation = chat_access.conversations(user).filter(pk=found.conversation_id).first()
+    conversation = chat_access.conversations(user).filter(tickets=found).first()
     context = {
         "ticket": found,
         "replies": found.replies.select_related("author"),

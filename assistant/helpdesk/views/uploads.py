@@ -26,9 +26,10 @@ def choose(request: SignedInRequest) -> HttpResponse:
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
     if form.is_valid():
         try:
-            return redirect(uploads.start(**form.cleaned_data, actor=request.user))
+            files, date_order = form.cleaned_data["chosen"], form.cleaned_data["date_order"]
+            return redirect(uploads.start(files, date_order=date_order, actor=request.user))
         except ActionError as error:
-            form.add_error("files", error.message)
+            form.add_error("chosen", error.message)
     context = {"form": form, "samples": SAMPLES, "recent": access.uploads(request.user)[:10]}
     return render(request, "helpdesk/import.html", context, status=422 if form.errors else 200)
 
