@@ -21,7 +21,7 @@ from assistant.gate import gate
 from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import OPEN, State
 from assistant.tools.tool import ToolError
-from project.accounts.models import User
+from project.accounts.models import SignInCode, User
 from project.errors import ConflictError
 from project.signals import erasing_old, erasing_person
 from project.text import json_text
@@ -37,6 +37,7 @@ def erase_person(person: User) -> int:
     person_id, names = person.pk, [person.username, person.email, person.verified_email]
     erasing_person.send(sender=None, person=person)
     Entry.objects.filter(author=person).exclude(conversation__owner=person).update(text=ERASED)
+    SignInCode.objects.filter(email__in=[person.email.lower(), person.verified_email]).delete()
     about_them = {"content_type": ContentType.objects.get_for_model(User), "object_id": person_id}
     LogEntry.objects.filter(**about_them).update(object_repr=ERASED)
     # Before their payloads are erased, since deleting an account is recorded with its name.

@@ -70,11 +70,12 @@ def _keep_without_the_person(event: Event, person_id: int) -> None:
     """Record again what they did to something that is not theirs, or erasure could hide it."""
     if not (details := dict(event.details)):
         return
-    subject = get_user_model().objects.filter(pk=event.payload.subject_id).first()
-    if event.payload.subject_id == person_id and event.kind.startswith(("user.", "token.")):
-        return
-    if subject is None and event.call_id:
-        return
+    subject = None
+    if event.call_id or event.kind.startswith(("user.", "token.")):
+        # It is about somebody, and is kept only as part of that somebody's data.
+        others = get_user_model().objects.exclude(pk=person_id)
+        if not (subject := others.filter(pk__in=[event.payload.subject_id]).first()):
+            return
     for name in ["actor", "subject", "reason"]:
         details.pop(name, None)
     record(

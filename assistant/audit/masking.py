@@ -14,24 +14,27 @@ _NAMES = (
 )
 SECRET_FIELD = re.compile(rf"(?:{_NAMES}|^token)$", re.IGNORECASE)
 
-# Each pattern's group, if it has one, is the text before the secret, which is kept.
-_SHAPES = [
+_WORDS = "pass secret authorization key token"
+
+# For each pattern, words of which a text must have one: looking for those is far quicker.
+# A pattern's group, if it has one, is the text before the secret, which is kept.
+_SHAPES = {
     # Only lines that look like a key's, so that this heading cannot hide the text after it.
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?:\s|\\[rn])*+[a-zA-Z0-9+/=]{16,}+)++"
-    r"(?:[\w\s+/=\\]{0,24}-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
-    r"(://[^\s:/@]*:)[^\s/?#]+(?=@)",
-    r"((?i:authorization)[\"']?: ?[\"']?(?i:basic|bearer|token) )[^\s\"']+",
+    r"(?:[\w\s+/=\\]{0,24}-----END [A-Z ]{0,20}PRIVATE KEY-----)?": "-----",
+    r"(://[^\s:/@]*:)[^\s/?#]+(?=@)": "://",
+    r"((?i:authorization)[\"']?: ?[\"']?(?i:basic|bearer|token) )[^\s\"']+": "authorization",
     # Only with a digit or of some length, since "bearer" is also a word.
-    r"((?i:\bbearer) )(?:(?=[a-zA-Z._~+/-]*\d)[\w.~+/-]{8,}|[\w.~+/-]{20,})=*",
-    r"([?&](?i:key|token|sig|signature)=)[^\s&#\"']+",
-    rf"((?i:{_NAMES})[\"']? ?[=:] ?)(?:\"[^\"\n]+\"|'[^'\n]+')",
-    rf"((?i:{_NAMES})=|(?i:password|passphrase|api[_ -]?key): ?)[^\s&\"']+",
-    r"(?<![\w-])(?:sk-|[sr]k_(?:live|test)_|whsec_|xox[abprs]-|AIza|github_pat_)[\w-]{16,}",
-    r"(?<![\w-])(?:sayso_[\w-]{43}|(?:hf|gh[opsu])_[a-zA-Z0-9]{30,}|AKIA[A-Z0-9]{16})",
-    r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
-]
-SECRET = re.compile("|".join(_SHAPES))
-SHORTEST_SECRET = 10
+    r"((?i:\bbearer) )(?:(?=[a-zA-Z._~+/-]*\d)[\w.~+/-]{8,}|[\w.~+/-]{20,})=*": "bearer",
+    r"([?&](?i:key|token|sig|signature)=)[^\s&#\"']+": "=",
+    rf"((?i:{_NAMES})[\"']? ?[=:] ?)(?:\"[^\"\n]+\"|'[^'\n]+')": _WORDS,
+    rf"((?i:{_NAMES})=|(?i:password|passphrase|api[_ -]?key): ?)[^\s&\"']+": _WORDS,
+    r"(?<![\w-])(?:sk-|xox[abprs]-|AIza)[\w-]{16,}|\bAKIA[A-Z0-9]{16}": "sk- xox aiza akia",
+    r"(?<![\w-])(?:[sr]k_live|[sr]k_test|whsec|github_pat)_[\w-]{16,}": "_",
+    r"(?<![\w-])(?:sayso_[\w-]{43}|(?:hf|gh[opsu])_[a-zA-Z0-9]{30,})": "_",
+    r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}": "eyj",
+}
+SHAPES = [(word, re.compile(shape)) for shape, words in _SHAPES.items() for word in words.split()]
 
 
 def mask(value: Any, sensitive: Collection[str] = ()) -> Any:
@@ -51,9 +54,10 @@ def mask(value: Any, sensitive: Collection[str] = ()) -> Any:
 def mask_text(text: str, sensitive: Collection[str] = ()) -> str:
     for known in sorted([*sensitive, *_own_secrets()], key=len, reverse=True):
         text = text.replace(known, MASK)
-    if len(text) < SHORTEST_SECRET:
-        return text
-    return SECRET.sub(lambda found: "".join(found.groups("")) + MASK, text)
+    lowered = text.lower()
+    for shape in dict.fromkeys(shape for word, shape in SHAPES if word in lowered):
+        text = shape.sub(lambda found: "".join(found.groups("")) + MASK, text)
+    return text
 
 
 def _is_secret_field(name: str, value: Any) -> bool:

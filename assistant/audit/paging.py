@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Generic
+from typing import Any, Generic
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
@@ -50,7 +50,7 @@ def _after(rows: QuerySet[Row], edge: Row) -> QuerySet[Row]:
     return rows.filter(at__gte=edge.at).exclude(at=edge.at, pk__lte=edge.pk).order_by("at", "pk")
 
 
-def _find(rows: QuerySet[Row], pk: object) -> Row | None:
+def _find(rows: QuerySet[Row], pk: Any) -> Row | None:
     with suppress(ValidationError, ValueError):
         return rows.model._default_manager.filter(pk=pk).first() if pk else None
     return None

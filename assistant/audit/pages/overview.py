@@ -128,7 +128,7 @@ class Overview:
             if not (decision := read_payload(text).get("decision")) or not asked_at:
                 self.left_out += 1
                 continue
-            free_at = max(asked_at, last_vote.get(actor_id, asked_at))
+            free_at: datetime = max(asked_at, last_vote.get(actor_id) or asked_at)
             last_vote[actor_id] = at
             for tally in [self.total, self._tools[tool], approvers[actor_id]]:
                 tally.approvals += decision == "approve"

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -146,12 +147,12 @@ class Timeline:
             step.technical["expires_at"] = expiry
 
 
-def events_of_call(call_id: object) -> list[Event]:
+def events_of_call(call_id: UUID) -> list[Event]:
     """A call's events, after the model request that made it."""
     rows = Event.objects.select_related("payload")
     events = list(rows.filter(call_id=call_id).order_by("pk"))
     if events and events[0].conversation_id:
-        asked: datetime = events[0].at
+        asked = events[0].at
         requests = rows.filter(
             kind="model.requested",
             call_id=None,

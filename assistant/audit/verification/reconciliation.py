@@ -73,10 +73,9 @@ class Reconciler:
 
         fault = None
         if kind == "request.revised":
-            call.digest = details and details["digest"]
+            call.digest = None if details is None else details["digest"]
         elif kind == "request.voted":
-            approves = details is None or details["decision"] == "approve"
-            call.votes[actor_id] = (details and details["digest"]) if approves else ""
+            call.votes[actor_id] = _approved_digest(details)
         elif kind in ("call.awaiting_approval", "request.rerouted"):
             call.asked = None if details is None else details.get("requirements", [])
         elif state == "approved" and call.state != "running":
@@ -110,6 +109,12 @@ class Reconciler:
             is_same_rule = call.approval is None or call.approval.get("rule") == clearance["rule"]
             return None if is_same_rule and not call.asked else "no rule approved it"
         return _unmet(call, clearance["requirements"], digest)
+
+
+def _approved_digest(vote: Json | None) -> str | None:
+    if vote is None:
+        return None
+    return str(vote["digest"]) if vote["decision"] == "approve" else ""
 
 
 def _unmet(call: Call, met: list[Json], digest: str) -> str | None:
