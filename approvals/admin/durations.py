@@ -17,8 +17,8 @@ class DurationWidget(forms.MultiWidget):
     def __init__(self) -> None:
         super().__init__(
             {
-                "count": forms.NumberInput({"min": 1, "aria-label": _("How many")}),
-                "unit": forms.Select({"aria-label": _("Unit")}, CHOICES),
+                "count": forms.NumberInput({"min": 1}),
+                "unit": forms.Select(choices=CHOICES),
             }
         )
 
@@ -27,11 +27,14 @@ class DurationWidget(forms.MultiWidget):
 
 
 class DurationField(forms.MultiValueField):
-    widget = DurationWidget
+    widget: Any = DurationWidget
 
     def __init__(self, **options: Any) -> None:
         parts = [forms.IntegerField(min_value=1), forms.ChoiceField(choices=CHOICES)]
         super().__init__(parts, **options)
+        count, unit = self.widget.widgets
+        count.attrs["aria-label"] = self.label
+        unit.attrs["aria-label"] = _("%(label)s: unit") % {"label": self.label}
 
     def compress(self, data_list: list[Any]) -> timedelta | None:
         count, unit = data_list or (None, None)

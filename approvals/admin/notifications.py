@@ -14,7 +14,7 @@ class NotificationAdmin(ReadOnly, admin.ModelAdmin[Notification]):
     list_filter = ["channel"]
     list_select_related = ["recipient"]
     ordering = ["-created_at"]
-    fields = [*list_display, "request", "due_at"]
+    fields = ["request", "channel", "kind", "recipient", "status", "tries", "error", "due_at"]
     actions = ["retry"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Notification]:

@@ -13,7 +13,8 @@ from assistant.models import ToolCall
 from assistant.models.calls import State
 from project.accounts.models import User
 
-Channel, Kind = Notification.Channel, Notification.Kind
+Channel = Notification.Channel
+Kind = Notification.Kind
 
 
 def channels() -> list[Channel]:

@@ -115,7 +115,7 @@ class User(AbstractUser):
         indexes = [models.Index(Lower("email"), name="users_by_address")]
 
     def __str__(self) -> str:
-        return self.get_full_name() or self.username
+        return self.get_full_name() or (self.email if self.added_itself else "") or self.username
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         with UserQuerySet(User).filter(pk=self.pk).watching(kwargs.get("update_fields") or WATCHED):

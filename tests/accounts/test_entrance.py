@@ -151,6 +151,7 @@ def test_without_a_secret_there_are_no_links(client, settings):
 
 def test_colleagues_share_a_tenant_but_not_an_account():
     ann, bob = by_link(), by_link(email="bob@example.com")
+    assert str(bob) == "bob@example.com"
     assert (ann == bob, ann.tenant == bob.tenant) == (False, True)
 
 
