@@ -87,6 +87,7 @@ SAYSO_PERIODIC = {
     "approvals.notifications.delivery.deliver_webhooks": 1,
     "assistant.audit.checkpoints.make_if_due": 15,
     "project.accounts.entrance.codes.send_due": 1,
+    "project.accounts.entrance.codes.forget_old": 600,
     "assistant.erasure.apply_retention": 900,
 }
 if SAYSO_MCP_CONFIG:

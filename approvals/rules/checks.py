@@ -48,9 +48,10 @@ def testable_fields(tool: Tool) -> dict[str, Field]:
     """Lists and objects are left out, since no test applies to them."""
     found = {}
     for name, schema in conditions.fields(tool).items():
-        label = capfirst(schema.get("title") or name.partition(".")[2].replace("_", " "))
-        options = _options(schema, schema.get("$defs") or tool.parameters.get("$defs", {}))
-        types = {option["type"] for option in options if isinstance(option.get("type"), str)}
+        if not (options := _options(schema, tool)):
+            continue
+        label = capfirst(str(schema.get("title") or name.partition(".")[2].replace("_", " ")))
+        types = conditions.types(options)
         choices = [str(c) for option in options for c in option.get("enum", []) if c is not None]
         if conditions.is_numeric(schema):
             found[name] = Field(label, "number")
@@ -63,9 +64,14 @@ def testable_fields(tool: Tool) -> dict[str, Field]:
     return found
 
 
-def _options(schema: Json, definitions: Json) -> list[Json]:
-    options = [schema, *schema.get("anyOf", [])]
-    return [definitions.get(o.get("$ref", "").rpartition("/")[2], o) for o in options]
+def _options(schema: Json, tool: Tool) -> list[Json]:
+    """The schema's alternatives, and those of the definitions that they refer to."""
+    options = conditions.options(schema)
+    names = [option["$ref"].rpartition("/")[2] for option in options if "$ref" in option]
+    for name in names:
+        definitions = schema.get("$defs") or tool.parameters.get("$defs", {})
+        options += conditions.options(definitions.get(name, False))
+    return options
 
 
 def clean_condition(rule: Rule, condition: Condition) -> None:

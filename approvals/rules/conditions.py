@@ -8,6 +8,7 @@ from typing import Any
 
 from approvals.models import Condition
 from assistant.tools.tool import Json, Tool
+from project.text import scalars
 
 Operator = Condition.Operator
 
@@ -36,8 +37,17 @@ def fields(tool: Tool) -> Json:
 
 
 def is_numeric(schema: Json) -> bool:
-    options = [schema, *schema.get("anyOf", [])]
-    return any(option.get("type") in ("number", "integer") for option in options)
+    return bool(types(options(schema)) & {"number", "integer"})
+
+
+def options(schema: Json | bool) -> list[Json]:
+    """A schema and its alternatives. One from another server may be just `true`."""
+    listed = [schema, *schema.get("anyOf", [])] if isinstance(schema, dict) else []
+    return [option for option in listed if isinstance(option, dict)]
+
+
+def types(schemas: list[Json]) -> set[str]:
+    return {name for schema in schemas for name in scalars(schema.get("type"))}
 
 
 def holds(condition: Condition, tool: Tool, values: Json) -> bool:

@@ -32,7 +32,7 @@ class History(models.TextChoices):
     APPROVED = "approved", _("Approved")
     EDITED = "edited", _("Edited first")
     REJECTED = "rejected", _("Rejected")
-    OTHER = "other", _("No person's decision")
+    OTHER = "other", _("Other")
 
 
 @dataclass

@@ -18,6 +18,7 @@ from assistant.models.calls import State
 from assistant.tools import executor
 from assistant.tools.executor import UnfinishedError
 from assistant.tools.tool import Effect, Json, Kind, Tool, ToolError
+from project.accounts.customers import tenants_of
 
 logger = logging.getLogger(__name__)
 
@@ -169,10 +170,17 @@ def _still_permitted(call: ToolCall) -> Tool:
     if call.attempts > leases.MAX_ATTEMPTS:
         raise ToolError(INTERRUPTED.code, INTERRUPTED.message)
     tool = permitted_tool(call.requester, call.tool, call.conversation_id)
-    if tool.kind != call.kind or call.requester.tenant_id != call.tenant_id:
+    if tool.kind != call.kind or _has_left_its_tenant(call):
         raise ToolError("permission_denied", "The tool or the account changed since it was asked.")
     executor.confirm(tool, call.arguments)
     return tool
+
+
+def _has_left_its_tenant(call: ToolCall) -> bool:
+    if call.requester.tenant_id == call.tenant_id:
+        return False
+    # A guest who gains a customer id keeps their first tenant too.
+    return not (call.tenant_id and tenants_of(call.requester).filter(pk=call.tenant_id).exists())
 
 
 def _follows_an_unfinished_write(call: ToolCall) -> bool:

@@ -17,7 +17,8 @@ from project.accounts.customers import Customer, ensure_tenants, tenants_of
 from project.accounts.entrance import codes, links
 from project.accounts.models import SignInCode, Tenant, User
 from project.errors import ConflictError, InvalidError
-from tests.support.driving import together
+from tests.support.driving import Chat, approve, together
+from tests.support.model_server import call, say
 
 SECRET = "s" * 64
 ANN = "ann@example.com"
@@ -167,6 +168,14 @@ def test_a_guest_who_gains_an_id_keeps_their_account_and_orders(smtp):
     assert set(tenants_of(member)) == {as_guest, Tenant.objects.get(external_id="7")}
 
 
+def test_a_guests_request_still_runs_after_they_gain_an_id(model, supervisor):
+    letter = Chat(by_link(sub=None), model).propose(call("post_letter", to=ANN))
+    by_link()
+    model.script(say("Sent."))
+    approve(letter, supervisor)
+    assert letter.state == "succeeded"
+
+
 def test_a_guests_link_does_not_take_an_account_from_its_id():
     member = by_link()
     assert by_link(sub=None).tenant.external_id == ""
@@ -279,6 +288,13 @@ def test_a_code_ends_after_five_guesses_or_ten_minutes(client, smtp, wrong, minu
     for _ in range(wrong):
         enter(client, "0")
     assert bool(enter(client, code)) == works
+
+
+def test_an_address_is_forgotten_once_it_counts_towards_no_limit():
+    old, new = codes.ask("old@example.com"), codes.ask(ANN)
+    SignInCode.objects.filter(pk=old.pk).update(created_at=timezone.now() - timedelta(hours=25))
+    codes.forget_old()
+    assert SignInCode.objects.get() == new
 
 
 def test_asking_is_limited_for_each_address_and_each_client(client, smtp):

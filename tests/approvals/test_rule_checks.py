@@ -1,3 +1,4 @@
+from dataclasses import replace
 from decimal import Decimal
 from enum import StrEnum
 from typing import Literal
@@ -90,3 +91,17 @@ def test_a_value_as_people_type_it_is_stored_so_that_it_matches(field, operator,
 def test_a_condition_that_could_never_hold_is_refused(field, operator, typed, message):
     with pytest.raises(ValidationError, match=message):
         cleaned(field, operator, typed)
+
+
+def test_schemas_as_other_servers_write_them_are_understood():
+    properties = {
+        "anything": True,
+        "count": {"type": ["integer", "null"]},
+        "note": {"anyOf": [False, {"type": "string"}]},
+    }
+    fields = checks.testable_fields(replace(ship, parameters={"properties": properties}))
+    assert {name: field.kind for name, field in fields.items()} == {
+        "arguments.count": "number",
+        "arguments.note": "text",
+        "facts.speed": "choice",
+    }

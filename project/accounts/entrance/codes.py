@@ -33,7 +33,6 @@ LIMITS = {timedelta(minutes=10): 3, timedelta(days=1): 10}
 
 def ask(email: str) -> SignInCode:
     now = timezone.now()
-    SignInCode.objects.filter(created_at__lt=now - max(LIMITS)).delete()
     # Stored before it is counted, so that requests in parallel count each other.
     asked = SignInCode.objects.create(email=email.lower())
     recent = SignInCode.objects.filter(email=asked.email)
@@ -52,6 +51,11 @@ def send_due() -> None:
         unsent = SignInCode.objects.filter(pk=asked.pk, is_due=True)
         if unsent.update(is_due=False, hash=_hash(code) if is_known else "") and is_known:
             _send(asked.email, code)
+
+
+def forget_old() -> None:
+    """A periodic job, since the rows hold strangers' addresses."""
+    SignInCode.objects.filter(created_at__lt=timezone.now() - max(LIMITS)).delete()
 
 
 def redeem(asked_id: str, typed: str) -> User:
