@@ -12,7 +12,7 @@ from celery import Celery
 from tests.faults.people import RECIPIENT, WRITES
 from tests.support.servers import wait_for
 
-LEASE_SECONDS = 3
+LEASE_SECONDS = 4
 TOOL_SECONDS = 15
 
 
