@@ -4,6 +4,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from approvals.models import ApprovalRequest, Requirement, Vote
 from project.accounts.models import User
+from project.database import ExistsByRow
 
 
 def requests(user: User) -> QuerySet[ApprovalRequest]:
@@ -15,7 +16,7 @@ def routed_to(user: User) -> QuerySet[ApprovalRequest]:
     if not user.is_supervisor:
         return ApprovalRequest.objects.none()
     voted = Vote.objects.filter(revision__request=OuterRef("pk"), voter=user)
-    theirs = Q(Exists(_asking(user))) | Q(Exists(voted)) | ~Q(approved_by_rule="")
+    theirs = Q(ExistsByRow(_asking(user))) | Q(ExistsByRow(voted)) | ~Q(approved_by_rule="")
     return ApprovalRequest.objects.filter(theirs).exclude(call__requester=user)
 
 

@@ -2,13 +2,14 @@
 
 from typing import TypedDict
 
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, OuterRef, Q, QuerySet, Value, When
 from django_stubs_ext import WithAnnotations
 
 from assistant.gate import gate
 from assistant.models import Conversation, ToolCall
 from assistant.models.calls import State
 from project.accounts.models import User
+from project.database import ExistsByRow
 
 
 class HasState(TypedDict):
@@ -20,7 +21,7 @@ def conversations(user: User) -> QuerySet[Conversation]:
         return Conversation.objects.all()
     visible = Q(owner=user)
     if user.is_supervisor:
-        visible |= Q(Exists(gate().reviewable(user).filter(conversation=OuterRef("pk"))))
+        visible |= Q(ExistsByRow(gate().reviewable(user).filter(conversation=OuterRef("pk"))))
         visible |= Q(is_handed_over=True)
     return Conversation.objects.filter(visible)
 
@@ -30,15 +31,15 @@ def calls(user: User) -> QuerySet[ToolCall]:
         return ToolCall.objects.all()
     visible = Q(requester=user)
     if user.is_supervisor:
-        visible |= Q(Exists(gate().reviewable(user).filter(pk=OuterRef("pk"))))
+        visible |= Q(ExistsByRow(gate().reviewable(user).filter(pk=OuterRef("pk"))))
     return ToolCall.objects.filter(visible)
 
 
 def with_state(rows: QuerySet[Conversation]) -> "QuerySet[WithAnnotations[Conversation, HasState]]":
     """Add `state`. One query reads it, so work that changes hands never shows as idle."""
     own = ToolCall.objects.filter(conversation=OuterRef("pk"))
-    busy = Q(due_at__isnull=False) | Q(Exists(own.filter(due_at__isnull=False, held=False)))
-    waiting = Exists(own.filter(state__in=[State.AWAITING_APPROVAL, State.APPROVED]))
+    busy = Q(due_at__isnull=False) | Q(ExistsByRow(own.filter(due_at__isnull=False, held=False)))
+    waiting = ExistsByRow(own.filter(state__in=[State.AWAITING_APPROVAL, State.APPROVED]))
     return rows.annotate(
         state=Case(
             When(busy, then=Value(Conversation.State.WORKING)),

@@ -240,7 +240,8 @@ else:
     # A process that freezes inside a transaction must not hold its locks for ever.
     _longest_pause = int(1000 * (SAYSO_TOOL_SECONDS + SAYSO_LEASE_SECONDS))
     DATABASES["default"]["OPTIONS"] = {
-        "options": f"-c idle_in_transaction_session_timeout={_longest_pause}",
+        # Compiling a query takes longer than running any that a page makes.
+        "options": f"-c jit=off -c idle_in_transaction_session_timeout={_longest_pause}",
         # A server that vanishes without a word is noticed within a minute.
         "connect_timeout": 10,
         "keepalives_idle": 30,
@@ -252,7 +253,6 @@ else:
             "max_size": setting("SAYSO_DATABASE_CONNECTIONS", Annotated[int, Field(ge=2)], 20),
             # Short, because the pauses between its tries double until then.
             "reconnect_timeout": 6,
-            "timeout": 15,
         },
     }
 
