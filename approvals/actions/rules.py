@@ -26,7 +26,8 @@ def save_rule(rule: Rule, tests: Sequence[Condition], *, actor: User) -> None:
     _check_permission(actor, "change" if rule.pk else "add")
     old = _locked(rule) if rule.pk else None
     _validate(rule, tests)
-    before, after = old and values(old, old.conditions.all()), values(rule, tests)
+    before = values(old, old.conditions.all()) if old else None
+    after = values(rule, tests)
     if before == after:
         return
     _review_pending({rule.tool, (old or rule).tool})

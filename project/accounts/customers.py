@@ -72,7 +72,7 @@ def ensure_tenants(customers: Iterable[Customer]) -> dict[Key, int]:
     for customer in customers:
         known = latest.get(customer.key, customer)
         latest[customer.key] = max(customer, known, key=lambda c: (bool(c.email), c.as_of))
-    ids = {}
+    ids: dict[Key, int] = {}
     for batch in _batches(list(latest)):
         tenants = _existing(batch)
         if missing := [key for key in batch if key not in tenants]:
