@@ -192,3 +192,14 @@ def test_the_api_names_the_field_at_fault(api, admin):
         refused = api(admin, "put", "/orders/A-1", NEW_ORDER | {field: value})
         assert (refused.status_code, list(refused.json()["fields"])) == (422, [field])
     assert not Order.objects.exists()
+
+
+def test_the_upload_page_refuses_too_much_beside_its_field(client, admin, monkeypatch):
+    def post():
+        return client.post("/helpdesk/import/", {"chosen": SimpleUploadedFile("o.csv", ORDERS)})
+
+    client.force_login(admin)
+    assert post().url == Upload.objects.get().get_absolute_url()
+    monkeypatch.setattr(reading, "MAX_BYTES", 10)
+    assert "Split it" in post().context["form"].errors["chosen"][0]
+    assert Upload.objects.count() == 1
