@@ -40,7 +40,7 @@ class FilterForm(forms.Form):
     def __init__(self, data: QueryDict, user: User) -> None:
         super().__init__(data, label_suffix="")
         self.user = user
-        self.tab = Tab(data["tab"]) if data.get("tab") in Tab.values else Tab.PENDING
+        self.tab = next((tab for tab in Tab if tab == data.get("tab")), Tab.PENDING)
         writes = {n: t.title for n, t in registry.all_tools().items() if t.kind == Kind.WRITE}
         self.fields["tool"] = forms.ChoiceField(
             label=_("Action"), required=False, choices={"": _("All actions"), **writes}

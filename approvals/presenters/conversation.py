@@ -14,8 +14,8 @@ def excerpt(
     conversation: Conversation, call: ToolCall, origins: Collection[Origin]
 ) -> transcripts.Transcript:
     """It reaches back to the call, and to every place that one of its values came from."""
-    entries = conversation.entries.filter(pk__in={origin.entry_id for origin in origins})
-    calls = conversation.calls.filter(pk__in={origin.call_id for origin in origins})
+    entries = conversation.entries.filter(pk__in={o.entry_id for o in origins if o.entry_id})
+    calls = conversation.calls.filter(pk__in={o.call_id for o in origins if o.call_id})
     places = [
         max(0, (call.step or 0) - LEAD_UP),
         entries.aggregate(first=Min("position"))["first"],
