@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run test lint requirements
+.PHONY: run test lint messages requirements
 
 run: .venv/installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
@@ -16,6 +16,11 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
+
+# Gathers marked text into the catalogue, and compiles it. It needs gettext.
+messages: .venv/installed
+	$(BIN)/python manage.py makemessages --all
+	$(BIN)/python manage.py compilemessages --ignore .venv
 
 # Pins the ranges in pyproject.toml, for every platform. It needs uv.
 requirements:

@@ -12,6 +12,7 @@ from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools.tool import Json, Tool
 from project.accounts.models import User
+from project.localisation import site_midnight, site_today
 
 
 class ApprovalGate(Gate):
@@ -80,7 +81,7 @@ def _may_approve_unseen(rule: Rule, call: ToolCall, tool: Tool) -> bool:
         return False
     # The lock makes parallel calls count one after another.
     call.requester.lock()
-    midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+    midnight = site_midnight(site_today())
     today = ApprovalRequest.objects.filter(call__requester=call.requester, created_at__gte=midnight)
     if today.exclude(approved_by_rule="").count() < rule.daily_cap:
         return True

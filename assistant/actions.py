@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from assistant import language_models, wake
 from assistant.assistants import access as assistants
@@ -53,13 +54,14 @@ def send_message(
     if len(idempotency_key) > 255:
         raise InvalidError(_("An idempotency key may have 255 characters."))
     if len(text) > (most := language_models.max_message_characters(conversation.model_name)):
-        message = _("That message is too long: the most is %(most)s characters.") % {"most": most}
-        transcript.record_event(conversation, "limit.reached", actor=actor, limit=message)
-        raise InvalidError(message)
+        message = gettext_noop("That message is too long: the most is %(most)s characters.")
+        limit = message % {"most": most}
+        transcript.record_event(conversation, "limit.reached", actor=actor, limit=limit)
+        raise InvalidError(_(message) % {"most": most})
     try:
         return _store_message(conversation, text, actor, idempotency_key)
     except LimitError as error:
-        transcript.record_event(conversation, "limit.reached", actor=actor, limit=error.message)
+        transcript.record_event(conversation, "limit.reached", actor=actor, limit=error.limit)
         raise
 
 
@@ -89,7 +91,7 @@ def stop(conversation: Conversation, *, actor: User) -> None:
         transcript.append(locked, Entry.Kind.MODEL, text=locked.draft)
     elif not locked.answer_owed and (unanswered := transcript.inbox(locked).first()):
         transcript.admit(locked, unanswered)
-    transcript.end_turn(locked, Entry.Notice.STOPPED, _("You stopped this answer."))
+    transcript.end_turn(locked, Entry.Notice.STOPPED, gettext_noop("You stopped this answer."))
     transcript.record_event(locked, "turn.stopped", actor=actor)
     has_work = locked.open_step is not None or transcript.inbox(locked).exists()
     transcript.release(locked, has_work=has_work)
@@ -159,8 +161,11 @@ def _check_rate(actor: User) -> None:
     most = settings.SAYSO_MESSAGES_PER_MINUTE
     for oldest in recent.values_list("created_at", flat=True)[most - 1 : most]:
         seconds = int((oldest - minute_ago).total_seconds()) + 1
-        message = _("You are sending messages too quickly. Try again in %(seconds)s seconds.")
-        raise LimitError(message % {"seconds": seconds}, retry_after=seconds)
+        raise LimitError(
+            gettext_noop("You are sending messages too quickly. Try again in %(seconds)s seconds."),
+            retry_after=seconds,
+            seconds=seconds,
+        )
 
 
 def _check_may_chat(actor: User) -> None:

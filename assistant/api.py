@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext
 from ninja import Field, Header, Query, Router, Schema
 
 from assistant import access, actions, reading
@@ -47,6 +48,10 @@ class MessageOut(Schema):
     @staticmethod
     def resolve_role(entry: Entry) -> str:
         return ROLES[Entry.Kind(entry.kind)]
+
+    @staticmethod
+    def resolve_text(entry: Entry) -> str:
+        return gettext(entry.text) if entry.kind == Entry.Kind.NOTICE else entry.text
 
 
 class CallOut(Schema):

@@ -7,7 +7,7 @@ one request, however many run at once.
 
 from collections.abc import Generator
 from contextlib import closing
-from datetime import datetime, time, timedelta
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -15,7 +15,7 @@ import genai_prices
 from django.conf import settings
 from django.db.models import F, Q, QuerySet, Sum
 from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 from genai_prices.types import ModelPrice
 
 from assistant import language_models
@@ -33,6 +33,7 @@ from assistant.providers.base import (
 from project.accounts.models import User
 from project.database import release_connection
 from project.errors import LimitError
+from project.localisation import site_midnight, site_today
 
 
 class BudgetHeldError(LimitError):
@@ -104,7 +105,7 @@ def _hold(user: User, model: str, at_most: Usage) -> Spend | None:
     unit, amount = _amount(cost(model, at_most), at_most)
     if not amount:
         return None
-    now, today = timezone.now(), timezone.localdate()
+    now, today = timezone.now(), site_today()
     until = now + timedelta(seconds=settings.SAYSO_TURN_SECONDS)
     hold = Spend.objects.create(user=user, day=today, held_until=until, **{unit: amount})
     others = Spend.objects.filter(day=today).exclude(pk=hold.pk)
@@ -112,9 +113,11 @@ def _hold(user: User, model: str, at_most: Usage) -> Spend | None:
         return hold
     hold.delete()
     if reason := _why_not(others.exclude(held_until__gt=now), user, unit):
-        midnight = timezone.make_aware(datetime.combine(today + timedelta(days=1), time()))
+        midnight = site_midnight(today + timedelta(days=1))
         raise LimitError(reason, retry_after=int((midnight - now).total_seconds()) + 1)
-    raise BudgetHeldError(_("Too much is being asked at once. Try again shortly."), retry_after=1)
+    raise BudgetHeldError(
+        gettext_noop("Too much is being asked at once. Try again shortly."), retry_after=1
+    )
 
 
 def _why_not(rows: QuerySet[Spend], user: User, unit: str) -> str:
@@ -124,9 +127,11 @@ def _why_not(rows: QuerySet[Spend], user: User, unit: str) -> str:
     }[unit]
     used = rows.aggregate(own=Sum(unit, filter=Q(user=user)), site=Sum(unit))
     if (used["own"] or 0) >= own_limit:
-        return _("You have reached today's limit. Please try again tomorrow.")
+        return gettext_noop("You have reached today's limit. Please try again tomorrow.")
     if (used["site"] or 0) >= site_limit:
-        return _("The assistant has reached its limit for today. Please try again tomorrow.")
+        return gettext_noop(
+            "The assistant has reached its limit for today. Please try again tomorrow."
+        )
     return ""
 
 

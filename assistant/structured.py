@@ -50,7 +50,7 @@ def _ask(context: Context, model: str, request: Request) -> Reply:
         meter = budget.Meter(context.user, model, request)
     except LimitError as error:
         message = "The limit on model use has been reached."
-        _record(context, "limit.reached", limit=error.message)
+        _record(context, "limit.reached", limit=error.limit)
         raise ToolError("limit_reached", message, retry_after_seconds=error.retry_after) from None
     started = time.monotonic()
     try:

@@ -1,5 +1,7 @@
 """Why an action was refused. Pages and the API show the message and use the status."""
 
+from django.utils.translation import gettext
+
 
 class ActionError(Exception):
     status = 400
@@ -42,6 +44,8 @@ class LimitError(ActionError):
     status = 429
     code = "limit_reached"
 
-    def __init__(self, message: str, *, retry_after: int | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, *, retry_after: int | None = None, **values: object) -> None:
+        """`message` is in English, as the audit record keeps it. The actor gets a translation."""
+        super().__init__(gettext(message) % values)
+        self.limit = message % values
         self.retry_after = retry_after

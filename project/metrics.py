@@ -21,6 +21,7 @@ from assistant.audit.models import Payload
 from assistant.models import Conversation, Spend, ToolCall
 from assistant.models.calls import State
 from project import broker, pools
+from project.localisation import site_today
 
 RECENT = timedelta(minutes=5)
 QUANTILES = [0.5, 0.95, 0.99]
@@ -88,7 +89,7 @@ def _models() -> Iterator[Gauge]:
 
 
 def _spend() -> Iterator[Gauge]:
-    charged = Spend.objects.filter(day=timezone.localdate()).exclude(held_until__gt=timezone.now())
+    charged = Spend.objects.filter(day=site_today()).exclude(held_until__gt=timezone.now())
     today = charged.aggregate(usd=Sum("usd", default=0), tokens=Sum("tokens", default=0))
     yield Gauge("sayso_spend_today_usd", "Model spend since midnight.", float(today["usd"]))
     yield Gauge("sayso_unpriced_tokens_today", "Of models with no known price.", today["tokens"])

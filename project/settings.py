@@ -181,6 +181,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "project.accounts.events.actor_middleware",
+    "project.localisation.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
@@ -219,6 +220,10 @@ NINJA_PAGINATION_CLASS = "project.pagination.Pagination"
 NINJA_PAGINATION_MAX_LIMIT = 500
 
 LANGUAGE_CODE = "en"
+LANGUAGES = [("en", _("English")), ("es", _("Spanish"))]
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
+LANGUAGE_COOKIE_SAMESITE = "Lax"
+LOCALE_PATHS = [PROJECT_DIR / "locale"]
 TIME_ZONE = str(setting("SAYSO_TIME_ZONE", ZoneInfo, "UTC"))
 
 # Database

@@ -2,6 +2,7 @@ from allauth.account.decorators import secure_admin_login
 from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
+from django.views.i18n import set_language
 
 from assistant.mcp import views as mcp
 from project import branding, metrics, views
@@ -25,6 +26,7 @@ urlpatterns = [
     path("readyz", views.readiness, name="readiness"),
     path("mcp", mcp.endpoint, name="mcp"),
     path("metrics", metrics.view, name="metrics"),
+    path("language/", set_language, name="set_language"),
     path("live/", stream.events, name="live"),
 ]
 if settings.SAYSO_HELPDESK:

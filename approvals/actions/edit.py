@@ -14,6 +14,7 @@ from assistant.models.calls import OPEN
 from assistant.tools.tool import ArgumentsError, Json, Tool
 from project.accounts.models import User
 from project.errors import InvalidError
+from project.localisation import wording
 from project.text import canonical
 
 
@@ -32,7 +33,8 @@ def check(request: ApprovalRequest, arguments: Json) -> Edit:
     if proposal.refusal or proposal.tool is None or proposal.arguments is None:
         refusal = proposal.refusal
         problems = refusal.problems if isinstance(refusal, ArgumentsError) else {}
-        raise InvalidError(str(refusal), fields=problems)
+        message = wording("error", refusal.code, refusal.message) if refusal else ""
+        raise InvalidError(message, fields=problems)
     return Edit(proposal.tool, proposal.arguments, proposal.facts)
 
 

@@ -40,7 +40,7 @@ class ArgumentsForm(forms.Form):
             )
             field.label = label(name)
             if isinstance(described := properties.get(name), dict):
-                field.help_text = described.get("description", "")
+                field.help_text = _(described.get("description", ""))
 
     @property
     def arguments(self) -> Json:
@@ -55,7 +55,8 @@ class ArgumentsForm(forms.Form):
 
     def add_refusal(self, error: InvalidError) -> None:
         """Put each of the tool's objections beside its field."""
-        for path, problem in (error.fields or {"": error.message}).items():
+        for path, objection in (error.fields or {"": error.message}).items():
+            problem = _(objection)
             name, _dot, within = path.partition(".")
             if field := self.fields.get(PREFIX + name):
                 is_nested = within and isinstance(field, JsonField)

@@ -29,14 +29,21 @@ class Notification(models.Model):
     # Also a webhook's message id, which stays the same on every try.
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     request = models.ForeignKey(
-        ApprovalRequest, on_delete=models.CASCADE, related_name="notifications"
+        ApprovalRequest,
+        verbose_name=_("request"),
+        on_delete=models.CASCADE,
+        related_name="notifications",
     )
     kind = models.CharField(_("about"), max_length=30, choices=Kind)
     # The state that the call was in, so that a later try says the same as the first.
     call_state = models.CharField(max_length=20)
     channel = models.CharField(_("channel"), max_length=10, choices=Channel)
     recipient = models.ForeignKey(
-        settings.AUTH_USER_MODEL, on_delete=models.CASCADE, null=True, related_name="+"
+        settings.AUTH_USER_MODEL,
+        verbose_name=_("recipient"),
+        on_delete=models.CASCADE,
+        null=True,
+        related_name="+",
     )
     created_at = models.DateTimeField(_("created"), default=timezone.now)
 
@@ -48,6 +55,7 @@ class Notification(models.Model):
 
     class Meta:
         verbose_name = _("unsent notification")
+        verbose_name_plural = _("unsent notifications")
         indexes = [models.Index(fields=["channel", "due_at"], name="notifications_due")]
 
     def __str__(self) -> str:

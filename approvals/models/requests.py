@@ -29,7 +29,7 @@ class ApprovalRequest(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     call = models.OneToOneField(ToolCall, on_delete=models.CASCADE, related_name="request")
-    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+    state = models.CharField(_("state"), max_length=10, choices=State, default=State.PENDING)
     # Empty only inside the transaction that makes the request.
     revision = models.ForeignKey(
         "Revision", on_delete=models.SET_NULL, null=True, related_name="+", db_index=False
@@ -37,9 +37,9 @@ class ApprovalRequest(models.Model):
     # The name of the rule that approved it, where no person did.
     approved_by_rule = models.CharField(max_length=120, blank=True)
 
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
     remind_at = models.DateTimeField(null=True)
-    expires_at = models.DateTimeField()
+    expires_at = models.DateTimeField(_("expires"))
     # When `approvals.deadlines` should next look at it.
     due_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
@@ -48,6 +48,7 @@ class ApprovalRequest(models.Model):
 
     class Meta:
         verbose_name = _("request")
+        verbose_name_plural = _("requests")
         indexes = [
             models.Index(fields=["state", "created_at"], name="requests_in_order"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="requests_due"),

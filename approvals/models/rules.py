@@ -57,6 +57,7 @@ class Rule(models.Model):
 
     last_editor = models.ForeignKey(
         settings.AUTH_USER_MODEL,
+        verbose_name=_("last editor"),
         on_delete=models.SET_NULL,
         null=True,
         editable=False,
@@ -64,6 +65,8 @@ class Rule(models.Model):
     )
 
     class Meta:
+        verbose_name = _("rule")
+        verbose_name_plural = _("rules")
         ordering = ["name"]
         constraints = [
             models.CheckConstraint(condition=Q(quorum__gte=1), name="rule_needs_someone"),

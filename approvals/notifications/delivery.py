@@ -13,6 +13,7 @@ from django.utils import timezone
 from approvals.models import Notification
 from approvals.notifications import audience, outbox, senders
 from assistant.calls import states
+from project import localisation
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +52,8 @@ def deliver(channel: Channel) -> None:
         try:
             rows = claimed.select_related("request__call", "recipient").order_by("created_at")
             if news := [row for row in rows if audience.is_news(row)]:
-                SENDERS[channel](news)
+                with localisation.writing_to(news[0].recipient):
+                    SENDERS[channel](news)
         except Exception as error:
             _postpone(claimed, _describe(error))
         else:

@@ -18,6 +18,7 @@ from approvals.rules.conditions import COMPARISONS, DOMAINS, Operator
 from assistant.tools import registry
 from assistant.tools.tool import Json, Kind, Tool
 from project.accounts.models import supervisor_groups, supervisors
+from project.localisation import wording
 
 NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 TRUTHS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
@@ -50,7 +51,9 @@ def testable_fields(tool: Tool) -> dict[str, Field]:
     for name, schema in conditions.fields(tool).items():
         if not (options := _options(schema, tool)):
             continue
-        label = capfirst(str(schema.get("title") or name.partition(".")[2].replace("_", " ")))
+        key = name.partition(".")[2]
+        title = str(schema.get("title") or key.replace("_", " "))
+        label = wording("field", key, capfirst(title))
         types = conditions.types(options)
         choices = [str(c) for option in options for c in option.get("enum", []) if c is not None]
         if conditions.is_numeric(schema):

@@ -13,6 +13,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from assistant.audit.index import ERRORS, STATES, UNFINISHED
 from assistant.audit.kinds import KINDS
@@ -64,8 +65,14 @@ class SearchField(forms.CharField):
 
 
 class Period(forms.Form):
-    since = DayField(label=_("From"))
-    until = DayField(label=_("To"))
+    since = DayField(label=pgettext_lazy("first day", "From"))
+    until = DayField(label=pgettext_lazy("last day", "To"))
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        # Days are the site's, so that a link or an export means the same to every reader.
+        if (zone := timezone.get_default_timezone_name()) != timezone.get_current_timezone_name():
+            self.fields["since"].help_text = _("Days in %(zone)s") % {"zone": zone}
 
     def clean(self) -> None:
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
@@ -78,7 +85,7 @@ class Period(forms.Form):
         return {name: self.data[name] for name in self.fields if self.data.get(name)}
 
     def within(self, rows: QuerySet[Row]) -> QuerySet[Row]:
-        zone = timezone.get_current_timezone()
+        zone = timezone.get_default_timezone()
         if since := self.cleaned_data["since"]:
             rows = rows.filter(at__gte=datetime.combine(since, time.min, zone))
         if until := self.cleaned_data["until"]:

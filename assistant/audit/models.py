@@ -14,14 +14,14 @@ from assistant.audit.kinds import KINDS
 class Event(models.Model):
     """An immutable header. Its ids are not foreign keys: it outlives what it names."""
 
-    kind = models.CharField(max_length=40)
-    at = models.DateTimeField()
-    tool = models.CharField(max_length=64, blank=True)
-    actor_id = models.BigIntegerField(null=True)
-    tenant_id = models.BigIntegerField(null=True)
-    call_id = models.UUIDField(null=True, db_index=True)
-    conversation_id = models.UUIDField(null=True)
-    payload_hash = models.CharField(max_length=64)
+    kind = models.CharField(_("kind"), max_length=40)
+    at = models.DateTimeField(_("time"))
+    tool = models.CharField(_("tool"), max_length=64, blank=True)
+    actor_id = models.BigIntegerField(_("actor id"), null=True)
+    tenant_id = models.BigIntegerField(_("tenant id"), null=True)
+    call_id = models.UUIDField(_("call id"), null=True, db_index=True)
+    conversation_id = models.UUIDField(_("conversation id"), null=True)
+    payload_hash = models.CharField(_("payload hash"), max_length=64)
 
     class Meta:
         verbose_name = _("event")

@@ -14,6 +14,7 @@ from django.utils.crypto import salted_hmac
 from assistant.helpdesk import mail
 from assistant.helpdesk.actions.tickets import announce, record_event
 from assistant.helpdesk.models import Reply
+from project import localisation
 
 logger = logging.getLogger(__name__)
 
@@ -39,11 +40,13 @@ def _try(reply: Reply) -> None:
         _finish(reply, "ticket.reply_not_mailed")
         return
     link = settings.SAYSO_PUBLIC_URL and settings.SAYSO_PUBLIC_URL + ticket.get_absolute_url()
+    with localisation.writing_to(ticket.requester):
+        body = render_to_string("helpdesk/reply_mail.txt", {"reply": reply, "link": link})
     try:
         mail.send(
             to=to,
             subject=f"[{ticket}] {ticket.subject}",
-            body=render_to_string("helpdesk/reply_mail.txt", {"reply": reply, "link": link}),
+            body=body,
             # The same on every try, so that a mailbox drops a second copy.
             key=salted_hmac("reply", str(reply.pk), algorithm="sha256").hexdigest()[:32],
             user=ticket.requester,

@@ -12,6 +12,7 @@ from assistant.helpdesk.importing import reading
 from assistant.helpdesk.importing.saving import Saver
 from assistant.helpdesk.models import Order, Ticket
 from project.accounts.models import User
+from project.localisation import site_today
 
 FILES = Path(__file__).parent / "samples"
 
@@ -40,7 +41,7 @@ def add(users: dict[str, User], **kwargs: Any) -> None:
 def _add_order(
     owner: User, order_id: str, days_ago: int, status: str, total: str, items: dict[str, int]
 ) -> None:
-    placed_on, digits = timezone.localdate() - timedelta(days_ago), order_id.removeprefix("ORD-")
+    placed_on, digits = site_today() - timedelta(days_ago), order_id.removeprefix("ORD-")
     order = Order(
         external_id=order_id,
         tenant=owner.tenant,

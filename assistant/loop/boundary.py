@@ -1,7 +1,7 @@
 """Between two model calls: results, late outcomes and new messages enter the transcript."""
 
 from django.conf import settings
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from assistant import language_models
 from assistant.calls import results
@@ -59,10 +59,12 @@ def _close_step(conversation: Conversation, calls: list[ToolCall]) -> None:
     if not conversation.answer_owed:
         return
     if any(call.error and call.error["code"] == ALREADY_REJECTED for call in calls):
-        text = _("That request was rejected, so it was not sent again. You can ask anew.")
+        text = gettext_noop(
+            "That request was rejected, so it was not sent again. You can ask anew."
+        )
         transcript.end_turn(conversation, Entry.Notice.REPEATED, text)
     elif conversation.steps >= settings.SAYSO_MAX_STEPS:
-        text = _("The assistant took too many steps without reaching an answer.")
+        text = gettext_noop("The assistant took too many steps without reaching an answer.")
         transcript.fail_turn(conversation, Entry.Notice.LIMIT, text)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from assistant import budget, language_models, leases
 from assistant.assistants import access
@@ -59,7 +59,7 @@ class Generation:
 
     def reply(self) -> Reply:
         if not access.may_continue(self.conversation):
-            raise TurnLimitError(_("This assistant is no longer available to you."))
+            raise TurnLimitError(gettext_noop("This assistant is no longer available to you."))
         # An assistant's own model was chosen on purpose, so no other stands in for it.
         assistant = self.conversation.assistant
         fallback = "" if assistant and assistant.model else settings.SAYSO_FALLBACK_MODEL
@@ -128,7 +128,7 @@ class Generation:
             except budget.BudgetHeldError:
                 self._wait(random.uniform(0.2, 1))  # noqa: S311
             except LimitError as error:
-                raise TurnLimitError(error.message) from None
+                raise TurnLimitError(error.limit) from None
 
     def _stream(self, meter: budget.Meter, request: Request) -> Reply:
         with closing(meter.stream(request)) as events:
@@ -137,7 +137,7 @@ class Generation:
                     return event
                 self.draft.text += event
                 self._check_wanted()
-        raise ProviderError(_("The model's reply was cut off."), retryable=True)
+        raise ProviderError(gettext_noop("The model's reply was cut off."), retryable=True)
 
     def _check_wanted(self) -> None:
         self._time_left()
@@ -157,7 +157,7 @@ class Generation:
     def _time_left(self) -> float:
         left: float = settings.SAYSO_TURN_SECONDS - self.conversation.worked_seconds - self.seconds
         if left <= 0:
-            raise TurnLimitError(_("The assistant took too long, so it was stopped."))
+            raise TurnLimitError(gettext_noop("The assistant took too long, so it was stopped."))
         return left
 
     def _record(self, meter: budget.Meter, started: float, **outcome: Any) -> None:

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from assistant import language_models, leases
 from assistant.calls import proposals
@@ -36,7 +36,7 @@ def advance(conversation_id: UUID | str) -> None:
 
 def _begin(conversation: Conversation) -> bool:
     if conversation.attempts > leases.MAX_ATTEMPTS:
-        _fail(conversation, Entry.Notice.FAILED, _("Something went wrong on our side."))
+        _fail(conversation, Entry.Notice.FAILED, gettext_noop("Something went wrong on our side."))
         return False
     if not boundary.cross(conversation):
         transcript.release(conversation, has_work=False)
@@ -54,7 +54,7 @@ def _take_step(conversation: Conversation) -> None:
     except (ProviderError, TurnLimitError) as error:
         notice = Entry.Notice.LIMIT if isinstance(error, TurnLimitError) else Entry.Notice.FAILED
         with _holding(conversation) as locked:
-            _fail(locked, notice, _(str(error)))
+            _fail(locked, notice, str(error))
     else:
         proposed = _check_calls(conversation, reply)
         with _holding(conversation) as locked:
@@ -123,12 +123,14 @@ def _finish(conversation: Conversation, stop: Stop, *, is_empty: bool) -> None:
         return
     conversation.answer_owed = False
     if stop == Stop.REFUSED:
-        text = _("The model declined to answer that.")
+        text = gettext_noop("The model declined to answer that.")
         transcript.end_turn(conversation, Entry.Notice.DECLINED, text)
     elif is_empty:
-        transcript.fail_turn(conversation, Entry.Notice.FAILED, _("The model gave no answer."))
+        transcript.fail_turn(
+            conversation, Entry.Notice.FAILED, gettext_noop("The model gave no answer.")
+        )
     elif stop != Stop.DONE:
-        text = _("That answer reached its length limit and was cut short.")
+        text = gettext_noop("That answer reached its length limit and was cut short.")
         transcript.end_turn(conversation, Entry.Notice.CUT_SHORT, text)
 
 

@@ -45,7 +45,7 @@ def start_turn(conversation: Conversation) -> None:
 
 
 def end_turn(conversation: Conversation, notice: Entry.Notice, text: str) -> None:
-    """End the turn without an answer, and tell the user why."""
+    """End the turn without an answer. `text` says why, in English: each reader gets their own."""
     conversation.answer_owed = False
     append(conversation, Entry.Kind.NOTICE, notice=notice, text=text)
 

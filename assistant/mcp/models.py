@@ -25,6 +25,7 @@ class Server(Restricted):
     class Meta:
         ordering = ["name"]
         verbose_name = _("MCP server")
+        verbose_name_plural = _("MCP servers")
 
     def __str__(self) -> str:
         return self.name
@@ -55,6 +56,7 @@ class ServerTool(models.Model):
     class Meta:
         ordering = ["name"]
         verbose_name = _("tool")
+        verbose_name_plural = _("tools")
 
     def __str__(self) -> str:
         return self.name

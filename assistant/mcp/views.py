@@ -5,6 +5,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
+from project import localisation
 from project.api import BearerToken
 
 PASSED_ON = ("accept", "content-type", "mcp-")
@@ -14,6 +15,7 @@ PASSED_ON = ("accept", "content-type", "mcp-")
 @csrf_exempt
 @never_cache
 @require_POST
+@localisation.using()
 def endpoint(request: HttpRequest) -> HttpResponse:
     # The SDK takes a second to load, which most processes never need to spend.
     from assistant.mcp import server

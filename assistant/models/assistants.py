@@ -44,6 +44,7 @@ class Assistant(Restricted):
     class Meta:
         ordering = ["name"]
         verbose_name = _("assistant")
+        verbose_name_plural = _("assistants")
 
     def __str__(self) -> str:
         return self.name

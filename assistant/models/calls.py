@@ -41,13 +41,22 @@ class ToolCall(Leased):
         MCP = "mcp", _("MCP")
 
     requester = models.ForeignKey(
-        settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="calls", db_index=False
+        settings.AUTH_USER_MODEL,
+        verbose_name=_("requester"),
+        on_delete=models.CASCADE,
+        related_name="calls",
+        db_index=False,
     )
     # The requester's tenant when they asked.
     tenant = models.ForeignKey(
-        Tenant, on_delete=models.PROTECT, null=True, related_name="+", db_index=False
+        Tenant,
+        verbose_name=_("tenant"),
+        on_delete=models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
     )
-    origin = models.CharField(max_length=10, choices=Origin, default=Origin.CHAT)
+    origin = models.CharField(_("origin"), max_length=10, choices=Origin, default=Origin.CHAT)
     conversation = models.ForeignKey(
         Conversation, on_delete=models.CASCADE, null=True, related_name="calls", db_index=False
     )
@@ -55,11 +64,11 @@ class ToolCall(Leased):
     step = models.PositiveIntegerField(null=True)
     index = models.PositiveIntegerField(default=0)
 
-    tool = models.CharField(max_length=64)
+    tool = models.CharField(_("tool"), max_length=64)
     # Blank where the tool is not known.
-    kind = models.CharField(max_length=5, choices=Kind, blank=True)
+    kind = models.CharField(_("kind"), max_length=5, choices=Kind, blank=True)
     effect = models.CharField(max_length=10, choices=Effect, blank=True)
-    state = models.CharField(max_length=20, choices=State, default=State.PROPOSED)
+    state = models.CharField(_("state"), max_length=20, choices=State, default=State.PROPOSED)
 
     # Validated, as canonical JSON: before any edit, and as they will run. Blank if invalid.
     original_arguments_json = models.TextField(blank=True)
@@ -74,14 +83,15 @@ class ToolCall(Leased):
     # Approved, but held back by the stop switch.
     held = models.BooleanField(default=False)
     retries = models.PositiveSmallIntegerField(default=0)
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
     started_at = models.DateTimeField(null=True)
     # Committed just before an outside effect: from then on, it may have happened.
     began_at = models.DateTimeField(null=True)
-    ended_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(_("ended"), null=True)
 
     class Meta:
         verbose_name = _("call")
+        verbose_name_plural = _("calls")
         constraints = [
             models.CheckConstraint(condition=Q(state__in=State.values), name="call_state_is_known"),
             models.CheckConstraint(

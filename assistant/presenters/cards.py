@@ -1,12 +1,15 @@
 """A call in plain words, from its row alone: never from what the model says about it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools.tool import Json, Kind
+from project.localisation import wording
 from project.text import scalars
 
 NOT_YET = [State.PROPOSED, State.AWAITING_APPROVAL]
@@ -42,6 +45,15 @@ BY_ERROR = {
     "truncated": _("The assistant's request was cut off."),
     "unknown_tool": _("The assistant asked for something that it cannot do here."),
 }
+
+# These are shown as the model reads them, unless the reader's language has words for the code.
+TRANSLATED_ERRORS = [
+    pgettext_lazy("error", "interrupted"),
+    pgettext_lazy("error", "limit_reached"),
+    pgettext_lazy("error", "restored"),
+    pgettext_lazy("error", "timeout"),
+    pgettext_lazy("error", "tool_error"),
+]
 
 
 @dataclass(frozen=True)
@@ -79,17 +91,33 @@ class Card:
         if self.call.state == State.REJECTED:
             return message.partition(" Reason: ")[2]
         is_tools_own = self._error["code"] not in BY_ERROR
-        return message if is_tools_own and self.call.state in (State.REFUSED, State.FAILED) else ""
+        went_wrong = self.call.state in (State.REFUSED, State.FAILED)
+        return self.problem if is_tools_own and went_wrong else ""
 
     @property
     def problem(self) -> str:
         """Why a read gave no result."""
-        return str(BY_ERROR.get(self._error["code"], self._error["message"]))
+        code, message = self._error["code"], self._error["message"]
+        return str(BY_ERROR.get(code) or wording("error", code, message))
 
     @property
     def result(self) -> Json | None:
-        return self.call.result if self.call.state == State.SUCCEEDED else None
+        return _with_statuses(self.call.result) if self.call.state == State.SUCCEEDED else None
 
     @property
     def _error(self) -> Json:
         return self.call.error or {"code": "", "message": ""}
+
+
+def _with_statuses(result: Json) -> Json:
+    """With its status, and that of each record that it lists, in the reader's language."""
+
+    def worded(record: Any) -> Any:
+        if isinstance(record, dict) and isinstance(status := record.get("status"), str):
+            return record | {"status": wording("status", status.lower(), status)}
+        return record
+
+    return {
+        name: list(map(worded, value)) if isinstance(value, list) else value
+        for name, value in worded(result).items()
+    }

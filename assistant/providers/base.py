@@ -139,6 +139,13 @@ class Status:
     message: str = ""
     # From 0 to 1, where it is known.
     progress: float | None = None
+    # What `message` was made from, for a page to translate.
+    template: str = ""
+    values: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def preparing(cls, template: str, progress: float | None = None, /, **values: str) -> "Status":
+        return cls("preparing", template % values, progress, template, values)
 
 
 class Provider(ABC):

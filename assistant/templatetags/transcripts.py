@@ -1,10 +1,12 @@
 from typing import Any
 
 from django import template
+from django.utils.translation import gettext
 
 from assistant import markdown
 from assistant.models import Conversation, ToolCall
 from assistant.presenters import transcripts
+from assistant.providers.base import Status
 
 register = template.Library()
 register.filter("markdown", markdown.render)
@@ -26,3 +28,8 @@ def transcript(
         start = min(start, max(0, call.step - LEAD_UP))
     shown = transcripts.build(conversation, start=start, read_only=True)
     return {"request": context.get("request"), "transcript": shown, "marked": call}
+
+
+@register.filter
+def in_words(status: Status) -> str:
+    return gettext(status.template) % status.values or status.message

@@ -15,6 +15,7 @@ from django.db import connections, transaction
 from pydantic_core import from_json, to_jsonable_python
 
 from assistant.tools.tool import ArgumentsError, Context, Effect, Json, Tool, ToolError
+from project import localisation
 from project.database import release_connection
 from project.text import canonical, json_text
 
@@ -91,7 +92,9 @@ def within_deadline(tool: Tool, work: Callable[[], T]) -> T:
 
     def attempt() -> None:
         try:
-            outcome.set_result(work())
+            # Whoever is looking, a tool gives the same facts, or their digest would differ.
+            with localisation.using():
+                outcome.set_result(work())
         except ToolError as error:
             outcome.set_exception(error)
         except Exception as error:
@@ -120,7 +123,8 @@ def fit(result: Json, max_bytes: int) -> str:
 
 def _guarded(tool: Tool, work: Callable[[], T]) -> T:
     try:
-        return work()
+        with localisation.using():
+            return work()
     except ToolError:
         raise
     except Exception as error:

@@ -13,6 +13,8 @@ from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from project.localisation import site_today
+
 
 class Tenant(models.Model):
     """One of the organisation's customer accounts: a person or a company."""
@@ -34,6 +36,8 @@ class Tenant(models.Model):
     email_as_of = models.DateField(null=True, editable=False)
 
     class Meta:
+        verbose_name = _("tenant")
+        verbose_name_plural = _("tenants")
         ordering = ["name"]
         constraints = [
             models.UniqueConstraint(
@@ -57,7 +61,7 @@ class Tenant(models.Model):
         self.email = self.email.lower()
         # An address that an admin types is newer than that of any order imported so far.
         if not Tenant.objects.filter(pk=self.pk, email=self.email).exists():
-            self.email_as_of = timezone.localdate()
+            self.email_as_of = site_today()
 
 
 # The fields that decide who someone is and what they may do.
@@ -94,6 +98,7 @@ class UserManager(auth.UserManager["User"]):
 class User(AbstractUser):
     tenant = models.ForeignKey(
         Tenant,
+        verbose_name=_("tenant"),
         on_delete=models.PROTECT,
         null=True,
         blank=True,
@@ -101,13 +106,21 @@ class User(AbstractUser):
         help_text=_("The customer account whose orders and tickets this person may see."),
     )
     # Apart from `email`, which can be typed in: only a signed link or an emailed code sets this.
-    verified_email = models.EmailField(blank=True, editable=False, db_index=True)
+    verified_email = models.EmailField(
+        _("verified email"), blank=True, editable=False, db_index=True
+    )
     # Made at its first sign-in, by a link or a code, rather than by an admin.
     added_itself = models.BooleanField(default=False, editable=False)
+    # As of their last visit, for what is written to them while they are away.
+    language = models.CharField(max_length=10, default="en", editable=False)
+    chose_language = models.BooleanField(default=False, editable=False)
+    time_zone = models.CharField(max_length=64, blank=True, editable=False)
 
     objects: ClassVar[UserManager] = UserManager()
 
     class Meta:
+        verbose_name = _("user")
+        verbose_name_plural = _("users")
         permissions = [
             ("supervise", "Can approve and reject requests"),
             ("audit", "Can read every conversation, call and event"),
@@ -168,7 +181,9 @@ def supervisor_groups() -> QuerySet[Group]:
 
 
 class ApiToken(models.Model):
-    user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="tokens")
+    user = models.ForeignKey(
+        User, verbose_name=_("user"), on_delete=models.CASCADE, related_name="tokens"
+    )
     # The token itself is shown once and never stored.
     hash = models.CharField(max_length=64, unique=True, editable=False)
     prefix = models.CharField(_("starts with"), max_length=12, editable=False)
@@ -176,6 +191,7 @@ class ApiToken(models.Model):
 
     class Meta:
         verbose_name = _("API token")
+        verbose_name_plural = _("API tokens")
 
     def __str__(self) -> str:
         return f"{self.prefix}…"
@@ -201,6 +217,7 @@ class SignInCode(models.Model):
     # Blank unless a code was sent and is still unused.
     hash = models.CharField(max_length=64, blank=True)
     guesses = models.PositiveSmallIntegerField(default=0)
+    language = models.CharField(max_length=10, blank=True)
 
     def __str__(self) -> str:
         return f"Code asked for at {self.created_at}"

@@ -18,6 +18,7 @@ from assistant.models.calls import State
 from assistant.tools import registry
 from assistant.tools.tool import Json, Tool
 from project.accounts.models import User
+from project.localisation import wording
 
 register = template.Library()
 
@@ -144,7 +145,8 @@ def labelled(values: Json, tool: Tool | None = None) -> list[tuple[str, Any]]:
 
 
 def label(name: str) -> str:
-    return str(capfirst(re.sub(r"\b(id|url)\b", lambda m: m[0].upper(), name.replace("_", " "))))
+    words = re.sub(r"\b(id|url)\b", lambda match: match[0].upper(), name.replace("_", " "))
+    return wording("field", name, str(capfirst(words)))
 
 
 def _is_flat(values: Collection[Any]) -> bool:

@@ -66,7 +66,8 @@ def start(
             pieces = spreadsheet.events(events)
         else:
             pieces = json_lines.record() if scope == "record" else json_lines.events(events, given)
-    filename = f"sayso-{scope}-{timezone.localtime():%Y%m%d-%H%M%S}.{file_format}"
+    now = timezone.localtime(timezone=timezone.get_default_timezone())
+    filename = f"sayso-{scope}-{now:%Y%m%d-%H%M%S}.{file_format}"
     return Export(filename, FORMATS[file_format], total, pieces)
 
 

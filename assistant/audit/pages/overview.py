@@ -103,7 +103,8 @@ class Overview:
     def _count_calls(self) -> None:
         states: Counter[str] = Counter()
         by_day = {day: [0.0] * len(OUTCOMES) for day in self.days}
-        calls = self.span.within(CallSummary.objects.all()).annotate(day=TruncDate("at"))
+        site_day = TruncDate("at", tzinfo=timezone.get_default_timezone())
+        calls = self.span.within(CallSummary.objects.all()).annotate(day=site_day)
         groups = calls.values_list("day", "tool", "state", "is_automatic").annotate(Count("pk"))
         for day, tool, state, is_automatic, count in groups:
             states[state] += count
@@ -143,7 +144,7 @@ class Overview:
 
     def _count_usage(self) -> None:
         by_day: dict[date, Usage] = {day: Usage() for day in self.days}
-        zone = timezone.get_current_timezone()
+        zone = timezone.get_default_timezone()
         requests = self.span.within(Event.objects.filter(kind="model.requested"))
         for at, text in requests.values_list("at", "payload__text").iterator():
             if not (details := read_payload(text)):

@@ -9,7 +9,6 @@ from django.contrib.auth.decorators import login_required
 from django.core.cache import cache
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -20,6 +19,7 @@ from assistant.audit.models import CallSummary, Event, Link
 from assistant.audit.pages import rows, timeline
 from assistant.audit.pages.overview import Overview
 from project.errors import InvalidError
+from project.localisation import site_today
 from project.text import sha256
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def for_auditors(view: View) -> View:
 
 @for_auditors
 def overview(request: HttpRequest) -> HttpResponse:
-    today = timezone.localdate()
+    today = site_today()
     month = {"since": str(today - timedelta(days=29)), "until": str(today)}
     form = Span({name: request.GET.get(name) or day for name, day in month.items()})
     context: dict[str, Any] = {

@@ -4,9 +4,11 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from assistant import wake
 from assistant.audit.record import record
@@ -30,7 +32,7 @@ def hand_over(conversation: Conversation, *, actor: User) -> Ticket:
     try:
         return _hand_over(conversation, actor)
     except LimitError as error:
-        transcript.record_event(conversation, "limit.reached", actor=actor, limit=error.message)
+        transcript.record_event(conversation, "limit.reached", actor=actor, limit=error.limit)
         raise
 
 
@@ -41,11 +43,11 @@ def reply(ticket: Ticket, text: str, *, actor: User) -> Reply:
     text = storable(text).replace("\r\n", "\n").strip()
     if not 0 < len(text) <= MAX_REPLY_LENGTH:
         message = _("Write a message of up to %(most)s characters.")
-        raise InvalidError(message % {"most": f"{MAX_REPLY_LENGTH:,}"})
+        raise InvalidError(message % {"most": intcomma(MAX_REPLY_LENGTH)})
     try:
         return _reply(ticket, text, actor)
     except LimitError as error:
-        record_event(ticket, "limit.reached", actor=actor, limit=error.message)
+        record_event(ticket, "limit.reached", actor=actor, limit=error.limit)
         raise
 
 
@@ -89,7 +91,7 @@ def _hand_over(conversation: Conversation, actor: User) -> Ticket:
     waiting = actor.tickets.filter(is_handover=True, status=Ticket.Status.OPEN)
     if waiting.count() >= settings.SAYSO_MAX_OPEN_REQUESTS:
         raise LimitError(
-            _("Many of your conversations already wait for a person. Use one of them.")
+            gettext_noop("Many of your conversations already wait for a person. Use one of them.")
         )
     if ticket:
         _set_status(ticket, Ticket.Status.OPEN)
@@ -116,7 +118,9 @@ def _reply(ticket: Ticket, text: str, actor: User) -> Reply:
         return last
     recent = Reply.objects.filter(author=actor, created_at__gt=now - MINUTE)
     if recent.count() >= settings.SAYSO_MESSAGES_PER_MINUTE:
-        raise LimitError(_("You are sending messages too quickly. Wait a minute."), retry_after=60)
+        raise LimitError(
+            gettext_noop("You are sending messages too quickly. Wait a minute."), retry_after=60
+        )
 
     is_from_staff = actor.pk != locked.requester_id
     is_mailed = is_from_staff and mail.is_available() and mail.address_of(locked.requester)

@@ -5,6 +5,7 @@ from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.core.files import File
 from django.db import transaction
 from django.db.models.functions import Now
@@ -18,6 +19,7 @@ from assistant.helpdesk.importing import reading
 from assistant.helpdesk.importing.batch import RefusedError
 from assistant.helpdesk.models import Upload
 from assistant.tools.tool import Json
+from project import localisation
 from project.accounts.models import User
 from project.celery import send_on_commit
 from project.errors import ConflictError, ForbiddenError
@@ -59,7 +61,7 @@ def process(upload_id: UUID | str) -> None:
     upload = leases.claim(Upload.objects.select_related("author"), upload_id)
     if upload is None:
         return
-    with leases.kept(upload):
+    with leases.kept(upload), localisation.writing_to(upload.author):
         try:
             _process(upload)
         except RefusedError as error:
@@ -103,6 +105,6 @@ def _show_progress(upload: Upload, doing: str, done: int, total: int | None) -> 
         hub.user_topic(upload.author_id),
         "progress",
         id=str(upload.pk),
-        text=f"{doing}: {done:,}" + (f" / {total:,}" if total else ""),
+        text=f"{doing}: {intcomma(done)}" + (f" / {intcomma(total)}" if total else ""),
         share=str(done / total) if total else "",
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
@@ -99,7 +100,7 @@ class _Table:
         self.batch.rows_read += 1
         if self.batch.rows_read > MAX_ROWS:
             limit = _("An import may have %(most)s rows. Split it into several.")
-            raise RefusedError([limit % {"most": f"{MAX_ROWS:,}"}])
+            raise RefusedError([limit % {"most": intcomma(MAX_ROWS)}])
         if self.batch.rows_read % PROGRESS_ROWS == 0:
             progress(_("Reading rows"), self.batch.rows_read, None)
 

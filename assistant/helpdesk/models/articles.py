@@ -18,6 +18,8 @@ class Article(models.Model):
     body = models.TextField(_("text"), help_text=_("Markdown. Every customer can read it."))
 
     class Meta:
+        verbose_name = _("article")
+        verbose_name_plural = _("articles")
         ordering = ["title"]
 
     def __str__(self) -> str:

@@ -40,6 +40,8 @@ class Order(models.Model):
     expected_on = models.DateField(_("expected"), null=True, blank=True)
 
     class Meta:
+        verbose_name = _("order")
+        verbose_name_plural = _("orders")
         permissions = [("import_records", "Can import orders, invoices and articles")]
         indexes = [models.Index(fields=["tenant", "-placed_on"], name="orders_by_tenant")]
         constraints = [models.CheckConstraint(condition=Q(total__gte=0), name="order_total")]
@@ -61,6 +63,8 @@ class OrderLine(models.Model):
     quantity = models.PositiveIntegerField(_("quantity"), default=1)
 
     class Meta:
+        verbose_name = _("order line")
+        verbose_name_plural = _("order lines")
         ordering = ["pk"]
 
     def __str__(self) -> str:
@@ -69,7 +73,9 @@ class OrderLine(models.Model):
 
 class Invoice(models.Model):
     external_id = models.CharField(_("invoice id"), max_length=ids.MAX_LENGTH, unique=True)
-    order = models.ForeignKey(Order, on_delete=models.CASCADE, related_name="invoices")
+    order = models.ForeignKey(
+        Order, verbose_name=_("order"), on_delete=models.CASCADE, related_name="invoices"
+    )
     status = models.CharField(_("status"), max_length=60)
     issued_on = models.DateField(_("issued"))
     due_on = models.DateField(_("due"), null=True, blank=True)
@@ -77,6 +83,10 @@ class Invoice(models.Model):
         _("total"), max_digits=MONEY_DIGITS, decimal_places=2, validators=[MinValueValidator(0)]
     )
     url = models.CharField(_("link"), max_length=500, blank=True, validators=[WEB_LINK])
+
+    class Meta:
+        verbose_name = _("invoice")
+        verbose_name_plural = _("invoices")
 
     def __str__(self) -> str:
         return self.external_id
@@ -88,7 +98,9 @@ class Invoice(models.Model):
 class Refund(models.Model):
     """An approved refund. Sayso moves no money: staff pay it, then mark it paid."""
 
-    order = models.ForeignKey(Order, on_delete=models.PROTECT, related_name="refunds")
+    order = models.ForeignKey(
+        Order, verbose_name=_("order"), on_delete=models.PROTECT, related_name="refunds"
+    )
     amount = models.DecimalField(_("amount"), max_digits=MONEY_DIGITS, decimal_places=2)
     currency = models.CharField(_("currency"), max_length=3)
     reason = models.TextField(_("reason"), blank=True)
@@ -105,6 +117,8 @@ class Refund(models.Model):
     )
 
     class Meta:
+        verbose_name = _("refund")
+        verbose_name_plural = _("refunds")
         ordering = ["pk"]
         indexes = [models.Index(fields=["paid_at"], name="refunds_by_payment")]
         constraints = [models.CheckConstraint(condition=Q(amount__gt=0), name="refund_amount")]

@@ -25,11 +25,18 @@ class Ticket(models.Model):
         related_name="tickets",
     )
     requester = models.ForeignKey(
-        settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="tickets"
+        settings.AUTH_USER_MODEL,
+        verbose_name=_("requester"),
+        on_delete=models.CASCADE,
+        related_name="tickets",
     )
     # Replies appear there too.
     conversation = models.ForeignKey(
-        Conversation, on_delete=models.SET_NULL, null=True, related_name="tickets"
+        Conversation,
+        verbose_name=_("conversation"),
+        on_delete=models.SET_NULL,
+        null=True,
+        related_name="tickets",
     )
     is_handover = models.BooleanField(_("asked for a person"), default=False)
     subject = models.CharField(_("subject"), max_length=200)
@@ -40,6 +47,8 @@ class Ticket(models.Model):
     status_since = models.DateTimeField(_("since"), default=timezone.now)
 
     class Meta:
+        verbose_name = _("ticket")
+        verbose_name_plural = _("tickets")
         indexes = [models.Index(fields=["status", "status_since"], name="ticket_inbox")]
         constraints = [
             models.UniqueConstraint(

@@ -27,6 +27,7 @@ class Upload(Leased):
 
     class Meta:
         verbose_name = _("import")
+        verbose_name_plural = _("imports")
         ordering = ["-created_at"]
         default_permissions = ()
 

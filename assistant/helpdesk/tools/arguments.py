@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated
 
+from django.utils.translation import gettext_noop
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from pydantic_core import PydanticCustomError
 
@@ -21,13 +22,17 @@ def _id_from(tidy: Callable[[str], str]) -> BeforeValidator:
 
 def _one_line(text: str) -> str:
     if len(text.splitlines()) > 1:
-        raise PydanticCustomError("one_line", "Write it on one line")
+        raise PydanticCustomError("one_line", gettext_noop("Write it on one line"))
     return text
 
 
 OrderId = Annotated[
     str,
-    Field(min_length=1, max_length=ids.MAX_LENGTH, description="The order's id, as given."),
+    Field(
+        min_length=1,
+        max_length=ids.MAX_LENGTH,
+        description=gettext_noop("The order's id, as given."),
+    ),
     _id_from(ids.tidy),
 ]
 TicketId = Annotated[
@@ -37,6 +42,6 @@ TicketId = Annotated[
 ]
 Subject = Annotated[
     str,
-    Field(min_length=1, max_length=200, description="A summary in one line."),
+    Field(min_length=1, max_length=200, description=gettext_noop("A summary in one line.")),
     AfterValidator(_one_line),
 ]

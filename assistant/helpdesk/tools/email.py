@@ -2,6 +2,7 @@ import re
 
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 from pydantic import Field, field_validator
 from pydantic_core import PydanticCustomError
 
@@ -18,15 +19,21 @@ PLAIN_ADDRESS = re.compile(
 
 
 class Email(TrimmedArguments):
-    to: str = Field(max_length=254, description="One email address, as the user gave it.")
+    to: str = Field(
+        max_length=254, description=gettext_noop("One email address, as the user gave it.")
+    )
     subject: Subject
-    body: str = Field(min_length=1, max_length=20_000, description="The message, as plain text.")
+    body: str = Field(
+        min_length=1, max_length=20_000, description=gettext_noop("The message, as plain text.")
+    )
 
     @field_validator("to")
     @classmethod
     def is_one_address(cls, to: str) -> str:
         if not PLAIN_ADDRESS.fullmatch(to):
-            raise PydanticCustomError("address", "Give exactly one plain email address")
+            raise PydanticCustomError(
+                "address", gettext_noop("Give exactly one plain email address")
+            )
         mailbox, domain = to.split("@")
         return f"{mailbox}@{domain.lower()}"
 
@@ -35,7 +42,9 @@ class Email(TrimmedArguments):
     def reads_as_written(cls, subject: str) -> str:
         # A mail program would decode it into words that no reviewer saw.
         if re.search(r"=\?.*\?[bq]\?", subject, re.IGNORECASE):
-            raise PydanticCustomError("encoded_word", "Write it as plain text, not MIME-encoded")
+            raise PydanticCustomError(
+                "encoded_word", gettext_noop("Write it as plain text, not MIME-encoded")
+            )
         return subject
 
 

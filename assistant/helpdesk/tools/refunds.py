@@ -3,6 +3,7 @@ from typing import Annotated
 
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema
 
 from assistant.helpdesk import access
@@ -24,8 +25,10 @@ Amount = Annotated[
 
 class RefundArguments(TrimmedArguments):
     order_id: OrderId
-    amount: Amount = Field(description="How much to refund, in the order's currency.")
-    reason: str = Field(min_length=1, max_length=2000, description="Why, as the user gave it.")
+    amount: Amount = Field(description=gettext_noop("How much to refund, in the order's currency."))
+    reason: str = Field(
+        min_length=1, max_length=2000, description=gettext_noop("Why, as the user gave it.")
+    )
 
 
 class Balance(BaseModel):
@@ -36,7 +39,9 @@ class Balance(BaseModel):
 
 class Exposure(BaseModel):
     refunded_and_pending: Decimal = Field(
-        description="What the order has had refunded, plus this refund and its others that wait."
+        description=gettext_noop(
+            "What the order has had refunded, plus this refund and its others that wait."
+        )
     )
 
 

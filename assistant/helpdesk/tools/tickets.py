@@ -1,6 +1,7 @@
 from django.utils import timezone
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 from pydantic import Field
 
 from assistant.helpdesk import access, ids
@@ -47,7 +48,9 @@ def get_ticket_status(context: Context, arguments: TicketArguments) -> Json:
 class NewTicket(TrimmedArguments):
     subject: Subject
     description: str = Field(
-        min_length=1, max_length=20_000, description="The problem, with the user's details."
+        min_length=1,
+        max_length=20_000,
+        description=gettext_noop("The problem, with the user's details."),
     )
 
 

@@ -21,6 +21,7 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
+from assistant.providers.errors import gettext_noop
 from assistant.providers.local import choosing, prompts
 from assistant.providers.local.details import Mentions
 from assistant.providers.local.engine import (
@@ -79,7 +80,9 @@ class Dialogue:
         name = self.request.choice.name
         if tools := [tool for tool in self.tools if name in ("", tool.name)]:
             return self._choose(tools, may_chat=False) or tools[0]
-        raise ProviderError("The tool that the model must call is not available.", detail=name)
+        raise ProviderError(
+            gettext_noop("The tool that the model must call is not available."), detail=name
+        )
 
     def _wanted_tool(self) -> ToolSpec | None:
         tool = self._choose(self.tools)

@@ -9,6 +9,7 @@ from itertools import count
 from queue import Empty, SimpleQueue
 
 from assistant.providers.base import Provider, ProviderError, Reply, Request, Status
+from assistant.providers.errors import gettext_noop
 from assistant.providers.local.engine import CONTEXT_WINDOW, MAX_OUTPUT_TOKENS
 from assistant.providers.local.process import Event, WorkerProcess
 
@@ -17,6 +18,8 @@ logger = logging.getLogger(__name__)
 HEARTBEAT_SECONDS = 1
 # A request that comes this long after a failed start makes another attempt.
 RETRY_SECONDS = 30
+STARTING = gettext_noop("Starting %(model)s.")
+RESTARTING = gettext_noop("%(model)s stopped, and is restarting.")
 
 
 class LocalModel(Provider):
@@ -25,7 +28,7 @@ class LocalModel(Provider):
 
     def __init__(self, model: str) -> None:
         super().__init__(model)
-        self.status = Status("preparing", f"Starting {model}.")
+        self.status = Status.preparing(STARTING, model=model)
         self._on_status: Callable[[Status], None] = lambda status: None
         # Guards the status and the worker's life.
         self._changed = threading.Condition()
@@ -78,9 +81,13 @@ class LocalModel(Provider):
                 event = inbox.get(timeout=HEARTBEAT_SECONDS)
             except Empty:
                 if not worker.is_alive():
-                    raise ProviderError("The local model stopped.", retryable=True) from None
+                    raise ProviderError(
+                        gettext_noop("The local model stopped."), retryable=True
+                    ) from None
                 if time.monotonic() - heard_at > timeout:
-                    raise ProviderError("The local model took too long to answer.") from None
+                    raise ProviderError(
+                        gettext_noop("The local model took too long to answer.")
+                    ) from None
                 yield ""
                 continue
             if isinstance(event, ProviderError):
@@ -104,7 +111,7 @@ class LocalModel(Provider):
             if self._closed or (self._supervisor and not retry):
                 return False
             self._failed_at = None
-            self.status = Status("preparing", f"Starting {self.model}.")
+            self.status = Status.preparing(STARTING, model=self.model)
             self._supervisor = threading.Thread(
                 target=self._supervise, name="local-model", daemon=True
             )
@@ -114,7 +121,7 @@ class LocalModel(Provider):
     def _supervise(self) -> None:
         try:
             while (reason := self._run_worker()) is None:
-                self._report(Status("preparing", f"{self.model} stopped, and is restarting."))
+                self._report(Status.preparing(RESTARTING, model=self.model))
         except OSError as error:
             reason = f"Its process could not be started ({error})."
         self._failed_at = time.monotonic()

@@ -12,6 +12,7 @@ from typing import Any, cast
 import mistralrs
 
 from assistant.providers.base import Status
+from assistant.providers.errors import gettext_noop
 from assistant.providers.local import weights
 from assistant.providers.local.engine import END, MAX_OUTPUT_TOKENS
 from assistant.providers.local.weights import QUANTISATION, CannotRunError, Report
@@ -21,6 +22,10 @@ TEMPLATE = Path(__file__).with_name("verbatim.jinja")
 # The runtime caches in blocks of this many tokens, 100 MB each for the default model.
 BLOCK = 512
 MAX_CACHED_BLOCKS = 10
+QUANTISING = gettext_noop("Quantising %(model)s, about a minute. It needs %(memory)s of memory.")
+QUANTISING_ONCE = gettext_noop(
+    "Quantising %(model)s, once, about a minute. It needs %(memory)s of memory."
+)
 
 
 class Runtime:
@@ -87,14 +92,14 @@ def prepare(model: str, report: Report) -> Path:
         if not (size := weights.size_of(original)):
             raise CannotRunError("It has no weights in the safetensors format.")
         weights.require_memory(size)
-        needs = f"It needs {weights.gigabytes(size * weights.MEMORY_TO_RUN)} of memory."
+        memory = weights.gigabytes(size * weights.MEMORY_TO_RUN)
         if weights.available_memory() < size * weights.MEMORY_TO_SAVE:
-            report(Status("preparing", f"Quantising {model}, about a minute. {needs}"))
+            report(Status.preparing(QUANTISING, model=model, memory=memory))
             return original
-        report(Status("preparing", f"Quantising {model}, once, about a minute. {needs}"))
+        report(Status.preparing(QUANTISING_ONCE, model=model, memory=memory))
         save(original, saved)
     weights.require_memory(int((saved / "original-size").read_text()))
-    report(Status("preparing", f"Loading {model}."))
+    report(Status.preparing(gettext_noop("Loading %(model)s."), model=model))
     return saved
 
 

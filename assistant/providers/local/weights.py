@@ -15,6 +15,7 @@ from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from tqdm.auto import tqdm
 
 from assistant.providers.base import Status
+from assistant.providers.errors import gettext_noop
 
 Report = Callable[[Status], None]
 
@@ -91,10 +92,13 @@ def download(model: str, report: Report) -> Path:
     missing = sum(file.file_size or 0 for file in files if file.will_download)
     require_memory(size)
     report(
-        Status(
-            "preparing",
-            f"{model} will be downloaded once ({gigabytes(missing)}). "
-            f"It needs {gigabytes(size * MEMORY_TO_RUN)} of memory.",
+        Status.preparing(
+            gettext_noop(
+                "%(model)s will be downloaded once (%(size)s). It needs %(memory)s of memory."
+            ),
+            model=model,
+            size=gigabytes(missing),
+            memory=gigabytes(size * MEMORY_TO_RUN),
         )
     )
 
@@ -113,7 +117,8 @@ def download(model: str, report: Report) -> Path:
             Progress.done = min(max(Progress.done, self.n), missing)
             if Progress.done and time.monotonic() - Progress.reported_at >= 1:
                 Progress.reported_at = time.monotonic()
-                message = f"Downloading {model}: {gigabytes(self.done)} of {gigabytes(missing)}."
-                report(Status("preparing", message, self.done / missing))
+                message = gettext_noop("Downloading %(model)s: %(done)s of %(size)s.")
+                sizes = {"done": gigabytes(self.done), "size": gigabytes(missing)}
+                report(Status.preparing(message, self.done / missing, model=model, **sizes))
 
     return Path(snapshot_download(model, allow_patterns=FILES, tqdm_class=Progress))

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from multiprocessing.connection import Connection
 
 from assistant.providers.base import ProviderError, Request, Status
+from assistant.providers.errors import gettext_noop
 from assistant.providers.local.dialogue import Dialogue
 from assistant.providers.local.engine import Engine
 from assistant.providers.local.weights import CannotRunError
@@ -58,7 +59,9 @@ def answer(parent: Connection, engine: Engine, number: int, request: Request) ->
     except ProviderError as error:
         parent.send((number, error))
     except Exception:
-        failure = ProviderError("The local model could not answer.", detail=traceback.format_exc())
+        failure = ProviderError(
+            gettext_noop("The local model could not answer."), detail=traceback.format_exc()
+        )
         parent.send((number, failure))
 
 

@@ -15,9 +15,11 @@ from django.db.models import F, QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django.utils.translation import get_language, gettext_noop
 from django.utils.translation import gettext as _
 
 from assistant.audit.record import record
+from project import localisation
 from project.accounts.entrance import admission
 from project.accounts.models import SignInCode, User
 from project.errors import InvalidError, LimitError
@@ -34,11 +36,11 @@ LIMITS = {timedelta(minutes=10): 3, timedelta(days=1): 10}
 def ask(email: str) -> SignInCode:
     now = timezone.now()
     # Stored before it is counted, so that requests in parallel count each other.
-    asked = SignInCode.objects.create(email=email.lower())
+    asked = SignInCode.objects.create(email=email.lower(), language=get_language())
     recent = SignInCode.objects.filter(email=asked.email)
     if any(recent.filter(created_at__gt=now - span).count() > n for span, n in LIMITS.items()):
         asked.delete()
-        raise LimitError(_("Too many codes were asked for. Please try again later."))
+        raise LimitError(gettext_noop("Too many codes were asked for. Please try again later."))
     _live().filter(pk=asked.pk).update(is_due=True)
     return asked
 
@@ -50,7 +52,8 @@ def send_due() -> None:
         code = f"{secrets.randbelow(10**DIGITS):0{DIGITS}}"
         unsent = SignInCode.objects.filter(pk=asked.pk, is_due=True)
         if unsent.update(is_due=False, hash=_hash(code) if is_known else "") and is_known:
-            _send(asked.email, code)
+            with localisation.using(asked.language):
+                _send(asked.email, code)
 
 
 def forget_old() -> None:

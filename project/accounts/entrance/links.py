@@ -17,6 +17,7 @@ from project.accounts.customers import Customer, ensure_tenants
 from project.accounts.entrance import admission
 from project.accounts.models import Tenant, UsedLink, User
 from project.errors import ConflictError, InvalidError
+from project.localisation import site_today
 from project.text import sha256
 
 AUDIENCE = "sayso"
@@ -82,7 +83,7 @@ def redeem(token: str) -> User:
     expiry = {"expires_at": datetime.fromtimestamp(claims.exp, UTC)}
     if not UsedLink.objects.get_or_create(pk=sha256(claims.jti), defaults=expiry)[1]:
         raise _used()
-    customer = Customer(claims.sub, claims.email, claims.name, as_of=timezone.localdate())
+    customer = Customer(claims.sub, claims.email, claims.name, as_of=site_today())
     tenant = Tenant.objects.get(pk=ensure_tenants([customer])[customer.key])
     user = admission.admit(claims.email, tenant, name=claims.name)
     record("customer.admitted", actor=user, by="link", customer_id=claims.sub, email=claims.email)

@@ -89,5 +89,9 @@ body.addEventListener("htmx:sendError", ({ detail }) => {
 body.addEventListener("toast", ({ detail }) => toast(detail.text, detail.level ?? "success"));
 body.addEventListener("announce", ({ detail }) => announce(detail.text));
 
+// For the server, which writes every time on a page.
+const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+document.cookie = `time_zone=${timeZone}; path=/; samesite=lax`;
+
 [...toasts.children].forEach(expire);
 showTheme();

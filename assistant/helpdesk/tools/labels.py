@@ -1,0 +1,82 @@
+"""What pages translate in these tools' calls. The model always gets the originals."""
+
+from django.utils.translation import gettext_noop, pgettext_lazy
+
+# Arguments, facts and results.
+FIELDS = [
+    pgettext_lazy("field", "amount"),
+    pgettext_lazy("field", "articles"),
+    pgettext_lazy("field", "body"),
+    pgettext_lazy("field", "carrier"),
+    pgettext_lazy("field", "currency"),
+    pgettext_lazy("field", "date"),
+    pgettext_lazy("field", "description"),
+    pgettext_lazy("field", "due_on"),
+    pgettext_lazy("field", "expected_on"),
+    pgettext_lazy("field", "from"),
+    pgettext_lazy("field", "invoice_id"),
+    pgettext_lazy("field", "invoices"),
+    pgettext_lazy("field", "issued_on"),
+    pgettext_lazy("field", "items"),
+    pgettext_lazy("field", "latest_replies"),
+    pgettext_lazy("field", "lines"),
+    pgettext_lazy("field", "lines_include_tax"),
+    pgettext_lazy("field", "link"),
+    pgettext_lazy("field", "note"),
+    pgettext_lazy("field", "on"),
+    pgettext_lazy("field", "opened_on"),
+    pgettext_lazy("field", "order_id"),
+    pgettext_lazy("field", "order_total"),
+    pgettext_lazy("field", "orders"),
+    pgettext_lazy("field", "placed_on"),
+    pgettext_lazy("field", "problems"),
+    pgettext_lazy("field", "query"),
+    pgettext_lazy("field", "reason"),
+    pgettext_lazy("field", "refund"),
+    pgettext_lazy("field", "refunded_and_pending"),
+    pgettext_lazy("field", "refunded_so_far"),
+    pgettext_lazy("field", "refunds"),
+    pgettext_lazy("field", "status"),
+    pgettext_lazy("field", "subject"),
+    pgettext_lazy("field", "sums_agree"),
+    pgettext_lazy("field", "supplier"),
+    pgettext_lazy("field", "tax"),
+    pgettext_lazy("field", "text"),
+    pgettext_lazy("field", "ticket_id"),
+    pgettext_lazy("field", "title"),
+    pgettext_lazy("field", "to"),
+    pgettext_lazy("field", "total"),
+    pgettext_lazy("field", "tracking_link"),
+    pgettext_lazy("field", "tracking_number"),
+]
+# An order's status is in the shop's own words, so only the usual ones are here.
+STATUSES = [
+    pgettext_lazy("status", "answered"),
+    pgettext_lazy("status", "approved, not yet paid"),
+    pgettext_lazy("status", "cancelled"),
+    pgettext_lazy("status", "closed"),
+    pgettext_lazy("status", "delivered"),
+    pgettext_lazy("status", "delivered to the demo's outbox, not to a real mailbox"),
+    pgettext_lazy("status", "open"),
+    pgettext_lazy("status", "overdue"),
+    pgettext_lazy("status", "paid"),
+    pgettext_lazy("status", "pending"),
+    pgettext_lazy("status", "processing"),
+    pgettext_lazy("status", "refunded"),
+    pgettext_lazy("status", "returned"),
+    pgettext_lazy("status", "sent"),
+    pgettext_lazy("status", "shipped"),
+    pgettext_lazy("status", "unpaid"),
+]
+ERRORS = [
+    pgettext_lazy("error", "amount_too_high"),
+    pgettext_lazy("error", "not_found"),
+    pgettext_lazy("error", "not_sent"),
+]
+# Pydantic's objections to a reviewer's edit.
+OBJECTIONS = [
+    gettext_noop("Decimal input should have no more than 2 decimal places"),
+    gettext_noop("Input should be a valid string"),
+    gettext_noop("Input should be greater than 0"),
+    gettext_noop("String should have at least 1 character"),
+]
