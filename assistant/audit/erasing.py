@@ -73,8 +73,8 @@ def _keep_without_the_person(event: Event, person_id: int) -> None:
     subject = None
     if event.call_id or event.kind.startswith(("user.", "token.")):
         # It is about somebody, and is kept only as part of that somebody's data.
-        others = get_user_model().objects.exclude(pk=person_id)
-        if not (subject := others.filter(pk__in=[event.payload.subject_id]).first()):
+        others, about = get_user_model().objects.exclude(pk=person_id), event.payload.subject_id
+        if about is None or not (subject := others.filter(pk=about).first()):
             return
     for name in ["actor", "subject", "reason"]:
         details.pop(name, None)
