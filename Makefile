@@ -22,11 +22,11 @@ messages: .venv/installed
 	$(BIN)/python manage.py makemessages --all
 	$(BIN)/python manage.py compilemessages --ignore .venv
 
-# Pins the ranges in pyproject.toml, for every platform. It needs uv.
-requirements:
-	uv pip compile --universal --python-version 3.11 --no-header --no-annotate -q \
+# Pins the ranges in pyproject.toml, for every platform.
+requirements: | .venv/installed-dev
+	$(BIN)/uv pip compile --universal --python-version 3.11 --no-header --no-annotate -q \
 		pyproject.toml -o requirements.txt
-	uv pip compile --universal --python-version 3.11 --no-header --no-annotate -q \
+	$(BIN)/uv pip compile --universal --python-version 3.11 --no-header --no-annotate -q \
 		pyproject.toml --extra dev --constraint requirements.txt -o requirements-dev.txt
 
 $(BIN)/python:

@@ -1,5 +1,4 @@
 # Sayso's production size on one machine. Settings come from .env: see docs/deploying.md.
-name: sayso
 
 x-sayso: &sayso
   build: .

@@ -1,11 +1,11 @@
 """What can be checked of the container files without an engine."""
 
-import json
 import os
 import shutil
 import subprocess
 
 import httpx2
+import yaml
 
 from tests.support.servers import program
 from tests.support.site import ROOT, Site
@@ -36,12 +36,13 @@ def test_the_files_that_the_image_copies_are_enough_to_serve_a_page(tmp_path, mo
 
 
 def test_compose_accepts_its_file(tmp_path):
-    command = [program("docker-compose"), "config", "--format=json"]
+    command = [program("docker-compose"), "config"]
     shutil.copy(ROOT / "compose.yaml", tmp_path)
     (tmp_path / ".env").write_text("POSTGRES_PASSWORD=secret\nSAYSO_MODEL=anthropic:a-model\n")
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=True)
-    services = json.loads(done.stdout)["services"]
+    services = yaml.safe_load(done.stdout)["services"]
     assert services["worker"]["environment"]["DATABASE_URL"].endswith(":secret@postgres/sayso")
     published = [port for service in services.values() for port in service.get("ports", [])]
-    assert [port["host_ip"] for port in published] == ["127.0.0.1"]
+    # Compose 1 writes a port as text, and Compose 2 as a mapping.
+    assert ["127.0.0.1" in str(port) for port in published] == [True]

@@ -13,6 +13,12 @@ ROOT = Path(__file__).resolve().parents[2]
 PASSWORD = "a password for tests"
 
 
+def sayso():
+    """TEST_COMMAND names an installed `sayso` to test in place of this checkout."""
+    installed = os.environ.get("TEST_COMMAND")
+    return [installed] if installed else [sys.executable, ROOT / "manage.py"]
+
+
 class Site:
     def __init__(self, folder, **variables):
         self.folder = Path(folder)
@@ -54,11 +60,11 @@ class Site:
 
     def spawn(self, *arguments):
         with self.log.open("a") as log:
-            command = [sys.executable, ROOT / "manage.py", *arguments]
+            command = [*sayso(), *arguments]
             return subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log)
 
     def manage(self, *arguments, check=True):
-        command = [sys.executable, ROOT / "manage.py", *arguments]
+        command = [*sayso(), *arguments]
         done = subprocess.run(
             command, env=self.env, cwd=self.folder, capture_output=True, text=True
         )
