@@ -12,6 +12,8 @@ from approvals.actions.decide import decide
 from approvals.actions.settle import settle
 from approvals.models import ApprovalRequest, Vote
 from assistant.models.calls import State
+from project.accounts.bearer import BearerToken
+from project.accounts.models import Scope
 from project.accounts.requests import SignedInRequest
 
 router = Router(tags=["Approvals"])
@@ -60,7 +62,7 @@ class SettlementIn(Schema, extra="forbid"):
     note: str
 
 
-@router.get("/approvals", response=list[RequestOut])
+@router.get("/approvals", response=list[RequestOut], auth=BearerToken(Scope.QUEUE))
 @paginate
 def list_requests(
     request: SignedInRequest, state: ApprovalRequest.State | Literal["unknown"] | None = None
@@ -72,12 +74,14 @@ def list_requests(
     return rows.filter(state=state) if state else rows
 
 
-@router.get("/approvals/{uuid:request_id}", response=RequestOut)
+@router.get("/approvals/{uuid:request_id}", response=RequestOut, auth=BearerToken(Scope.QUEUE))
 def read_request(request: SignedInRequest, request_id: UUID) -> ApprovalRequest:
     return get_object_or_404(_visible(request), pk=request_id)
 
 
-@router.post("/approvals/{uuid:request_id}/decisions", response=RequestOut)
+@router.post(
+    "/approvals/{uuid:request_id}/decisions", response=RequestOut, auth=BearerToken(Scope.DECIDE)
+)
 def add_decision(request: SignedInRequest, request_id: UUID, body: DecisionIn) -> ApprovalRequest:
     """403: not yours to decide. 409: stale, or already decided. 422: invalid."""
     return decide(
@@ -90,7 +94,9 @@ def add_decision(request: SignedInRequest, request_id: UUID, body: DecisionIn) -
     )
 
 
-@router.post("/approvals/{uuid:request_id}/settlement", response=RequestOut)
+@router.post(
+    "/approvals/{uuid:request_id}/settlement", response=RequestOut, auth=BearerToken(Scope.DECIDE)
+)
 def add_settlement(
     request: SignedInRequest, request_id: UUID, body: SettlementIn
 ) -> ApprovalRequest:

@@ -11,9 +11,11 @@ from assistant import access, actions, reading
 from assistant.assistants import access as assistants
 from assistant.models import Assistant, Conversation, Entry, ToolCall
 from assistant.models.calls import State
+from project.accounts.bearer import BearerToken
+from project.accounts.models import Scope
 from project.accounts.requests import SignedInRequest
 
-router = Router(tags=["Conversations"])
+router = Router(tags=["Conversations"], auth=BearerToken(Scope.CHAT))
 
 PAGE = 200
 ROLES = {

@@ -5,24 +5,16 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
-from ninja.security import HttpBearer
 
-from project.accounts.models import User
-from project.accounts.tokens import user_for_token
+from project.accounts.bearer import BearerToken
+from project.accounts.models import Scope
 from project.errors import ActionError, InvalidError, LimitError, NotFoundError
 
-
-class BearerToken(HttpBearer):
-    def authenticate(self, request: HttpRequest, token: str) -> User | None:
-        if user := user_for_token(token):
-            request.user = user
-        return user
-
-
-api = NinjaAPI(title="Sayso", version="1", auth=BearerToken(), urls_namespace="api")
+# Each router or route names its scope. One that names none is closed.
+api = NinjaAPI(title="Sayso", version="1", auth=BearerToken(None), urls_namespace="api")
 api.add_router("", "assistant.api.router")
 api.add_router("", "approvals.api.router")
-api.add_router("", "assistant.audit.api.router")
+api.add_router("", "assistant.audit.api.router", auth=BearerToken(Scope.AUDIT))
 if settings.SAYSO_HELPDESK:
     api.add_router("", "assistant.helpdesk.api.router")
 

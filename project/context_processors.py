@@ -2,5 +2,10 @@ from django.conf import settings
 from django.http import HttpRequest
 
 
-def installation(request: HttpRequest) -> dict[str, bool]:
-    return {"is_demo": settings.SAYSO_DEMO, "sends_mail": settings.SAYSO_SENDS_MAIL}
+def installation(request: HttpRequest) -> dict[str, object]:
+    return {
+        "is_demo": settings.SAYSO_DEMO,
+        "sends_mail": settings.SAYSO_SENDS_MAIL,
+        "has_sso": bool(settings.SAYSO_OIDC_URL),
+        "sso_name": settings.SAYSO_OIDC_NAME,
+    }

@@ -17,6 +17,16 @@ class ForbiddenError(ActionError):
     code = "forbidden"
 
 
+class ScopeError(ForbiddenError):
+    code = "insufficient_scope"
+
+
+class StaleSignInError(ForbiddenError):
+    """It is the actor's to do, once they have proved again who they are."""
+
+    code = "fresh_sign_in_required"
+
+
 class NotFoundError(ActionError):
     """It does not exist, or is not the actor's to see: the two read the same."""
 

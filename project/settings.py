@@ -13,6 +13,7 @@ from environ import Env
 from platformdirs import user_data_path
 from pydantic import Field, Json, NonNegativeInt, PositiveInt
 
+from project.accounts.settings import *  # noqa: F403
 from project.environment import (
     colour_setting,
     image_setting,
@@ -154,6 +155,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_filters",
     "django_htmx",
     "ninja",
@@ -186,6 +190,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "project.accounts.second_factor.middleware",
     # Last, and not async: so all of the above run in one go in the request's thread.
     "project.logs.middleware",
 ]
@@ -323,26 +328,10 @@ SAYSO_WEBHOOK_KEY = webhook_key("SAYSO_WEBHOOK_SECRET") if SAYSO_WEBHOOK_URL els
 if (SAYSO_SLACK_URL or SAYSO_WEBHOOK_URL) and not (SAYSO_PUBLIC_URL or SAYSO_DEMO):
     refuse("SAYSO_PUBLIC_URL", "Notifications carry a link, so give the address that people use.")
 
-# Accounts
+# Accounts: the rest are in project/accounts/settings.py
 
-AUTH_USER_MODEL = "accounts.User"
-AUTHENTICATION_BACKENDS = [
-    "allauth.account.auth_backends.AuthenticationBackend",
-    "project.accounts.entrance.admission.CustomerBackend",
-]
-AUTH_PASSWORD_VALIDATORS = [
-    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
-    for name in ["UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword"]
-]
-LOGIN_URL = "account_login"
-ACCOUNT_ADAPTER = "project.accounts.adapter.AccountAdapter"
-ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_EMAIL_SUBJECT_PREFIX = f"[{SAYSO_NAME}] "
-# The reset form must not be a way to send mail to strangers.
-ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
-ACCOUNT_FORMS = {"reset_password": "project.accounts.entrance.passwords.ResetPasswordForm"}
-ACCOUNT_RATE_LIMITS = {"ask_for_code": "20/m/ip"}
-SAYSO_LINK_SECRET: str = setting("SAYSO_LINK_SECRET", Annotated[str, Field(min_length=32)], "")
+MFA_TOTP_ISSUER = SAYSO_NAME
 
 # Security
 

@@ -2,6 +2,7 @@ from allauth.account.decorators import secure_admin_login
 from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
+from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
 from assistant.mcp import views as mcp
@@ -10,7 +11,9 @@ from project.api import api
 from project.checklist.views import check_again
 from project.live import stream
 
-admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign, no-untyped-call]
+# Django's own form would skip the second factor and the rate limits.
+_to_admin = RedirectView.as_view(pattern_name="admin:index")
+admin.site.login = secure_admin_login(_to_admin)  # type: ignore[method-assign, no-untyped-call]
 
 urlpatterns = [
     path("", include("assistant.urls")),

@@ -12,6 +12,8 @@ from assistant.helpdesk.actions import imports, tickets
 from assistant.helpdesk.importing.columns import MAX_ITEMS
 from assistant.helpdesk.importing.values import Cell
 from assistant.tools.tool import Json
+from project.accounts.bearer import BearerToken
+from project.accounts.models import Scope
 from project.accounts.requests import SignedInRequest
 
 router = Router(tags=["Help desk"])
@@ -56,7 +58,7 @@ class HandoverOut(Schema):
     ticket: str
 
 
-@router.put("/orders/{path:external_id}", response=OrderOut)
+@router.put("/orders/{path:external_id}", response=OrderOut, auth=BearerToken(Scope.ORDERS))
 def put_order(request: SignedInRequest, external_id: str, body: OrderIn) -> Json:
     """Add or update an order. It takes the permission to import; sending it twice is safe."""
     given: dict[str, Cell] = {"external_id": external_id}
@@ -67,7 +69,11 @@ def put_order(request: SignedInRequest, external_id: str, body: OrderIn) -> Json
     return imports.put_order(given, items if has_items else None, actor=request.user)
 
 
-@router.post("/conversations/{uuid:conversation_id}/handover", response=HandoverOut)
+@router.post(
+    "/conversations/{uuid:conversation_id}/handover",
+    response=HandoverOut,
+    auth=BearerToken(Scope.CHAT),
+)
 def hand_over(request: SignedInRequest, conversation_id: UUID) -> Json:
     """Ask for a person. A conversation has one such ticket, however often this is sent."""
     conversation = get_object_or_404(access.conversations(request.user), pk=conversation_id)

@@ -6,7 +6,9 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from project import localisation
-from project.api import BearerToken
+from project.accounts.bearer import BearerToken
+from project.accounts.models import Scope
+from project.errors import ScopeError
 
 PASSED_ON = ("accept", "content-type", "mcp-")
 
@@ -23,7 +25,11 @@ def endpoint(request: HttpRequest) -> HttpResponse:
     own = [f"{request.scheme}://{request.get_host()}", *settings.CSRF_TRUSTED_ORIGINS]
     if request.headers.get("Origin", own[0]) not in own:
         return JsonResponse({"code": "forbidden", "detail": "Not from that origin."}, status=403)
-    if not (user := BearerToken()(request)):
+    try:
+        user = BearerToken(Scope.MCP)(request)
+    except ScopeError as error:
+        return JsonResponse({"code": error.code, "detail": error.message}, status=error.status)
+    if not user:
         refusal = {"code": "unauthenticated", "detail": "Send an API token as a bearer token."}
         return JsonResponse(refusal, status=401, headers={"WWW-Authenticate": "Bearer"})
 

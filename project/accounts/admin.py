@@ -1,7 +1,11 @@
-from typing import Any
+from typing import Any, cast
 
-import allauth.account.admin  # noqa: F401 (registers the model that is unregistered below)
+import allauth.account.admin
+import allauth.mfa.admin
+import allauth.socialaccount.admin  # noqa: F401 (these register what is unregistered below)
 from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
 from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
@@ -13,13 +17,19 @@ from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from project.accounts.models import ApiToken, Tenant, User
+from project.accounts import second_factor
+from project.accounts.invitation_admin import InvitationAdmin
+from project.accounts.models import ApiToken, Invitation, Tenant, User
+from project.accounts.sso import admission
 
 admin.site.site_title = admin.site.site_header = format_lazy(
     _("{name} admin"), name=settings.SAYSO_NAME
 )
 admin.site.index_title = _("Administration")
 admin.site.unregister([Group, EmailAddress])
+# These would show secrets, and change who can sign in without a record of it.
+admin.site.unregister([Authenticator, SocialAccount, SocialApp, SocialToken])
+admin.site.register(Invitation, InvitationAdmin)
 
 
 class ClosedToAuditors(admin.ModelAdmin[Any]):
@@ -42,6 +52,7 @@ class UserAdmin(ClosedToAuditors, auth_admin.UserAdmin[User]):
     list_select_related = ["tenant"]
     autocomplete_fields = ["tenant"]
     filter_horizontal = ["user_permissions"]
+    actions = ["remove_second_factors", "unlink"]
     readonly_fields = ["verified_email", "last_login", "date_joined"]
     fieldsets = [
         (None, {"fields": ["username", "password", "is_active"]}),
@@ -62,6 +73,18 @@ class UserAdmin(ClosedToAuditors, auth_admin.UserAdmin[User]):
         if db_field.name == "groups":
             kwargs["widget"] = CheckboxSelectMultiple
         return super().formfield_for_manytomany(db_field, request, **kwargs)
+
+    @admin.action(description=_("Remove second factors"), permissions=["change"])
+    def remove_second_factors(self, request: HttpRequest, users: QuerySet[User]) -> None:
+        for user in users:
+            second_factor.remove_all(user, actor=cast(User, request.user))
+        self.message_user(request, _("They can now set up new ones."))
+
+    @admin.action(description=_("Unlink from single sign-on"), permissions=["change"])
+    def unlink(self, request: HttpRequest, users: QuerySet[User]) -> None:
+        for user in users:
+            admission.unlink(user, actor=cast(User, request.user))
+        self.message_user(request, _("They are no longer linked."))
 
     @admin.display(description=_("name"), ordering="last_name")
     def full_name(self, user: User) -> str:
@@ -93,9 +116,9 @@ class TenantAdmin(ClosedToAuditors):
 
 @admin.register(ApiToken)
 class ApiTokenAdmin(ClosedToAuditors):
-    """A token is shown once, by the `token` command. Here it can only be revoked."""
+    """A token is shown once, when it is made. Here it can only be revoked."""
 
-    list_display = ["__str__", "user", "created_at"]
+    list_display = ["__str__", "name", "user", "scopes", "created_at", "expires_at"]
     list_display_links = None
     list_select_related = ["user"]
     search_fields = ["user__username", "prefix"]

@@ -8,6 +8,8 @@ class AccountsConfig(AppConfig):
     verbose_name = _("People")
 
     def ready(self) -> None:
-        from project.accounts import events, roles  # noqa: F401 (events connects its signals)
+        # Importing these connects their signals.
+        from project.accounts import events, invitations, roles, second_factor  # noqa: F401
+        from project.accounts.sso import adapter  # noqa: F401
 
         post_migrate.connect(roles.create_groups, sender=self)

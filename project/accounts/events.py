@@ -109,7 +109,9 @@ def user_deleted(instance: User, **kwargs: Any) -> None:
 @receiver(signals.post_save, sender=ApiToken)
 def token_saved(instance: ApiToken, created: bool, raw: bool, **kwargs: Any) -> None:
     if not raw:
-        _record("token.created" if created else "token.changed", instance.user, token=instance.pk)
+        kind = "token.created" if created else "token.changed"
+        terms = {"scopes": instance.scopes, "expires_at": instance.expires_at}
+        _record(kind, instance.user, token=instance.pk, **terms)
 
 
 @receiver(signals.pre_delete, sender=ApiToken)

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, ClassVar
 
+from django.conf import settings
 from django.contrib.auth import models as auth
 from django.contrib.auth.models import AbstractUser, Group, Permission
 from django.db import models, transaction
@@ -94,6 +95,9 @@ class UserManager(auth.UserManager["User"]):
     def get_queryset(self) -> UserQuerySet:
         return UserQuerySet(self.model, using=self._db)
 
+    def at_address(self, email: str) -> QuerySet["User"]:
+        return self.alias(address=Lower("email")).filter(address=email.lower()).order_by("pk")
+
 
 class User(AbstractUser):
     tenant = models.ForeignKey(
@@ -153,6 +157,17 @@ class User(AbstractUser):
     def reads_everything(self) -> bool:
         return self.is_auditor or (self.is_active and self.is_superuser)
 
+    @cached_property
+    def uses_single_sign_on(self) -> bool:
+        """Then the provider is their only way in, and decides their roles."""
+        linked = User.objects.filter(pk=self.pk, socialaccount__isnull=False)
+        return bool(settings.SAYSO_OIDC_URL) and linked.exists()
+
+    @property
+    def may_have_password(self) -> bool:
+        is_vouched_for = self.added_itself and not self.has_usable_password()
+        return not (is_vouched_for or self.uses_single_sign_on)
+
     def lock(self) -> None:
         """Hold this person's row until the transaction ends, to count against a limit."""
         User.objects.select_for_update(no_key=True).values("pk").get(pk=self.pk)
@@ -180,6 +195,15 @@ def supervisor_groups() -> QuerySet[Group]:
     return Group.objects.filter(permissions__in=_role_permissions().filter(codename="supervise"))
 
 
+class Scope(models.TextChoices):
+    CHAT = "chat", _("Read conversations and chat")
+    MCP = "mcp", _("Use tools through MCP")
+    QUEUE = "queue", _("Read approval requests")
+    DECIDE = "decide", _("Approve, reject and settle requests")
+    AUDIT = "audit", _("Export the audit record")
+    ORDERS = "orders", _("Add and update orders")
+
+
 class ApiToken(models.Model):
     user = models.ForeignKey(
         User, verbose_name=_("user"), on_delete=models.CASCADE, related_name="tokens"
@@ -187,7 +211,10 @@ class ApiToken(models.Model):
     # The token itself is shown once and never stored.
     hash = models.CharField(max_length=64, unique=True, editable=False)
     prefix = models.CharField(_("starts with"), max_length=12, editable=False)
+    name = models.CharField(_("name"), max_length=80, blank=True)
+    scopes = models.JSONField(_("scopes"), default=list)
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
+    expires_at = models.DateTimeField(_("expires"), default=timezone.now)
 
     class Meta:
         verbose_name = _("API token")
@@ -195,6 +222,42 @@ class ApiToken(models.Model):
 
     def __str__(self) -> str:
         return f"{self.prefix}…"
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at <= timezone.now()
+
+    @property
+    def scope_labels(self) -> list[str]:
+        return [str(scope.label) for scope in Scope if scope in self.scopes]
+
+
+class Invitation(models.Model):
+    """It is deleted when it is accepted. Its link is never stored."""
+
+    email = models.EmailField(_("email address"))
+    groups = models.ManyToManyField(Group, verbose_name=_("roles"), blank=True, related_name="+")
+    tenant = models.ForeignKey(
+        Tenant,
+        on_delete=models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text=_("For a customer: whose orders and tickets they may see."),
+    )
+    is_admin = models.BooleanField(
+        _("admin"), default=False, help_text=_("Manages accounts and rules, and reads everything.")
+    )
+    hash = models.CharField(max_length=64, unique=True, editable=False)
+    invited_by = models.ForeignKey(User, on_delete=models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField(_("expires"))
+
+    class Meta:
+        verbose_name = _("invitation")
+        verbose_name_plural = _("invitations")
+
+    def __str__(self) -> str:
+        return self.email
 
 
 class UsedLink(models.Model):

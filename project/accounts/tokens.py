@@ -1,20 +1,57 @@
 import secrets
+from collections.abc import Iterable
+from datetime import timedelta
 
 from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from project.accounts.events import acting
-from project.accounts.models import ApiToken, User
+from project.accounts.models import ApiToken, Scope, User
+from project.errors import InvalidError
 from project.text import sha256
+
+DEFAULT_DAYS = 90
+MAX_DAYS = 365
 
 
 @transaction.atomic
-def create_token(user: User, *, actor: User | None) -> str:
+def create_token(
+    user: User,
+    *,
+    actor: User | None,
+    name: str = "",
+    scopes: Iterable[str] = Scope,
+    days: int = DEFAULT_DAYS,
+) -> str:
+    if not 0 < days <= MAX_DAYS:
+        raise InvalidError(_("A token lasts from 1 to %(most)s days.") % {"most": MAX_DAYS})
     secret = f"sayso_{secrets.token_urlsafe(32)}"
-    # 256 random bits cannot be guessed, so a fast hash is enough.
     with acting(lambda: actor):
-        ApiToken.objects.create(user=user, hash=sha256(secret), prefix=secret[:10])
+        user.tokens.create(
+            # 256 random bits cannot be guessed, so a fast hash is enough.
+            hash=sha256(secret),
+            prefix=secret[:10],
+            name=name[:80],
+            scopes=sorted(set(scopes)),
+            expires_at=timezone.now() + timedelta(days=days),
+        )
     return secret
 
 
-def user_for_token(secret: str) -> User | None:
-    return User.objects.filter(is_active=True, tokens__hash=sha256(secret)).first()
+def find_token(secret: str) -> ApiToken | None:
+    live = ApiToken.objects.filter(user__is_active=True, expires_at__gt=timezone.now())
+    return live.select_related("user").filter(hash=sha256(secret)).first()
+
+
+def useful_scopes(user: User) -> list[Scope]:
+    """Those worth offering. A scope only narrows: it never lets anyone do more."""
+    is_useful = {
+        Scope.CHAT: True,
+        Scope.MCP: not user.is_auditor,
+        Scope.QUEUE: user.is_supervisor or user.reads_everything,
+        Scope.DECIDE: user.is_supervisor,
+        Scope.AUDIT: user.reads_everything,
+        Scope.ORDERS: user.has_perm("helpdesk.import_records") and not user.is_auditor,
+    }
+    return [scope for scope in Scope if is_useful[scope]]

@@ -5,7 +5,7 @@ from assistant.audit.models import Event
 from assistant.models import ToolCall
 from project.accounts import roles
 from project.accounts.models import ApiToken, User
-from project.accounts.tokens import create_token, user_for_token
+from project.accounts.tokens import create_token, find_token
 from tests.support.model_server import call
 from tests.support.pages import words
 
@@ -43,7 +43,7 @@ def test_a_token_is_listed_without_its_secret_and_can_only_be_revoked(staff, cus
     assert staff.post(f"{TOKENS}{token.pk}/change/", {"user": admin.pk}).status_code == 403
 
     staff.post(TOKENS, {"action": "revoke", "_selected_action": token.pk})
-    assert user_for_token(secret) is None
+    assert find_token(secret) is None
     assert Event.objects.get(kind="token.revoked").actor_id == admin.pk
 
 

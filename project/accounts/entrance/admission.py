@@ -4,8 +4,7 @@ import secrets
 
 from django.contrib.auth.backends import BaseBackend
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
-from django.db.models.functions import Lower
+from django.db.models import F, Q
 from django.utils.translation import gettext as _
 
 from project.accounts.models import Tenant, User
@@ -17,7 +16,9 @@ HAS_POWER = (
     | Q(user_permissions__isnull=False)
     | Q(groups__permissions__isnull=False)
 )
-BARRED = HAS_POWER | Q(is_active=False)
+# A link or a code would get round their second factor, or their provider.
+IS_GUARDED = Q(authenticator__isnull=False) | Q(socialaccount__isnull=False)
+BARRED = HAS_POWER | IS_GUARDED | Q(is_active=False)
 
 
 class CustomerBackend(BaseBackend):
@@ -30,7 +31,7 @@ class CustomerBackend(BaseBackend):
 
 def is_barred(email: str) -> bool:
     # A second account would get round a ban, or let a supervisor approve their own request.
-    return _accounts(email).filter(BARRED).exists()
+    return User.objects.at_address(email).filter(BARRED).exists()
 
 
 def is_known(email: str) -> bool:
@@ -50,11 +51,12 @@ def admit(email: str, tenant: Tenant | None = None, *, name: str = "") -> User:
         raise ForbiddenError(_("This account cannot sign in this way."))
     # So that two first sign-ins at once make one account.
     Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
+    accounts = User.objects.at_address(email)
     user = (
         user
-        or _accounts(email).filter(tenant=tenant).first()
+        or accounts.filter(tenant=tenant).first()
         # A guest who now has an id keeps their conversations.
-        or _accounts(email).filter(tenant__external_id="", tenant__email=email).first()
+        or accounts.filter(tenant__external_id="", tenant__email=email).first()
         or _new(email, name)
     )
     user.tenant, user.verified_email = tenant, email
@@ -62,12 +64,8 @@ def admit(email: str, tenant: Tenant | None = None, *, name: str = "") -> User:
     return user
 
 
-def _accounts(email: str) -> QuerySet[User]:
-    return User.objects.alias(address=Lower("email")).filter(address=email).order_by("pk")
-
-
 def _made_by_admin(email: str) -> User | None:
-    return _accounts(email).filter(added_itself=False).exclude(tenant=None).first()
+    return User.objects.at_address(email).filter(added_itself=False).exclude(tenant=None).first()
 
 
 def _tenant_at(email: str) -> Tenant | None:

@@ -2,8 +2,9 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from project.accounts.models import User
-from project.accounts.tokens import create_token
+from project.accounts.models import Scope, User
+from project.accounts.tokens import DEFAULT_DAYS, create_token
+from project.errors import InvalidError
 
 
 class Command(BaseCommand):
@@ -11,9 +12,20 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("username")
+        parser.add_argument("--name", default="", help="What it is for.")
+        parser.add_argument(
+            "--days", type=int, default=DEFAULT_DAYS, help="Until it expires. Default: %(default)s."
+        )
+        parser.add_argument(
+            "--scope", action="append", choices=Scope.values, help="Repeatable. Default: all."
+        )
 
-    def handle(self, *args: Any, username: str, **options: Any) -> None:
+    def handle(self, *args: Any, username: str, name: str, days: int, **options: Any) -> None:
         user = User.objects.filter(username=username, is_active=True).first()
         if user is None:
             raise CommandError(f"There is no active user named {username!r}.")
-        self.stdout.write(create_token(user, actor=None))
+        scopes = options["scope"] or Scope
+        try:
+            self.stdout.write(create_token(user, actor=None, name=name, scopes=scopes, days=days))
+        except InvalidError as error:
+            raise CommandError(error.message) from None

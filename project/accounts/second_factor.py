@@ -1,0 +1,91 @@
+"""Recording second factors, and holding staff at the door until their session has shown one."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from allauth.mfa import signals
+from allauth.mfa.models import Authenticator
+from django.conf import settings
+from django.db import transaction
+from django.dispatch import receiver
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django_htmx.http import HttpResponseClientRedirect
+
+from assistant.audit.record import record
+from project.accounts.entrance.admission import HAS_POWER
+from project.accounts.models import User
+
+SHOWN_BY = "second_factor_shown_by"
+
+ALWAYS_OPEN = ["account_logout", "brand_stylesheet", "brand_logo"]
+ENROLLING = [
+    *["mfa_index", "mfa_activate_totp", "mfa_add_webauthn"],
+    *["account_reauthenticate", "sso_confirm", "sso_start"],
+]
+# Not the pages that manage factors: a password alone would then be enough to add one.
+SHOWING = ["mfa_reauthenticate", "mfa_reauthenticate_webauthn"]
+
+
+def middleware(
+    get_response: Callable[[HttpRequest], HttpResponse],
+) -> Callable[[HttpRequest], HttpResponse]:
+    def guard(request: HttpRequest) -> HttpResponse:
+        if not (settings.SAYSO_STAFF_SECOND_FACTOR and _is_staff(request)):
+            return get_response(request)
+        held = set(Authenticator.objects.filter(user=request.user).values_list("type", flat=True))
+        if held and request.session.get(SHOWN_BY) == request.user.pk:
+            return get_response(request)
+        # Templates then leave out the navigation, its counts and the live stream.
+        cast(Any, request).lacks_second_factor = True
+        open_paths = [reverse(name) for name in ALWAYS_OPEN + (SHOWING if held else ENROLLING)]
+        if request.path in [*open_paths, reverse("openid_connect_callback", args=["sso"])]:
+            return get_response(request)
+        return _turn_away(request, held)
+
+    return guard
+
+
+def _is_staff(request: HttpRequest) -> bool:
+    user = request.user
+    return user.is_authenticated and User.objects.filter(HAS_POWER, pk=user.pk).exists()
+
+
+def _turn_away(request: HttpRequest, held: set[str]) -> HttpResponse:
+    if request.path == reverse("live"):
+        # This status tells a browser to stop reconnecting.
+        return HttpResponse(status=204)
+    if Authenticator.Type.WEBAUTHN in held:
+        url = reverse("mfa_reauthenticate_webauthn")
+    else:
+        url = reverse("mfa_reauthenticate" if held else "mfa_index")
+    return HttpResponseClientRedirect(url) if "HX-Request" in request.headers else redirect(url)
+
+
+@transaction.atomic
+def remove_all(user: User, *, actor: User) -> None:
+    """For someone who has lost theirs."""
+    for factor in Authenticator.objects.filter(user=user):
+        record("user.factor_removed", actor=actor, subject=user, factor=factor.type)
+        factor.delete()
+
+
+@receiver([signals.authenticator_added, signals.authenticator_used])
+def shown(request: HttpRequest, user: User, **kwargs: Any) -> None:
+    request.session[SHOWN_BY] = user.pk
+
+
+@receiver([signals.authenticator_added, signals.authenticator_reset])
+def added(user: User, authenticator: Authenticator, **kwargs: Any) -> None:
+    record("user.factor_added", actor=user, factor=authenticator.type)
+
+
+@receiver(signals.authenticator_removed)
+def removed(user: User, authenticator: Authenticator, **kwargs: Any) -> None:
+    record("user.factor_removed", actor=user, factor=authenticator.type)
+
+
+@receiver(signals.authentication_failed)
+def failed(user: User, **kwargs: Any) -> None:
+    record("user.sign_in_failed", actor=None, subject=user, cause="second factor")

@@ -1,0 +1,67 @@
+from typing import Any, cast
+
+from allauth.account.decorators import reauthentication_required
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from project.accounts import tokens
+from project.accounts.models import User
+from project.accounts.requests import SignedInRequest
+
+
+def _lifetimes() -> list[tuple[int, str]]:
+    return [
+        (days, ngettext("%(count)s day", "%(count)s days", days) % {"count": days})
+        for days in [7, 30, tokens.DEFAULT_DAYS, tokens.MAX_DAYS]
+    ]
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label=_("What is it for?"), max_length=80)
+    scopes = forms.MultipleChoiceField(
+        label=_("What may it do?"),
+        widget=forms.CheckboxSelectMultiple(attrs={"class": "options"}),
+        error_messages={"required": _("Tick at least one.")},
+    )
+    days = forms.TypedChoiceField(
+        label=_("Expires after"), choices=_lifetimes, coerce=int, initial=30
+    )
+
+    def __init__(self, user: User, *args: Any) -> None:
+        super().__init__(*args)
+        offered = [(scope.value, scope.label) for scope in tokens.useful_scopes(user)]
+        cast(forms.ChoiceField, self.fields["scopes"]).choices = offered
+
+
+@login_required
+@require_safe
+def own(request: SignedInRequest) -> HttpResponse:
+    context = {"tokens": request.user.tokens.order_by("-created_at")}
+    return render(request, "accounts/tokens.html", context)
+
+
+@never_cache
+@login_required
+@require_http_methods(["GET", "HEAD", "POST"])
+@reauthentication_required  # type: ignore[untyped-decorator]
+def create(request: SignedInRequest) -> HttpResponse:
+    form = TokenForm(request.user, request.POST or None)
+    if form.is_valid():
+        secret = tokens.create_token(request.user, actor=request.user, **form.cleaned_data)
+        return render(request, "accounts/token_created.html", {"secret": secret})
+    return render(request, "accounts/token_new.html", {"form": form})
+
+
+@login_required
+@require_POST
+def revoke(request: SignedInRequest, pk: int) -> HttpResponse:
+    get_object_or_404(request.user.tokens, pk=pk).delete()
+    messages.success(request, _("The token was revoked."))
+    return redirect("tokens")
