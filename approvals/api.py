@@ -22,6 +22,7 @@ router = Router(tags=["Approvals"])
 class RequirementOut(Schema):
     rule: str = Field(alias="rule_name", description="Empty where no rule matched.")
     quorum: int
+    needs_fresh_sign_in: bool = Field(description="If so, no token can approve.")
     group: str | None = Field(None, alias="group.name", description="Null for any supervisor.")
 
 

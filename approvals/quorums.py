@@ -30,6 +30,9 @@ def lacking(request: ApprovalRequest, route: Route) -> list[Requirement]:
 def require(request: ApprovalRequest, route: Route) -> bool:
     """Add what is lacking, and bring the deadline forward to match. Nothing is loosened."""
     added = Requirement.objects.bulk_create(lacking(request, route))
+    if any(requirement.needs_fresh_sign_in for requirement in added):
+        # Their givers are asked again. The audit record keeps what they said.
+        request.current.votes.filter(had_fresh_sign_in=False).delete()
     request.expires_at = min(request.expires_at, request.created_at + deadline(route))
     return bool(added)
 
@@ -84,6 +87,7 @@ def describe(requirement: Requirement) -> Json:
         "quorum": requirement.quorum,
         "group": requirement.group.name if requirement.group else None,
         "uncertain": requirement.is_uncertain,
+        "fresh_sign_in": requirement.needs_fresh_sign_in,
     }
 
 
@@ -93,6 +97,7 @@ def _requirement(request: ApprovalRequest, rule: Rule, match: Match) -> Requirem
     )
     if rule.outcome == Rule.Outcome.APPROVALS:
         requirement.quorum, requirement.group_id = rule.quorum, rule.approver_group_id
+        requirement.needs_fresh_sign_in = rule.needs_fresh_sign_in
         if rule.escalate_after and rule.escalation_group_id:
             requirement.escalation_group_id = rule.escalation_group_id
             requirement.escalate_at = request.created_at + rule.escalate_after
@@ -100,4 +105,8 @@ def _requirement(request: ApprovalRequest, rule: Rule, match: Match) -> Requirem
 
 
 def _covers(old: Requirement, new: Requirement) -> bool:
-    return (old.rule_id, old.group_id) == (new.rule_id, new.group_id) and old.quorum >= new.quorum
+    return (
+        (old.rule_id, old.group_id) == (new.rule_id, new.group_id)
+        and old.quorum >= new.quorum
+        and old.needs_fresh_sign_in >= new.needs_fresh_sign_in
+    )

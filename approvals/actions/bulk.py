@@ -21,7 +21,12 @@ class Result:
 
 
 def decide_each(
-    digests: Mapping[UUID, str], decision: Vote.Decision, *, actor: User, reason: str = ""
+    digests: Mapping[UUID, str],
+    decision: Vote.Decision,
+    *,
+    actor: User,
+    reason: str = "",
+    is_fresh: bool = False,
 ) -> list[Result]:
     """`digests` names, for each request, the revision that the actor was shown."""
     check_size(len(digests))
@@ -31,7 +36,9 @@ def decide_each(
         try:
             if pk not in requests:
                 raise NotFoundError(_("Not found."))
-            decide(requests[pk], decision, actor=actor, digest=digest, reason=reason)
+            decide(
+                requests[pk], decision, actor=actor, digest=digest, reason=reason, is_fresh=is_fresh
+            )
             results.append(Result(pk))
         except ActionError as error:
             results.append(Result(pk, error))

@@ -11,7 +11,7 @@ from assistant import wake
 from assistant.calls import states
 from assistant.tools.tool import Json
 from project.accounts.models import User
-from project.errors import ConflictError, ForbiddenError, InvalidError
+from project.errors import ConflictError, ForbiddenError, InvalidError, StaleSignInError
 from project.live import hub
 from project.text import storable
 
@@ -24,14 +24,17 @@ def decide(
     digest: str,
     reason: str = "",
     arguments: Json | None = None,
+    is_fresh: bool = False,
 ) -> ApprovalRequest:
     """Vote on the revision that `digest` names, after editing it if `arguments` differ.
 
     The request need not be scoped to the actor: that is checked here, so that every refusal
     is recorded. Returns it as it then stands, still pending if more approvals are needed.
+    `is_fresh` says that the actor has just proved who they are, as only a browser can.
     """
     with as_reviewer(request, actor, decision):
-        return _decide(request, decision, actor, digest, storable(reason).strip(), arguments)
+        reason = storable(reason).strip()
+        return _decide(request, decision, actor, digest, reason, arguments, is_fresh)
 
 
 def _decide(
@@ -41,6 +44,7 @@ def _decide(
     digest: str,
     reason: str,
     arguments: Json | None,
+    is_fresh: bool,
 ) -> ApprovalRequest:
     if len(reason) > MAX_REASON_CHARACTERS:
         message = _("A reason may have %(most)s characters.") % {"most": MAX_REASON_CHARACTERS}
@@ -55,9 +59,11 @@ def _decide(
             lifecycle.bring_up_to_date(request)
         if request.state == ApprovalRequest.State.PENDING:
             check_may_vote(request, actor, digest)
+            # Before the edit too, which could otherwise take the request out from under its rule.
+            _check_sign_in(request, decision, is_fresh)
             # An edit may bring facts that the editor has not seen, or need other approvers.
             if not edited or edit.apply(request, edited, actor=actor):
-                _vote(request, decision, actor, reason)
+                _vote(request, decision, actor, reason, is_fresh)
             _refresh_pages(request)
             return request
     # Outside the transaction, so that an expiry found just now is kept.
@@ -73,9 +79,24 @@ def check_may_vote(request: ApprovalRequest, actor: User, digest: str) -> None:
         raise ConflictError(_("You have already approved this. It needs someone else now."))
 
 
-def _vote(request: ApprovalRequest, decision: Vote.Decision, actor: User, reason: str) -> None:
+def _check_sign_in(request: ApprovalRequest, decision: Vote.Decision, is_fresh: bool) -> None:
+    if decision == Vote.Decision.APPROVE and not is_fresh and request.needs_fresh_sign_in():
+        raise StaleSignInError(
+            _("A rule asks for a fresh sign-in: confirm who you are in a browser, then approve.")
+        )
+
+
+def _vote(
+    request: ApprovalRequest, decision: Vote.Decision, actor: User, reason: str, is_fresh: bool
+) -> None:
+    _check_sign_in(request, decision, is_fresh)
     shown = request.current
-    vote = {"decision": decision, "digest": shown.digest, "reason": reason}
+    vote = {
+        "decision": decision,
+        "digest": shown.digest,
+        "reason": reason,
+        "had_fresh_sign_in": is_fresh,
+    }
     shown.votes.create(voter=actor, **vote)
     states.record_call(request.call, "request.voted", actor=actor, revision=shown.number, **vote)
     if decision == Vote.Decision.REJECT:

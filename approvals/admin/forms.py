@@ -18,7 +18,7 @@ from project.accounts.models import supervisor_groups
 TIMING = ["remind_after", "escalate_after", "escalation_group", "expire_after"]
 # The fields that mean something only with one outcome.
 ONLY_FOR = {
-    Rule.Outcome.APPROVALS: ["quorum", "approver_group", *TIMING],
+    Rule.Outcome.APPROVALS: ["quorum", "approver_group", "needs_fresh_sign_in", *TIMING],
     Rule.Outcome.AUTOMATIC: ["daily_cap"],
 }
 MAX_CONDITIONS = 20
@@ -54,7 +54,7 @@ class RuleForm(forms.ModelForm[Rule]):
         model = Rule
         fields = [
             *["name", "is_active", "tool", "requester_group"],
-            *["outcome", "quorum", "approver_group", "daily_cap", *TIMING],
+            *["outcome", "quorum", "approver_group", "needs_fresh_sign_in", "daily_cap", *TIMING],
         ]
         field_classes = dict.fromkeys(
             ["remind_after", "escalate_after", "expire_after"], DurationField
@@ -63,6 +63,7 @@ class RuleForm(forms.ModelForm[Rule]):
         help_texts = {
             "name": _("Reviewers see it on each request that the rule routes."),
             "quorum": _("Different people, and never the requester."),
+            "needs_fresh_sign_in": _("They confirm who they are first. No API token can approve."),
             "daily_cap": _("For each user. Past it, a person decides."),
         }
 

@@ -28,7 +28,10 @@ from project.text import canonical, sha256
 SECTIONS = [
     (None, {"fields": ["name", "is_active"]}),
     (_("Applies to"), {"fields": ["tool", "requester_group"]}),
-    (_("Then"), {"fields": ["outcome", "quorum", "approver_group", "daily_cap"]}),
+    (
+        _("Then"),
+        {"fields": ["outcome", "quorum", "approver_group", "needs_fresh_sign_in", "daily_cap"]},
+    ),
     (_("While it waits"), {"fields": TIMING, "classes": ["timing"]}),
 ]
 

@@ -72,6 +72,9 @@ class ApprovalRequest(models.Model):
             raise Revision.DoesNotExist
         return self.revision
 
+    def needs_fresh_sign_in(self) -> bool:
+        return self.requirements.filter(needs_fresh_sign_in=True).exists()
+
 
 class Revision(models.Model):
     """Exactly what reviewers are shown. It never changes: a change is a new revision."""
@@ -138,6 +141,7 @@ class Requirement(models.Model):
     # The rule could not be evaluated, so a person decides.
     is_uncertain = models.BooleanField(default=False)
     quorum = models.PositiveSmallIntegerField(default=1)
+    needs_fresh_sign_in = models.BooleanField(default=False)
     # None means any supervisor.
     group = models.ForeignKey(Group, on_delete=models.PROTECT, null=True, related_name="+")
     escalation_group = models.ForeignKey(
@@ -176,6 +180,7 @@ class Vote(models.Model):
     decision = models.CharField(max_length=10, choices=Decision)
     digest = models.CharField(max_length=64)
     reason = models.TextField(blank=True)
+    had_fresh_sign_in = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

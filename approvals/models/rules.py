@@ -41,6 +41,7 @@ class Rule(models.Model):
         blank=True,
         related_name="+",
     )
+    needs_fresh_sign_in = models.BooleanField(_("approvers must sign in afresh"), default=False)
     daily_cap = models.PositiveIntegerField(_("automatic approvals a day for each user"), default=5)
 
     remind_after = models.DurationField(_("remind after"), null=True, blank=True)

@@ -15,6 +15,8 @@ UNITS = {"days": timedelta(days=1), "hours": timedelta(hours=1), "minutes": time
 
 def summary(rule: Rule, tests: Sequence[Condition]) -> str:
     sentences = [f"{_scope(rule, tests)}: {_outcome(rule)}."]
+    if rule.needs_fresh_sign_in:
+        sentences.append(_("Approvers must sign in afresh."))
     if rule.remind_after:
         sentences.append(_("Remind after %(wait)s.") % {"wait": duration(rule.remind_after)})
     if rule.escalate_after:

@@ -9,12 +9,14 @@ from approvals.actions import bulk
 from approvals.actions.reviewer import MAX_REASON_CHARACTERS
 from approvals.forms.decisions import DecisionForm, ids, parsed, typed
 from approvals.forms.filters import FilterForm
+from approvals.models import Vote
 from approvals.presenters import outcomes
 from approvals.presenters.action import Action
 from approvals.presenters.activity import activity
 from approvals.views.common import back, posted, staff_page, visible
+from project.accounts import freshness
 from project.accounts.requests import SignedInRequest
-from project.errors import InvalidError
+from project.errors import InvalidError, StaleSignInError
 
 
 @staff_page
@@ -27,6 +29,9 @@ def review(request: SignedInRequest) -> HttpResponse:
         return back(request, None)
     found = visible(request, pk__in=ticked)
     shown = [found[pk] for pk in ticked if pk in found]
+    asking = (p.request.needs_fresh_sign_in() for p in shown if p.awaits_viewer)
+    if decision == Vote.Decision.APPROVE and not freshness.is_fresh(request) and any(asking):
+        return freshness.confirm_then(request, request.get_full_path())
     items = [
         (progress, Action(progress.request), activity(progress.request, request.user))
         for progress in shown
@@ -48,7 +53,9 @@ def add_decisions(request: SignedInRequest) -> HttpResponse:
     decision = parsed(DecisionForm(request.POST))["decision"]
     digests = {pk: request.POST.get(f"digest-{pk}", "") for pk in ids(request.POST.getlist("id"))}
     reason = typed(request.POST, "reason")
-    results = bulk.decide_each(digests, decision, actor=request.user, reason=reason)
+    results = bulk.decide_each(
+        digests, decision, actor=request.user, reason=reason, is_fresh=freshness.is_fresh(request)
+    )
     if not access.sees_queue(request.user):
         raise Http404
     found = visible(request, pk__in=digests)
@@ -59,6 +66,7 @@ def add_decisions(request: SignedInRequest) -> HttpResponse:
         lines.append((progress, result.refusal is None, text))
     context = {
         "results": lines,
+        "unconfirmed": [r.request_id for r in results if isinstance(r.refusal, StaleSignInError)],
         "made": sum(result.refusal is None for result in results),
         "filters": FilterForm(request.GET, request.user),
     }

@@ -5,6 +5,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpResponse, QueryDict
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from approvals import listing
@@ -17,20 +18,31 @@ from approvals.listing import Tab
 from approvals.models import ApprovalRequest
 from approvals.presenters import outcomes
 from approvals.views.common import back, go_to, posted, unscoped, visible
+from project.accounts import freshness
 from project.accounts.requests import SignedInRequest
+from project.errors import StaleSignInError
 
 
 @posted
 def add_decision(request: SignedInRequest, pk: UUID) -> HttpResponse:
     data, seen = parsed(DecisionForm(request.POST)), unscoped(pk)
-    decided = decide(
-        seen,
-        data["decision"],
-        actor=request.user,
-        digest=data["digest"],
-        reason=typed(request.POST, "reason"),
-        arguments=data["arguments"],
-    )
+    try:
+        decided = decide(
+            seen,
+            data["decision"],
+            actor=request.user,
+            digest=data["digest"],
+            reason=typed(request.POST, "reason"),
+            arguments=data["arguments"],
+            is_fresh=freshness.is_fresh(request),
+        )
+    except StaleSignInError:
+        messages.info(request, _("It is not approved yet. Confirm that it is you, then approve."))
+        page = "approvals:request"
+        if data["arguments"] is not None:
+            request.session[f"edit:{data['digest']}"], page = data["arguments"], "approvals:edit"
+        query = FilterForm(request.GET, request.user).query
+        return freshness.confirm_then(request, reverse(page, args=[pk]) + query)
     progress = visible(request, pk=pk).get(pk)
     was_edited = decided.current.digest != data["digest"]
     messages.success(request, outcomes.after_decision(progress, was_edited=was_edited))

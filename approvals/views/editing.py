@@ -31,7 +31,9 @@ def edit(request: SignedInRequest, pk: UUID) -> HttpResponse:
     if request.GET.get("digest", shown.digest) != shown.digest:
         messages.error(request, _("The request has changed since you saw it. Read it again."))
         return back(request, pk)
-    form = ArgumentsForm(progress.tool.parameters, shown.arguments)
+    # An edit that was interrupted to confirm who they are is taken up again.
+    arguments = request.session.pop(f"edit:{shown.digest}", shown.arguments)
+    form = ArgumentsForm(progress.tool.parameters, arguments)
     return _page(request, progress, {"form": form, "digest": shown.digest})
 
 

@@ -19,7 +19,7 @@ from project.accounts.models import User
 
 SHOWN_BY = "second_factor_shown_by"
 
-ALWAYS_OPEN = ["account_logout", "brand_stylesheet", "brand_logo"]
+ALWAYS_OPEN = ["account_logout", "set_language", "brand_stylesheet", "brand_logo"]
 ENROLLING = [
     *["mfa_index", "mfa_activate_totp", "mfa_add_webauthn"],
     *["account_reauthenticate", "sso_confirm", "sso_start"],

@@ -1,5 +1,7 @@
 """Sign-ins and changes to who may do what are recorded, however they are made."""
 
+from unittest import mock
+
 import pytest
 from django.contrib.auth.models import Group, Permission
 from django.db import transaction
@@ -108,12 +110,21 @@ def test_a_change_that_is_rolled_back_leaves_no_event(customer, news):
 def test_tokens_are_recorded_without_their_secret_and_events_outlive_the_account(
     customer, admin, news
 ):
-    create_token(customer, actor=admin)
+    create_token(customer, actor=admin, scopes=["chat"])
     token = customer.tokens.get().pk
     customer.delete()
 
     assert news() == [
-        ("token.created", {"actor": "admin", "subject": "customer", "token": token}),
+        (
+            "token.created",
+            {
+                "actor": "admin",
+                "subject": "customer",
+                "token": token,
+                "scopes": ["chat"],
+                "expires_at": mock.ANY,
+            },
+        ),
         ("token.revoked", {"subject": "customer", "token": token}),
         ("user.deleted", {"subject": "customer"}),
     ]
