@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db import models
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from approvals import access
 from approvals.models import ApprovalRequest, Vote
@@ -21,10 +22,10 @@ Requests = QuerySet[ApprovalRequest]
 
 
 class Tab(models.TextChoices):
-    PENDING = "pending", _("Pending")
+    PENDING = "pending", pgettext_lazy("list of requests", "Pending")
     UNKNOWN = "unknown", _("Outcome unknown")
-    EXPIRED = "expired", _("Expired")
-    DECIDED = "decided", _("Decided")
+    EXPIRED = "expired", pgettext_lazy("list of requests", "Expired")
+    DECIDED = "decided", pgettext_lazy("list of requests", "Decided")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@ from django.core.management.commands import makemessages
 
 
 class Command(makemessages.Command):
-    """Django's, set so that the catalogue changes only when a message does."""
+    """Django's, without line numbers or wrapping, so that the catalogue's diffs stay small."""
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
