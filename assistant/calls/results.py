@@ -5,7 +5,7 @@ import uuid
 from django.conf import settings
 
 from assistant import language_models
-from assistant.models import ToolCall
+from assistant.models import Conversation, ToolCall
 from assistant.models.calls import State
 from assistant.tools import executor
 from assistant.tools.tool import Json, ToolError
@@ -39,6 +39,13 @@ def update(call: ToolCall) -> Json:
         "result": result(call),
         "arguments": call.arguments,
     }
-    model = call.conversation.model_name if call.conversation else settings.SAYSO_MODEL
-    content = executor.fit(news, language_models.max_result_bytes(model))
+    content = executor.fit(news, most_bytes(call.conversation))
     return {"id": uuid.uuid4().hex, "action_id": call.pk.hex, "content": content}
+
+
+def most_bytes(conversation: Conversation | None, *, sharing: int = 1) -> int:
+    model = conversation.model_name if conversation else ""
+    # A withdrawn model is sent nothing more, and without its key it cannot even be loaded.
+    if model not in settings.SAYSO_ASSISTANT_MODELS:
+        model = settings.SAYSO_MODEL
+    return language_models.max_result_bytes(model, sharing=sharing)

@@ -3,7 +3,6 @@
 from django.conf import settings
 from django.utils.translation import gettext_noop
 
-from assistant import language_models
 from assistant.calls import results
 from assistant.calls.proposals import ALREADY_REJECTED
 from assistant.loop import snapshots, transcript
@@ -47,7 +46,7 @@ def cross(conversation: Conversation) -> bool:
 
 def _close_step(conversation: Conversation, calls: list[ToolCall]) -> None:
     """Give every call of the step its one result."""
-    most = language_models.max_result_bytes(conversation.model_name, sharing=len(calls))
+    most = results.most_bytes(conversation, sharing=len(calls))
     parts = [
         {"content": executor.fit(results.result(call), most), "is_error": call.error is not None}
         for call in calls

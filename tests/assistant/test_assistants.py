@@ -9,7 +9,7 @@ from assistant import actions
 from assistant.audit.models import Event
 from assistant.models import Assistant
 from project.errors import ForbiddenError
-from tests.support.driving import Chat, approve, settle
+from tests.support.driving import Chat, approve, reject, settle
 from tests.support.model_server import call, fail, say
 
 LETTER = call("post_letter", to="ann@example.com")
@@ -99,6 +99,24 @@ def test_an_assistants_messages_go_to_no_model_but_its_own(customer, model, sett
     settle()
 
     assert [seen.model for seen in model.requests] == ["private"]
+    assert chat.shown[-1] == "This assistant is no longer available to you."
+
+
+@pytest.mark.parametrize("talks_on", [False, True])
+def test_a_request_can_end_once_its_assistants_model_and_key_are_gone(
+    customer, model, supervisor, monkeypatch, talks_on
+):
+    define("Post", "post_letter")
+    chat = Chat(customer, model)
+    letter = chat.propose(LETTER)
+    if talks_on:
+        chat.ask("Any news?", say("Not yet."))
+    Assistant.objects.update(model="anthropic:withdrawn")
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+
+    reject(letter, supervisor)
+
+    assert letter.state == "rejected"
     assert chat.shown[-1] == "This assistant is no longer available to you."
 
 
