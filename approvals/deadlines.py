@@ -1,5 +1,8 @@
 """Remind, escalate, then expire. Waiting never approves anything."""
 
+import logging
+from datetime import timedelta
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -9,14 +12,22 @@ from approvals.notifications import outbox
 from assistant.calls import states
 from project.live import hub
 
+logger = logging.getLogger(__name__)
+
 BATCH = 200
+AFTER_A_FAULT = timedelta(minutes=1)
 
 
 def enforce() -> None:
     due = ApprovalRequest.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
     for request in due.select_related("call")[:BATCH]:
-        with transaction.atomic(durable=True):
-            _enforce(lifecycle.lock(request))
+        try:
+            with transaction.atomic(durable=True):
+                _enforce(lifecycle.lock(request))
+        except Exception:
+            logger.exception("The deadlines of request %s were not enforced.", request.pk)
+            # To the back of the line, or it would hold up every request behind it.
+            due.filter(pk=request.pk).update(due_at=timezone.now() + AFTER_A_FAULT)
 
 
 def _enforce(request: ApprovalRequest) -> None:

@@ -303,6 +303,21 @@ def test_a_request_is_reminded_then_escalated_then_expired(chat, finance, superv
     assert after(3.5)[2] == "expired"
 
 
+def test_a_damaged_request_holds_up_no_other_deadline(chat, customer2, model, caplog):
+    damaged = request_for(chat.propose(LETTER))
+    sound = Chat(customer2, model).propose(LETTER)
+    now = timezone.now()
+    ApprovalRequest.objects.update(expires_at=now, due_at=now)
+    ApprovalRequest.objects.filter(pk=damaged.pk).update(revision=None, due_at=damaged.created_at)
+
+    deadlines.enforce()
+
+    damaged.refresh_from_db()
+    assert request_for(sound).state == "expired"
+    assert damaged.due_at > timezone.now()
+    assert str(damaged.pk) in caplog.text
+
+
 def test_the_stop_switch_holds_writes_but_not_chat_or_reads(chat, model, world, supervisor):
     letter = chat.propose(LETTER)
     call_command("writes", "pause")
