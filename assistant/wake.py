@@ -3,6 +3,7 @@
 from django.db.models.functions import Now
 
 from assistant.models import Conversation, ToolCall
+from assistant.models.calls import State
 from project.celery import send_on_commit
 from project.live import hub
 
@@ -18,7 +19,9 @@ def model_worker(conversation_id: object) -> None:
 
 
 def call(approved: ToolCall) -> None:
-    if ToolCall.objects.filter(pk=approved.pk, lease=None).update(due_at=Now()):
+    """Make it due, unless a worker holds it or it has moved on since it was read."""
+    waiting = ToolCall.objects.filter(pk=approved.pk, state=State.APPROVED, lease=None)
+    if waiting.update(due_at=Now()):
         action_worker(approved.pk)
 
 

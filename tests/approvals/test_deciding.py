@@ -12,7 +12,7 @@ from approvals import access, deadlines
 from approvals.actions import switch
 from approvals.actions.settle import settle as settle_call
 from approvals.models import ApprovalRequest, Vote
-from assistant import actions
+from assistant import actions, wake
 from assistant.audit.models import Event
 from assistant.calls import execution
 from assistant.tools import registry
@@ -330,6 +330,21 @@ def test_the_stop_switch_holds_writes_but_not_chat_or_reads(chat, model, world, 
     call_command("writes", "resume")
     settle()
     assert len(world.letters) == len(events("writes.paused")) == len(events("writes.resumed")) == 1
+
+
+def test_resuming_survives_a_held_write_that_ends_meanwhile(
+    chat, customer2, model, supervisor, monkeypatch
+):
+    first, second = chat.propose(LETTER), Chat(customer2, model).propose(LETTER)
+    switch.pause(actor=None)
+    approve(first, supervisor)
+    approve(second, supervisor)
+    monkeypatch.setattr(wake, "action_worker", lambda pk: actions.cancel(second, actor=customer2))
+
+    assert switch.resume(actor=None)
+
+    second.refresh_from_db()
+    assert (second.state, second.due_at) == ("cancelled", None)
 
 
 def test_a_write_held_past_its_deadline_expires(chat, world, supervisor, admin):
