@@ -10,6 +10,7 @@ from approvals.models import ApprovalRequest, Note, Notification, Question
 from approvals.notifications import outbox
 from assistant import wake
 from assistant.calls import states
+from assistant.loop import transcript
 from project.accounts.models import User
 from project.errors import ConflictError, ForbiddenError, InvalidError
 from project.live import hub
@@ -30,7 +31,8 @@ def ask(request: ApprovalRequest, text: str, *, actor: User) -> Question:
             raise ConflictError(_("This request has no conversation in which to ask."))
         question = locked.questions.create(author=actor, text=_cleaned(text))
         _announce(locked, "request.question_asked", actor, question=question.text)
-        wake.pages(locked.call.conversation)
+        # Saving it marks it unread.
+        transcript.save(locked.call.conversation)
         outbox.tell_requester(locked, Notification.Kind.QUESTION)
         return question
 

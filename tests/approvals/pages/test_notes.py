@@ -73,6 +73,15 @@ def test_a_question_is_answered_on_the_card_and_never_reaches_the_model(
     assert actors("request.question_answered") == [customer.pk]
 
 
+def test_a_question_is_unread_until_it_is_on_screen(ask, sam, casey):
+    request = ask(to="Ann")
+    chat_page(casey, request)
+    sam.post(url("ask", request), {"text": "Which branch?"})
+    assert "Unread" in text(casey.get("/conversations/"))
+    chat_page(casey, request)
+    assert "Unread" not in text(casey.get("/conversations/"))
+
+
 def test_only_the_requester_answers_and_only_while_it_is_pending(
     ask, sam, casey, browse, customer2, supervisor
 ):
