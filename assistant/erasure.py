@@ -21,8 +21,10 @@ from assistant.gate import gate
 from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import OPEN, State
 from assistant.tools.tool import ToolError
-from project.accounts.models import SignInCode, User
+from project.accounts.customers import tenants_of
+from project.accounts.models import SignInCode, Tenant, User
 from project.errors import ConflictError
+from project.localisation import site_today
 from project.signals import erasing_old, erasing_person
 from project.text import json_text
 
@@ -38,8 +40,8 @@ def erase_person(person: User) -> int:
     erasing_person.send(sender=None, person=person)
     Entry.objects.filter(author=person).exclude(conversation__owner=person).update(text=ERASED)
     SignInCode.objects.filter(email__in=[person.email.lower(), person.verified_email]).delete()
-    about_them = {"content_type": ContentType.objects.get_for_model(User), "object_id": person_id}
-    LogEntry.objects.filter(**about_them).update(object_repr=ERASED)
+    _forget_in_admin_log(person)
+    _forget_as_customer(person)
     # Before their payloads are erased, since deleting an account is recorded with its name.
     person.delete()
     return erasing.erase_person(person_id, names)
@@ -116,3 +118,23 @@ def _withdraw_open_requests(person: User) -> None:
     for call in calls:
         gate().withdraw(call)
         states.move(call, State.CANCELLED, result=WITHDRAWN.result)
+
+
+def _forget_as_customer(person: User) -> None:
+    """Their tenants stay, for the orders' sake, but without their address or name."""
+    addresses = {person.email.lower(), person.verified_email} - {""}
+    for tenant in tenants_of(person).select_for_update(no_key=True):
+        has_their_address = tenant.email in addresses
+        is_theirs_alone = has_their_address and not tenant.users.exclude(pk=person.pk).exists()
+        if is_theirs_alone or tenant.name.lower() in {*addresses, person.get_full_name().lower()}:
+            tenant.name = tenant.external_id or ERASED
+            _forget_in_admin_log(tenant)
+        if has_their_address:
+            # Dated, so that importing an older order does not bring it back.
+            tenant.email, tenant.email_as_of = "", site_today()
+        tenant.save()
+
+
+def _forget_in_admin_log(row: User | Tenant) -> None:
+    kind = ContentType.objects.get_for_model(row)
+    LogEntry.objects.filter(content_type=kind, object_id=row.pk).update(object_repr=ERASED)

@@ -15,8 +15,10 @@ from assistant.audit.models import Event
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Order, OutboxMessage, Refund, Ticket
 from assistant.models import Conversation, ToolCall
+from project.accounts.customers import Customer, ensure_tenants
+from project.accounts.entrance import admission
 from project.accounts.events import acting
-from project.accounts.models import User
+from project.accounts.models import Tenant, User
 from project.accounts.tokens import create_token
 from project.errors import ConflictError
 from tests.audit.tampering import audit
@@ -122,6 +124,29 @@ def test_what_an_erased_person_did_to_others_stays_in_the_record(
 
     assert tables_with("Friday") == set()
     assert "approvals: 1." in audit("verify")
+
+
+def test_a_customer_record_loses_its_erased_owners_address_and_name(people):
+    address = "zoe@example.com"
+    known = Customer("C7", address, "Zoe Quill", as_of=date(2020, 1, 1))
+    tenant_id = ensure_tenants([known, Customer(email=address)])[known.key]
+    Order.objects.create(tenant_id=tenant_id, placed_on=known.as_of, total=9)
+
+    erase(admission.admit(address).username)
+    ensure_tenants([known])
+
+    assert tables_with(address, "Quill") == set()
+    assert Order.objects.get().tenant.name == "C7"
+
+
+def test_a_company_keeps_its_name_when_its_contact_is_erased(people):
+    company = Tenant.objects.create(name="Quill Ltd", external_id="C7", email="zoe@example.com")
+    admission.admit("colleague@example.com", company)
+
+    erase(admission.admit("zoe@example.com").username)
+
+    company.refresh_from_db()
+    assert (company.name, company.email) == ("Quill Ltd", "")
 
 
 def test_an_account_that_was_merely_deleted_can_still_be_erased(customer2):
