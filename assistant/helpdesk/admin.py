@@ -47,6 +47,9 @@ class ReadOnly(admin.ModelAdmin[Any]):
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return access.is_desk_staff(_user(request))
 
@@ -107,9 +110,6 @@ class RefundAdmin(ReadOnly):
     list_display = ["__str__", "order", "created_at", "paid_at", "paid_by"]
     list_select_related = ["order", "paid_by"]
     search_fields = ["order__external_id"]
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
 
 
 @admin.register(Upload)

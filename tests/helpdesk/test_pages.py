@@ -88,6 +88,13 @@ def test_every_admin_page_opens(shop, admin, client):
         assert client.get(f"/admin/helpdesk/{path}/", follow=True).status_code == 200
 
 
+def test_not_even_a_superuser_deletes_a_ticket_in_the_admin(shop, admin, client):
+    client.force_login(admin)
+    path = f"/admin/helpdesk/ticket/{Ticket.objects.get().pk}/delete/"
+    assert client.post(path, {"post": "yes"}).status_code == 403
+    assert Ticket.objects.exists()
+
+
 def test_an_article_edited_in_the_admin_is_audited_and_searchable(admin, client, read, events):
     client.force_login(admin)
     client.post("/admin/helpdesk/article/add/", {"title": "Zebras", "slug": "z", "body": "Stripes"})
