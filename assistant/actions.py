@@ -25,11 +25,19 @@ from project.text import storable
 
 @transaction.atomic(durable=True)
 def start_conversation(
-    *, actor: User, pk: UUID | None = None, assistant_id: int | None = None
+    *,
+    actor: User,
+    pk: UUID | None = None,
+    assistant_id: int | None = None,
+    for_a_person: bool = False,
 ) -> Conversation:
     """Given the same `pk` again, this starts nothing new."""
     _check_may_chat(actor)
-    assistant = assistants.choose(actor, assistant_id)
+    if for_a_person:
+        # Staff stay within reach of someone who may use no assistant.
+        assistant = assistants.available(actor).first()
+    else:
+        assistant = assistants.choose(actor, assistant_id)
     conversation, is_new = Conversation.objects.get_or_create(
         pk=pk or uuid4(), owner=actor, defaults={"assistant": assistant}
     )

@@ -1,9 +1,13 @@
+import uuid
+
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from approvals.models import ApprovalRequest
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Article, Order, Ticket
+from assistant.models import Assistant
 from tests.support.driving import approve, reject, settle
 from tests.support.model_server import call, say
 from tests.support.site import Site
@@ -77,6 +81,16 @@ def test_a_tickets_text_stays_text(customer, supervisor, client):
         assert "<script>alert" not in page
         assert "\u202e" not in page
         assert "U+202E" in page
+
+
+def test_someone_with_no_assistant_can_still_reach_a_person(customer, client):
+    Assistant.objects.create(name="Switched off", is_active=False)
+    client.force_login(customer)
+
+    reply = client.post(reverse("helpdesk:hand_over_new", args=[uuid.uuid4()]))
+
+    assert Ticket.objects.get(is_handover=True).requester == customer
+    assert client.get(reply["HX-Redirect"]).status_code == 200
 
 
 def test_every_admin_page_opens(shop, admin, client):

@@ -23,5 +23,6 @@ def hand_over(request: SignedInRequest, pk: UUID) -> None:
 def hand_over_new(request: SignedInRequest, token: UUID) -> HttpResponse:
     """From the empty chat, whose token names the conversation that it would start."""
     pk = uuid5(token, str(request.user.pk))
-    tickets.hand_over(actions.start_conversation(actor=request.user, pk=pk), actor=request.user)
+    conversation = actions.start_conversation(actor=request.user, pk=pk, for_a_person=True)
+    tickets.hand_over(conversation, actor=request.user)
     return HttpResponseClientRedirect(reverse("assistant:conversation", args=[pk]))
