@@ -14,7 +14,7 @@ def erase_person(person: User, **kwargs: Any) -> None:
     reasons = person.votes.exclude(reason="")
     rejections = reasons.filter(decision=Vote.Decision.REJECT).values("revision__request")
     for call in ToolCall.objects.filter(request__in=rejections).order_by("conversation"):
-        erasure.forget_reason(call, lifecycle.REJECTED)
+        erasure.replace_result(call, lifecycle.REJECTED.result)
     reasons.update(reason=ERASED)
     Note.objects.filter(author=person).exclude(text="").update(text=ERASED)
     Question.objects.filter(author=person).update(text=ERASED)

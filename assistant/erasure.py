@@ -20,7 +20,7 @@ from assistant.calls import results, states
 from assistant.gate import gate
 from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import OPEN, State
-from assistant.tools.tool import ToolError
+from assistant.tools.tool import Json, ToolError
 from project.accounts.customers import tenants_of
 from project.accounts.models import SignInCode, Tenant, User
 from project.errors import ConflictError
@@ -47,10 +47,10 @@ def erase_person(person: User) -> int:
     return erasing.erase_person(person_id, names)
 
 
-def forget_reason(rejected: ToolCall, without_reason: ToolError) -> None:
-    """Take a reviewer's reason out of a call's result, and out of the conversation that got it."""
-    call = states.lock(rejected)
-    call.result_json = json_text(without_reason.result)
+def replace_result(ended: ToolCall, result: Json) -> None:
+    """Take somebody's words out of a call's result, and out of the conversation that got it."""
+    call = states.lock(ended)
+    call.result_json = json_text(result)
     call.save(update_fields=["result_json"])
     if not (conversation := call.conversation):
         return
@@ -63,7 +63,7 @@ def forget_reason(rejected: ToolCall, without_reason: ToolError) -> None:
     news = later.filter(kind=Entry.Kind.UPDATE, parts__contains=f'"action_id":"{call.pk.hex}"')
     news.update(parts=json_text([results.update(call)]))
 
-    # The model's next words pass the reason on, and its own items may quote it at any time.
+    # The model's next words pass them on, and its own items may quote them at any time.
     replies = later.filter(kind=Entry.Kind.MODEL)
     if relayed := replies.exclude(text="").order_by("position").first():
         replies.filter(pk=relayed.pk).update(text=ERASED)

@@ -6,9 +6,15 @@ Orders, invoices and the amounts of refunds are the business's own books, so the
 from datetime import datetime
 from typing import Any
 
-from assistant.audit.erasing import ERASED
-from assistant.audit.models import CallSummary
+from django.db.models import Q
+
+from assistant import erasure
+from assistant.audit.erasing import ERASED, erase_payloads
+from assistant.audit.models import CallSummary, Event
+from assistant.helpdesk import ids
 from assistant.helpdesk.models import OutboxMessage, Refund, Reply, Ticket, Upload
+from assistant.models import ToolCall
+from assistant.models.calls import State
 from project.accounts.models import User
 
 
@@ -16,6 +22,7 @@ def erase_person(person: User, **kwargs: Any) -> None:
     # From the call log, since a refund outlives its call.
     calls = CallSummary.objects.filter(requester_id=person.pk)
     Refund.objects.filter(call_id__in=calls.values("pk")).update(reason=ERASED)
+    _forget_lookups(person)
     answers = Reply.objects.filter(author=person, is_from_staff=True)
     for requester, text in answers.values_list("ticket__requester", "text"):
         OutboxMessage.objects.filter(user=requester, body__contains=text).delete()
@@ -27,3 +34,16 @@ def erase_old(before: datetime, **kwargs: Any) -> None:
     OutboxMessage.objects.filter(created_at__lt=before).delete()
     Upload.objects.filter(created_at__lt=before, due_at=None).delete()
     Refund.objects.filter(paid_at__lt=before).exclude(reason=ERASED).update(reason=ERASED)
+
+
+def _forget_lookups(person: User) -> None:
+    """Other people's look-ups of a ticket hold a copy of what this person wrote on it."""
+    written_on = Ticket.objects.filter(Q(requester=person) | Q(replies__author=person))
+    tickets = set(written_on.values_list("pk", flat=True))
+    lookups = ToolCall.objects.filter(tool="get_ticket_status", state=State.SUCCEEDED)
+    for call in lookups.exclude(requester=person).order_by("conversation").iterator():
+        if ids.ticket_pk(call.arguments["ticket_id"]) in tickets:
+            erasure.replace_result(call, {"ticket": ERASED})
+            erase_payloads(
+                Event.objects.filter(call_id=call.pk, kind="call.succeeded"), cause="person"
+            )

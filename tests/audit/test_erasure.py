@@ -96,6 +96,7 @@ def test_an_erased_reviewers_words_leave_other_peoples_conversations(
         vote(letter, supervisor2)
     ticket = tickets.hand_over(chat.conversation, actor=chat.user)
     tickets.reply(ticket, "Dear zebra", actor=supervisor)
+    chat.ask("And?", call("get_ticket_status", ticket_id=str(ticket)), say("They call you zebra."))
 
     erase("supervisor")
 
