@@ -106,7 +106,7 @@ def test_earlier_entries_come_by_position_or_by_what_a_link_names(chat, web, url
         assert "Show earlier" not in whole
 
 
-@pytest.mark.parametrize("value", ["", "-1", "x", "9" * 30, "%00", str(uuid.uuid4())])
+@pytest.mark.parametrize("value", ["", "-1", "x", "9" * 30, "%00", str(uuid.UUID(int=1))])
 def test_a_senseless_address_shows_the_latest_page(chat, web, url, value):
     chat.ask("Hello", say("Good day."))
     query = "&".join(f"{name}={value}" for name in ["page", "start", "entry", "call", "assistant"])
