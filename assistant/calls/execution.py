@@ -59,7 +59,8 @@ def _read(call: ToolCall) -> None:
 
 def _write(call: ToolCall) -> None:
     if _follows_an_unfinished_write(call):
-        leases.update(call, **leases.RELEASED, due_at=leases.after(1))
+        with _holding(call) as locked:
+            _postpone(locked, held=gate().is_paused())
         return
     try:
         tool = _still_permitted(call)
@@ -98,15 +99,21 @@ def _start(call: ToolCall, tool: Tool, facts: Json) -> bool:
         elif clearance is None:
             gate().send_back(locked, tool, facts)
         elif gate().is_paused():
-            leases.update(call, **leases.RELEASED, held=True, due_at=leases.after(HELD_SECONDS))
-            if locked.conversation:
-                wake.pages(locked.conversation)
+            _postpone(locked, held=True)
         else:
             now, begins = timezone.now(), tool.effect != Effect.DATABASE
             fields = {"started_at": now, "effect": tool.effect, "began_at": now if begins else None}
             attempt: Json = {"attempt": locked.retries + 1, "began": begins}
             states.move(locked, State.RUNNING, fields=fields, **clearance, **attempt)
         return locked.state == State.RUNNING
+
+
+def _postpone(locked: ToolCall, *, held: bool) -> None:
+    # Whatever it waits for wakes it. Looking again is only for a wake-up that comes too soon.
+    due_at = leases.after(HELD_SECONDS if held else 1)
+    leases.update(locked, **leases.RELEASED, held=held, due_at=due_at)
+    if locked.conversation and held != locked.held:
+        wake.pages(locked.conversation)
 
 
 def _effect_in_database(call: ToolCall, tool: Tool, cleared_facts: Json) -> None:

@@ -147,6 +147,8 @@ def _obstacle(call: ToolCall, asked_at: datetime) -> ToolError | None:
         return ToolError("duplicate", "The same action was already requested and is still open.")
     if State.REJECTED in earlier:
         return ToolError(ALREADY_REJECTED, "This action was rejected. Do not ask for it again.")
+    if State.CANCELLED in earlier:
+        return ToolError("already_cancelled", "The user has just cancelled this action.")
     if State.SUCCEEDED in earlier:
         return ToolError("already_done", "This action has just been done. Do not repeat it.")
 

@@ -34,6 +34,7 @@ BY_STATE = {
 }
 # The application's own errors are worded for the model. These say the same to a person.
 BY_ERROR = {
+    "already_cancelled": _("The same request had just been cancelled."),
     "already_done": _("The same action had just been done, so it was not repeated."),
     "already_rejected": _("The same request had just been rejected."),
     "denied": _("A rule does not allow this."),

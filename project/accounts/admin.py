@@ -69,6 +69,12 @@ class UserAdmin(ClosedToAuditors, auth_admin.UserAdmin[User]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         return super().get_queryset(request).prefetch_related("groups")
 
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        # The old address must not go on opening its orders, or getting this person's mail.
+        if "email" in form.changed_data and obj.email.lower() != obj.verified_email:
+            obj.verified_email = ""
+        super().save_model(request, obj, form, change)
+
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "groups":
             kwargs["widget"] = CheckboxSelectMultiple

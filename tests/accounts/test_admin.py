@@ -25,6 +25,16 @@ def test_the_admin_links_to_the_queue_and_the_call_log(staff):
     assert 'href="/audit/"' in page
 
 
+def test_changing_an_address_unverifies_the_old_one(staff, customer):
+    User.objects.filter(pk=customer.pk).update(verified_email=customer.email)
+    form = {"username": "customer", "is_active": "on", "email": "new@example.com"}
+
+    staff.post(f"/admin/accounts/user/{customer.pk}/change/", form)
+
+    customer.refresh_from_db()
+    assert (customer.email, customer.verified_email) == ("new@example.com", "")
+
+
 def test_an_administrator_adds_a_supervisor_in_one_step(staff):
     password = "a long and unusual phrase"
     group = Group.objects.get(name=roles.SUPERVISORS)

@@ -347,6 +347,19 @@ def test_resuming_survives_a_held_write_that_ends_meanwhile(
     assert (second.state, second.due_at) == ("cancelled", None)
 
 
+def test_a_write_behind_a_held_one_is_held_too(chat, world, supervisor, admin):
+    chat.ask("Both.", LETTER + call("post_letter", to="bob@example.com"))
+    switch.pause(actor=admin)
+    for letter in chat.calls:
+        approve(letter, supervisor)
+    assert ([letter.held for letter in chat.calls], chat.state) == ([True, True], "waiting")
+
+    switch.resume(actor=admin)
+    settle()
+
+    assert [to for _, to, _ in world.letters] == ["ann@example.com", "bob@example.com"]
+
+
 def test_a_write_held_past_its_deadline_expires(chat, world, supervisor, admin):
     letter = chat.propose(LETTER)
     switch.pause(actor=admin)

@@ -1,8 +1,8 @@
 """An identical write is not queued twice."""
 
 from approvals.models import ApprovalRequest
-from assistant import tasks
-from tests.support.driving import Chat, approve, reject, together
+from assistant import actions, tasks
+from tests.support.driving import Chat, approve, reject, settle, together
 from tests.support.model_server import call, raw_call, say
 
 LETTER = call("post_letter", to="ann@example.com")
@@ -61,6 +61,16 @@ def test_a_message_from_before_the_rejection_is_not_a_new_ask(chat, model, super
     reject(letter, supervisor)
 
     assert chat.calls[-1].error["code"] == "already_rejected"
+
+
+def test_a_cancelled_write_is_not_queued_again_unasked(chat, model):
+    letter = chat.propose(LETTER)
+    model.script(LETTER)
+
+    actions.cancel(letter, actor=chat.user)
+    settle()
+
+    assert chat.calls[-1].error["code"] == "already_cancelled"
 
 
 def test_after_success_it_takes_a_new_message(chat, model, world, supervisor):

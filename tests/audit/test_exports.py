@@ -171,7 +171,7 @@ def test_a_spreadsheet_has_a_row_for_each_call(history):
 
 
 def test_nobodys_text_becomes_a_formula(customer):
-    formulas = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", " =1+1", "\t=1+1", '=A1,"x"\r\n=2']
+    formulas = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", " =1+1", "\t=1+1", '=A1,"x"\r\n2']
     customer.username = "=cmd"
     customer.save()
     for number, text in enumerate([*formulas, "x" * 40_000]):
@@ -184,6 +184,15 @@ def test_nobodys_text_becomes_a_formula(customer):
     assert (
         rows(audit("export", "--format", "csv", "--kind", "user.changed"))[0]["subject"] == "'=cmd"
     )
+
+
+def test_no_formula_starts_inside_a_value_either(customer):
+    text = "a;=1+1\r\n=2\n- a list item;@SUM(A1)"
+    record("call.proposed", actor=customer, call_id="0" * 32, proposed=text)
+
+    (row,) = rows(audit("export", "--format", "csv"))
+
+    assert row["proposed_arguments"] == "a;'=1+1\r\n'=2\n- a list item;'@SUM(A1)"
 
 
 def test_the_page_the_api_and_the_command_export_the_same_filter(history, browse, api, auditor):

@@ -21,6 +21,8 @@ BYTE_ORDER_MARK = "\ufeff"
 # Excel spills a longer cell into the rows below.
 LONGEST_CELL = 32_000
 FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+# An Excel that splits at semicolons ignores our quotes, and starts new cells inside a value.
+INNER_FORMULA = re.compile(r'(?<=[;\r\n])(?=[ "]{0,9}(=|[+\-@][^;\r\n]*[(|]))')
 
 CALL_COLUMNS = [
     *["call", "time", "tool", "type", "state", "requester_id", "requester", "model"],
@@ -101,4 +103,5 @@ def _cell(value: Any) -> str:
     text = json_text(value) if isinstance(value, dict | list) else str(value)
     if len(text) > LONGEST_CELL:
         text = f"{text[:LONGEST_CELL]} [cut: JSON Lines has all {len(text)} characters]"
+    text = INNER_FORMULA.sub("'", text)
     return f"'{text}" if FORMULA.match(text) else text
