@@ -158,7 +158,6 @@ INSTALLED_APPS = [
     "allauth.mfa",
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
-    "django_filters",
     "django_htmx",
     "ninja",
     "servestatic",

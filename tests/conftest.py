@@ -4,13 +4,14 @@ from unittest import mock
 import pytest
 from django.core.cache import cache
 from django.db import connection
+from django.test import TransactionTestCase
 from hypothesis import settings as hypothesis_settings
 
 from assistant import language_models
-from assistant.audit import triggers
 from project import sample
 from project.accounts.tokens import create_token
 from tests.support import tools
+from tests.support.database import empty_database
 from tests.support.driving import Chat
 from tests.support.model_server import ModelServer
 from tests.support.servers import MailServer, Postgres
@@ -28,20 +29,8 @@ def django_db_modify_db_settings():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def flush_past_the_triggers():
-    """The audit record refuses to be emptied, so the flush between tests sets its guards aside."""
-    operations = type(connection.ops)
-    flush = operations.execute_sql_flush
-
-    def unguarded(self, statements):
-        if self.connection.vendor == "postgresql":
-            lift = ["SET LOCAL session_replication_role = replica"]
-        else:
-            # They are installed again by the signal that follows every flush.
-            lift = [f"DROP TRIGGER IF EXISTS {table}_no_delete" for table in triggers.TABLES]
-        flush(self, lift + statements)
-
-    with mock.patch.object(operations, "execute_sql_flush", unguarded):
+def quick_flush():
+    with mock.patch.object(TransactionTestCase, "_fixture_teardown", side_effect=empty_database):
         yield
 
 

@@ -81,7 +81,7 @@ def initials(user: User) -> str:
 @register.filter
 def reveal(value: object) -> SafeString:
     """Escape text, and show each invisible or direction-changing character as its code."""
-    return mark_safe(NOT_PLAIN_ASCII.sub(_revealed, escape(value)))  # noqa: S308 (escaped)
+    return mark_safe(NOT_PLAIN_ASCII.sub(_revealed, escape(str(value))))  # noqa: S308 (escaped)
 
 
 @register.filter
