@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 
 from project.accounts import freshness
 from project.accounts.models import User
-from project.accounts.requests import SignedInRequest
 
 logger = logging.getLogger(__name__)
 
@@ -19,8 +18,9 @@ class AccountAdapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
-    def get_login_redirect_url(self, request: SignedInRequest) -> str:
-        return reverse("approvals:queue" if request.user.is_supervisor else "assistant:home")
+    def get_login_redirect_url(self, request: HttpRequest) -> str:
+        is_supervisor = request.user.is_authenticated and request.user.is_supervisor
+        return reverse("approvals:queue" if is_supervisor else "assistant:home")
 
     def pre_login(self, request: HttpRequest, user: Any, **kwargs: Any) -> Any:
         # A password or a passkey would outlast the provider's say-so.

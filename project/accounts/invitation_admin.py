@@ -79,7 +79,7 @@ class InvitationAdmin(admin.ModelAdmin[Invitation]):
             "title": _("Invite someone"),
             "opts": self.opts,
             "form": form,
-            "sections": AdminForm(form, list(self.get_fieldsets(request)), {}),
+            "sections": AdminForm(form, [(None, {"fields": list(form.fields)})], {}),
             "media": self.media + form.media,
             "link": link,
             "days": invitations.LIFETIME.days,

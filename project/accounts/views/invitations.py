@@ -1,3 +1,4 @@
+from allauth.account.internal.flows.login import record_authentication
 from allauth.account.utils import perform_login
 from django.contrib.auth.forms import UserCreationForm
 from django.http import HttpRequest, HttpResponse
@@ -28,6 +29,8 @@ def accept(request: HttpRequest, secret: str) -> HttpResponse:
             user = form.save(commit=False)
             invitations.accept(secret, user)
             signed_in: HttpResponse = perform_login(request, user)
+            # Or setting up a second factor would ask for the password that they just chose.
+            record_authentication(request, user, "password")
             return signed_in
     except ActionError as error:
         context = {"problem": error.message}

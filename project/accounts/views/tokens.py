@@ -50,7 +50,7 @@ def own(request: SignedInRequest) -> HttpResponse:
 @never_cache
 @login_required
 @require_http_methods(["GET", "HEAD", "POST"])
-@reauthentication_required  # type: ignore[untyped-decorator]
+@reauthentication_required
 def create(request: SignedInRequest) -> HttpResponse:
     form = TokenForm(request.user, request.POST or None)
     if form.is_valid():
