@@ -89,6 +89,13 @@ body.addEventListener("htmx:sendError", ({ detail }) => {
 body.addEventListener("toast", ({ detail }) => toast(detail.text, detail.level ?? "success"));
 body.addEventListener("announce", ({ detail }) => announce(detail.text));
 
+// On a phone a row of links may scroll, most often in a language with long words.
+for (const link of document.querySelectorAll(":is(.topbar, .tabs) a[aria-current]")) {
+  const row = link.closest("nav");
+  const hidden = row && link.getBoundingClientRect().right - row.getBoundingClientRect().right;
+  if (hidden > 0) row.scrollLeft = hidden + link.offsetHeight;
+}
+
 // For the server, which writes every time on a page.
 const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
 document.cookie = `time_zone=${timeZone}; path=/; samesite=lax`;
