@@ -36,7 +36,7 @@ LIMITS = {timedelta(minutes=10): 3, timedelta(days=1): 10}
 def ask(email: str) -> SignInCode:
     now = timezone.now()
     # Stored before it is counted, so that requests in parallel count each other.
-    asked = SignInCode.objects.create(email=email.lower(), language=get_language())
+    asked = SignInCode.objects.create(email=email.lower(), language=get_language() or "")
     recent = SignInCode.objects.filter(email=asked.email)
     if any(recent.filter(created_at__gt=now - span).count() > n for span, n in LIMITS.items()):
         asked.delete()
