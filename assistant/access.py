@@ -1,19 +1,14 @@
 """Who sees what. Pages, the API and the admin all start from these."""
 
-from typing import TypedDict
+from typing import Any
 
 from django.db.models import Case, OuterRef, Q, QuerySet, Value, When
-from django_stubs_ext import WithAnnotations
 
 from assistant.gate import gate
 from assistant.models import Conversation, ToolCall
 from assistant.models.calls import State
 from project.accounts.models import User
 from project.database import ExistsByRow
-
-
-class HasState(TypedDict):
-    state: str
 
 
 def conversations(user: User) -> QuerySet[Conversation]:
@@ -35,7 +30,7 @@ def calls(user: User) -> QuerySet[ToolCall]:
     return ToolCall.objects.filter(visible)
 
 
-def with_state(rows: QuerySet[Conversation]) -> "QuerySet[WithAnnotations[Conversation, HasState]]":
+def with_state(rows: QuerySet[Conversation]) -> QuerySet[Any]:
     """Add `state`. One query reads it, so work that changes hands never shows as idle."""
     own = ToolCall.objects.filter(conversation=OuterRef("pk"))
     busy = Q(due_at__isnull=False) | Q(ExistsByRow(own.filter(due_at__isnull=False, held=False)))

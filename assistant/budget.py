@@ -47,8 +47,8 @@ def cost(model: str, usage: Usage) -> Decimal | None:
     prompt = max(usage.input_tokens, usage.cache_read_tokens + usage.cache_write_tokens)
     counts = genai_prices.Usage(**vars(usage) | {"input_tokens": prompt})
     if rates := settings.SAYSO_PRICES.get(model):
-        price = ModelPrice(**{f"{kind}_mtok": rate for kind, rate in rates.items()})
-        return price.calc_price(counts)["total_price"]
+        fields: dict[str, Any] = {f"{kind}_mtok": rate for kind, rate in rates.items()}
+        return ModelPrice(**fields).calc_price(counts)["total_price"]
     if protocol == "local":
         return Decimal(0)
     try:
@@ -121,10 +121,11 @@ def _hold(user: User, model: str, at_most: Usage) -> Spend | None:
 
 
 def _why_not(rows: QuerySet[Spend], user: User, unit: str) -> str:
-    own_limit, site_limit = {
+    limits: dict[str, tuple[Decimal | int, Decimal | int]] = {
         "usd": (settings.SAYSO_USER_DAILY_USD, settings.SAYSO_SITE_DAILY_USD),
         "tokens": (settings.SAYSO_USER_DAILY_TOKENS, settings.SAYSO_SITE_DAILY_TOKENS),
-    }[unit]
+    }
+    own_limit, site_limit = limits[unit]
     used = rows.aggregate(own=Sum(unit, filter=Q(user=user)), site=Sum(unit))
     if (used["own"] or 0) >= own_limit:
         return gettext_noop("You have reached today's limit. Please try again tomorrow.")
@@ -136,7 +137,7 @@ def _why_not(rows: QuerySet[Spend], user: User, unit: str) -> str:
 
 
 def _charge(hold: Spend, unit: str, amount: Decimal | int) -> None:
-    total = {"user_id": hold.user_id, "day": hold.day, "held_until": None}
+    total: dict[str, Any] = {"user_id": hold.user_id, "day": hold.day, "held_until": None}
     while amount and not Spend.objects.filter(**total).update(**{unit: F(unit) + amount}):
         Spend.objects.get_or_create(**total)
     hold.delete()

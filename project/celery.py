@@ -23,7 +23,11 @@ app.set_default()
 
 
 def send(task: str, row_id: object, *, queue: str = pools.ACTIONS) -> None:
-    options = {"queue": queue, "ignore_result": True, "root_id": logs.correlation_id()}
+    options: dict[str, Any] = {
+        "queue": queue,
+        "ignore_result": True,
+        "root_id": logs.correlation_id(),
+    }
     broker.unless_down(lambda: app.send_task(task, [str(row_id)], **options))
 
 

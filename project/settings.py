@@ -268,7 +268,7 @@ else:
 # Redis and Celery
 
 REDIS_URL: str | None = url_setting("REDIS_URL", ["redis", "rediss"])
-REDIS_TIMEOUTS = {"socket_connect_timeout": 1, "socket_timeout": 2}
+REDIS_TIMEOUTS: dict[str, Any] = {"socket_connect_timeout": 1, "socket_timeout": 2}
 if REDIS_URL:
     # Not in Redis, so that signing in, with its rate limits, outlasts an outage or a flush.
     CACHES = {

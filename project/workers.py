@@ -93,7 +93,7 @@ class Workers:
 
 
 def _consumer(queue: str) -> Any:
-    class QueuePool(BasePool):  # type: ignore[misc]
+    class QueuePool(BasePool):
         """Celery's own thread pool takes every message there is, however busy its threads."""
 
         body_can_be_buffer = True

@@ -106,7 +106,7 @@ def _options(schema: Any, root: Json, depth: int = 8) -> list[Json]:
         for key in reference.split("/")[1:]:
             target = target.get(key) if isinstance(target, dict) else None
         return _options(target, root, depth - 1)
-    parts = schema.get("anyOf") or schema.get("oneOf")
+    parts = schema.get("anyOf") or schema.get("oneOf") or []
     if parts or len(parts := schema.get("allOf", [])) == 1:
         return [option for part in parts for option in _options(part, root, depth - 1)]
     if isinstance(schema.get("type"), list) and "enum" not in schema:
