@@ -1,5 +1,3 @@
-from typing import cast
-
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -11,16 +9,14 @@ from assistant import access
 from assistant.assistants.admin import AssistantAdmin
 from assistant.audit.masking import mask
 from assistant.models import Assistant, ToolCall
-from project.accounts.models import User
+from project.admin_access import ReadOnly, person
 from project.templatetags.ui import readable, reveal
 
 admin.site.register(Assistant, AssistantAdmin)
 
 
 @admin.register(ToolCall)
-class CallAdmin(admin.ModelAdmin[ToolCall]):
-    """Read-only, for superusers too: a call changes only through actions."""
-
+class CallAdmin(ReadOnly[ToolCall]):
     list_display = ["created_at", "tool", "kind", "state", "requester"]
     list_filter = ["kind", "state"]
     list_select_related = ["requester"]
@@ -33,7 +29,7 @@ class CallAdmin(admin.ModelAdmin[ToolCall]):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ToolCall]:
-        return access.calls(cast(User, request.user))
+        return access.calls(person(request))
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request)
@@ -41,15 +37,6 @@ class CallAdmin(admin.ModelAdmin[ToolCall]):
     def has_view_permission(self, request: HttpRequest, obj: ToolCall | None = None) -> bool:
         user = request.user
         return user.is_authenticated and (user.reads_everything or user.is_supervisor)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: ToolCall | None = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: ToolCall | None = None) -> bool:
-        return False
 
     @admin.display(description=_("conversation"))
     def in_conversation(self, call: ToolCall) -> str:

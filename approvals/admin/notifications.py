@@ -5,11 +5,11 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals import access
 from approvals.actions import notifications
-from approvals.admin.permissions import ReadOnly, person
 from approvals.models import Notification
+from project.admin_access import ReadOnly, person
 
 
-class NotificationAdmin(ReadOnly, admin.ModelAdmin[Notification]):
+class NotificationAdmin(ReadOnly[Notification]):
     list_display = ["created_at", "channel", "kind", "recipient", "status", "tries", "error"]
     list_filter = ["channel"]
     list_select_related = ["recipient"]

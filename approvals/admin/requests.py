@@ -5,11 +5,11 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from approvals import access
-from approvals.admin.permissions import ReadOnly, person
 from approvals.models import ApprovalRequest
+from project.admin_access import ReadOnly, person
 
 
-class RequestAdmin(ReadOnly, admin.ModelAdmin[ApprovalRequest]):
+class RequestAdmin(ReadOnly[ApprovalRequest]):
     """An index of requests. Reading one in full, and deciding it, is for the queue."""
 
     list_display = ["created_at", "tool", "requester", "state", "in_queue"]

@@ -17,11 +17,11 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.actions import rules as actions
 from approvals.admin.forms import TIMING, ConditionFormSet, RuleForm, catalogue
-from approvals.admin.permissions import person
 from approvals.models import Condition, Rule
 from approvals.rules import checks, simulation
 from approvals.rules.summary import summary
 from assistant.tools.tool import Json
+from project.admin_access import person
 from project.errors import ActionError
 from project.text import canonical, sha256
 

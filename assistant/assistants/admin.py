@@ -1,4 +1,4 @@
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from django.contrib import admin
 from django.db.models import ManyToManyField, QuerySet
@@ -10,16 +10,12 @@ from assistant.assistants import actions
 from assistant.assistants.forms import AssistantForm
 from assistant.models import Assistant
 from assistant.models.assistants import Restricted
-from project.accounts.models import User
+from project.admin_access import ClosedToAuditors, person
 
 Row = TypeVar("Row", bound=Restricted)
 
 
-def person(request: HttpRequest) -> User:
-    return cast(User, request.user)
-
-
-class RestrictedAdmin(admin.ModelAdmin[Row]):
+class RestrictedAdmin(ClosedToAuditors[Row]):
     """Auditors may look, and never change."""
 
     formfield_overrides = {ManyToManyField: {"widget": CheckboxSelectMultiple}}
@@ -41,15 +37,6 @@ class RestrictedAdmin(admin.ModelAdmin[Row]):
 
     def has_view_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
         return person(request).is_auditor or super().has_view_permission(request, obj)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return not person(request).is_auditor and super().has_add_permission(request)
-
-    def has_change_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
-        return not person(request).is_auditor and super().has_change_permission(request, obj)
-
-    def has_delete_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
-        return not person(request).is_auditor and super().has_delete_permission(request, obj)
 
 
 class AssistantAdmin(RestrictedAdmin[Assistant]):

@@ -7,12 +7,11 @@ from django.utils.translation import gettext_lazy as _
 
 from assistant.audit import access
 from assistant.audit.models import Event
+from project.admin_access import ReadOnly
 
 
 @admin.register(Event)
-class EventAdmin(admin.ModelAdmin[Event]):
-    """Read-only for everyone, superusers included."""
-
+class EventAdmin(ReadOnly[Event]):
     list_display = ["id", "at", "label", "tool", "actor_id", "call_id"]
     readonly_fields = ["payload_text"]
     show_full_result_count = False
@@ -29,12 +28,3 @@ class EventAdmin(admin.ModelAdmin[Event]):
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return access.may_read(request.user)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False

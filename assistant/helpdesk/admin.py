@@ -1,6 +1,6 @@
 """Orders, invoices and articles are edited here. The rest is read-only, and has its own pages."""
 
-from typing import Any, cast
+from typing import Any
 
 from django.contrib import admin
 from django.db import transaction
@@ -12,11 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from assistant.audit.record import record
 from assistant.helpdesk import access
 from assistant.helpdesk.models import Article, Invoice, Order, OrderLine, Refund, Ticket, Upload
-from project.accounts.admin import ClosedToAuditors
-from project.accounts.models import User
+from project.admin_access import ClosedToAuditors, ReadOnly, person
 
 
-class Audited(ClosedToAuditors):
+class Audited(ClosedToAuditors[Any]):
     """The admin calls these hooks in the transaction that makes the change."""
 
     change_list_template = "helpdesk/admin_list.html"
@@ -40,18 +39,9 @@ class Audited(ClosedToAuditors):
             self.delete_model(request, obj)
 
 
-class ReadOnly(admin.ModelAdmin[Any]):
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
+class DeskList(ReadOnly[Any]):
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return access.is_desk_staff(_user(request))
+        return access.is_desk_staff(person(request))
 
 
 class LineInline(admin.TabularInline[OrderLine, Order]):
@@ -93,7 +83,7 @@ class ArticleAdmin(Audited):
 
 
 @admin.register(Ticket)
-class TicketAdmin(ReadOnly):
+class TicketAdmin(DeskList):
     list_display = ["__str__", "subject", "requester", "tenant", "status", "created_at"]
     list_filter = ["status", "is_handover"]
     list_select_related = ["requester", "tenant"]
@@ -106,30 +96,26 @@ class TicketAdmin(ReadOnly):
 
 
 @admin.register(Refund)
-class RefundAdmin(ReadOnly):
+class RefundAdmin(DeskList):
     list_display = ["__str__", "order", "created_at", "paid_at", "paid_by"]
     list_select_related = ["order", "paid_by"]
     search_fields = ["order__external_id"]
 
 
 @admin.register(Upload)
-class UploadAdmin(ReadOnly):
+class UploadAdmin(DeskList):
     """Only a way in: its list is the import page."""
 
     def has_module_permission(self, request: HttpRequest) -> bool:
-        return access.may_import(_user(request))
+        return access.may_import(person(request))
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return obj is None and access.may_import(_user(request))
+        return obj is None and access.may_import(person(request))
 
     def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return redirect("helpdesk:import")
 
 
-def _user(request: HttpRequest) -> User:
-    return cast(User, request.user)
-
-
 def _record(request: HttpRequest, changed: Model, *, change: Any) -> None:
     what = {"type": changed._meta.model_name, "record": str(changed), "change": change}
-    record("record.edited", actor=_user(request), **what)
+    record("record.edited", actor=person(request), **what)

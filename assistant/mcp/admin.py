@@ -10,10 +10,11 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from assistant.assistants.admin import RestrictedAdmin, person
+from assistant.assistants.admin import RestrictedAdmin
 from assistant.mcp import review
 from assistant.mcp.models import Server, ServerTool
 from assistant.tools.mcp import config
+from project.admin_access import person
 
 
 class ReviewForm(forms.ModelForm[ServerTool]):

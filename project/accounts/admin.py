@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import Any
 
 import allauth.account.admin
 import allauth.mfa.admin
@@ -21,6 +21,7 @@ from project.accounts import second_factor
 from project.accounts.invitation_admin import InvitationAdmin
 from project.accounts.models import ApiToken, Invitation, Tenant, User
 from project.accounts.sso import admission
+from project.admin_access import ClosedToAuditors, person
 
 admin.site.site_title = admin.site.site_header = format_lazy(
     _("{name} admin"), name=settings.SAYSO_NAME
@@ -32,21 +33,8 @@ admin.site.unregister([Authenticator, SocialAccount, SocialApp, SocialToken])
 admin.site.register(Invitation, InvitationAdmin)
 
 
-class ClosedToAuditors(admin.ModelAdmin[Any]):
-    """Auditors change nothing, even if they are superusers."""
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return not _is_auditor(request) and super().has_add_permission(request)
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return not _is_auditor(request) and super().has_change_permission(request, obj)
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return not _is_auditor(request) and super().has_delete_permission(request, obj)
-
-
 @admin.register(User)
-class UserAdmin(ClosedToAuditors, auth_admin.UserAdmin[User]):
+class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
     list_display = ["username", "full_name", "email", "tenant", "group_names", "is_active"]
     list_filter = ["groups", "is_active", "is_staff"]
     list_select_related = ["tenant"]
@@ -83,13 +71,13 @@ class UserAdmin(ClosedToAuditors, auth_admin.UserAdmin[User]):
     @admin.action(description=_("Remove second factors"), permissions=["change"])
     def remove_second_factors(self, request: HttpRequest, users: QuerySet[User]) -> None:
         for user in users:
-            second_factor.remove_all(user, actor=cast(User, request.user))
+            second_factor.remove_all(user, actor=person(request))
         self.message_user(request, _("They can now set up new ones."))
 
     @admin.action(description=_("Unlink from single sign-on"), permissions=["change"])
     def unlink(self, request: HttpRequest, users: QuerySet[User]) -> None:
         for user in users:
-            admission.unlink(user, actor=cast(User, request.user))
+            admission.unlink(user, actor=person(request))
         self.message_user(request, _("They are no longer linked."))
 
     @admin.display(description=_("name"), ordering="last_name")
@@ -102,7 +90,7 @@ class UserAdmin(ClosedToAuditors, auth_admin.UserAdmin[User]):
 
 
 @admin.register(Group)
-class GroupAdmin(ClosedToAuditors, auth_admin.GroupAdmin):
+class GroupAdmin(ClosedToAuditors[Group], auth_admin.GroupAdmin):
     list_display = ["name", "members"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Group]:
@@ -115,13 +103,13 @@ class GroupAdmin(ClosedToAuditors, auth_admin.GroupAdmin):
 
 
 @admin.register(Tenant)
-class TenantAdmin(ClosedToAuditors):
+class TenantAdmin(ClosedToAuditors[Tenant]):
     list_display = ["name", "external_id", "email"]
     search_fields = ["name", "external_id", "email"]
 
 
 @admin.register(ApiToken)
-class ApiTokenAdmin(ClosedToAuditors):
+class ApiTokenAdmin(ClosedToAuditors[ApiToken]):
     """A token is shown once, when it is made. Here it can only be revoked."""
 
     list_display = ["__str__", "name", "user", "scopes", "created_at", "expires_at"]
@@ -147,7 +135,3 @@ class ApiTokenAdmin(ClosedToAuditors):
         count = tokens.delete()[0]
         message = ngettext("%(count)s token was revoked.", "%(count)s tokens were revoked.", count)
         self.message_user(request, message % {"count": count})
-
-
-def _is_auditor(request: HttpRequest) -> bool:
-    return request.user.is_authenticated and request.user.is_auditor

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from assistant import actions, tasks
+from assistant.loop import snapshots
 from tests.support.driving import approve, reject, results, settle, together, vote
 from tests.support.model_server import call, raw_call, say
 
@@ -164,4 +165,4 @@ def test_a_deploy_during_a_pause_keeps_the_prompt_until_the_next_turn(
     chat.ask("Thanks.")
 
     before, during, after = (request.system for request in model.requests)
-    assert before == during != after == "Be terse."
+    assert before == during != after == f"Be terse. {snapshots.RULES}"

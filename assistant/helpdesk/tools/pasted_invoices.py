@@ -41,8 +41,8 @@ class Pasted(TrimmedArguments):
 
 @read_tool(title=_("Read a pasted invoice"))
 def read_pasted_invoice(context: Context, arguments: Pasted) -> Json:
-    """Reads a supplier's invoice that the user pasted, and checks its sums. Do not use without
-    pasted text.
+    """Reads a supplier's invoice and checks its sums. Use when the user pastes an invoice's whole
+    text. Do not use without pasted text. Returns its supplier, date, lines, tax and total.
     """
     invoice = extract(context, Invoice, instructions=INSTRUCTIONS, text=arguments.text)
     problems = list(_problems(invoice, arguments.text))
