@@ -28,6 +28,7 @@ class Write(NamedTuple):
     state: str
     began_at: float | None
     events: list
+    result: str = ""
 
 
 @dataclass
@@ -99,7 +100,7 @@ def _judge_effects(verdict, job, effects, writes):
     # An approval may have been stored though the server died before it could say so.
     is_owed = bool({"approve", "edit"} & set(decisions)) or "call.approved" in write.events
     if is_owed and not (is_declined or write.state == "cancelled"):
-        check(effects or write.state == "unknown", "lost", f"approved, yet {write.state}")
+        check(effects or write.state == "unknown", "lost", f"{write.state}, {write.result}")
     check("reject" not in decisions or write.state == "rejected", "lost", "the rejection")
     check(effects or write.state != "succeeded", "misreported", "succeeded, yet not done")
     if "call.unknown" in write.events:
@@ -147,10 +148,11 @@ def _writes(query):
     ):
         events[call].append(kind)
     writes = defaultdict(list)
-    for call, arguments, state, began_at in query(
-        "SELECT id, arguments_json, state, began_at FROM assistant_toolcall WHERE kind = 'write'"
+    for call, arguments, state, began_at, result in query(
+        "SELECT id, arguments_json, state, began_at, result_json FROM assistant_toolcall"
+        " WHERE kind = 'write'"
     ):
-        write = Write(state, began_at and _timestamp(began_at), events[call])
+        write = Write(state, began_at and _timestamp(began_at), events[call], result)
         writes[json.loads(arguments or "{}").get("subject")].append(write)
     return writes
 
