@@ -88,4 +88,9 @@ def _report(changed: Status) -> None:
 def print_status(changed: Status) -> None:
     if changed.message:
         percent = "" if changed.progress is None else f" ({changed.progress:.0%})"
-        sys.stderr.write(f"{changed.message}{percent}\n")
+        line = f"{changed.message}{percent}"
+        if sys.stderr.isatty():
+            # Clear the line, and let the next report of progress write over this one.
+            sys.stderr.write(f"\x1b[K{line}" + ("\r" if percent else "\n"))
+        else:
+            sys.stderr.write(f"{line}\n")
