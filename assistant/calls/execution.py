@@ -23,6 +23,8 @@ from project.accounts.customers import tenants_of
 logger = logging.getLogger(__name__)
 
 MAX_RETRIES = 3
+# A write that has not started is safe to try again, and a person has said that it should run.
+MAX_STARTS = 20
 HELD_SECONDS = 30
 INTERRUPTED = ToolError("interrupted", "This kept being interrupted, and was not done.")
 
@@ -83,8 +85,8 @@ def _write(call: ToolCall) -> None:
     except ToolError as error:
         _not_done(call, error)
     except UnfinishedError as unfinished:
-        if tool.effect == Effect.DATABASE:
-            # Ending the call takes the lease away, which makes a late commit roll back.
+        # Either way the lease is taken away, which makes a late commit roll back.
+        if tool.effect == Effect.DATABASE and unfinished.error.code != "timeout":
             _not_done(call, unfinished.error)
         else:
             _retry_if_safe(call)
@@ -174,7 +176,7 @@ def _not_done(call: ToolCall, error: ToolError) -> None:
 
 
 def _still_permitted(call: ToolCall) -> Tool:
-    if call.attempts > leases.MAX_ATTEMPTS:
+    if call.attempts > (MAX_STARTS if call.kind == Kind.WRITE else leases.MAX_ATTEMPTS):
         raise ToolError(INTERRUPTED.code, INTERRUPTED.message)
     tool = permitted_tool(call.requester, call.tool, call.conversation_id)
     if tool.kind != call.kind or _has_left_its_tenant(call):

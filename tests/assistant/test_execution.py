@@ -140,6 +140,50 @@ def test_safe_retries_stop_after_three(chat, supervisor, killed_worker, write, e
     assert (state(pending), pending.retries) == (ending, 3)
 
 
+@pytest.mark.parametrize(("crashes", "ending"), [(19, "succeeded"), (20, "refused")])
+def test_an_approval_outlasts_many_crashes_before_its_write_starts(
+    chat, supervisor, crashes, ending
+):
+    letter = chat.propose(LETTER)
+    vote(letter, supervisor)
+
+    for _ in range(crashes):
+        assert leases.claim(ToolCall.objects.all(), letter.pk)
+        hurry()
+    settle()
+
+    assert state(letter) == ending
+
+
+def test_a_database_write_that_times_out_is_retried_and_happens_once(
+    chat, supervisor, settings, monkeypatch
+):
+    company = chat.propose(COMPANY)
+    effect, usual = execution._effect_in_database, settings.SAYSO_TOOL_SECONDS
+    start, thaw, ended = execution._start, threading.Event(), threading.Event()
+
+    def start_with_little_time(*arguments):
+        settings.SAYSO_TOOL_SECONDS = 0.05
+        return start(*arguments)
+
+    def freeze(*arguments):
+        thaw.wait()
+        effect(*arguments)
+        ended.set()
+
+    vote(company, supervisor)
+    with monkeypatch.context() as patch:
+        patch.setattr(execution, "_start", start_with_little_time)
+        patch.setattr(execution, "_effect_in_database", freeze)
+        tasks.execute(company.pk)
+    settings.SAYSO_TOOL_SECONDS = usual
+    settle()
+    thaw.set()
+
+    assert ended.wait(30)
+    assert (state(company), company.retries, companies()) == ("succeeded", 1, 1)
+
+
 def test_a_read_that_keeps_crashing_its_worker_fails(chat, model, killed_worker):
     model.script(call("look_up", key="a"))
     chat.send("Go.")
