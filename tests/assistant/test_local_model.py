@@ -1,4 +1,8 @@
-"""The loop and the help desk, driven by a real language model in a running demo."""
+"""The loop, driven by a real language model in a running demo."""
+
+import sqlite3
+import time
+from contextlib import closing
 
 import pytest
 from huggingface_hub import snapshot_download
@@ -12,31 +16,47 @@ pytest.importorskip("mistralrs", reason="mistralrs has no wheel for this platfor
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
+def draft(site):
+    with closing(sqlite3.connect(site.folder / "data/db.sqlite3")) as database:
+        return database.execute("SELECT draft FROM assistant_conversation").fetchone()[0].strip()
+
+
 @pytest.mark.local_model
-def test_a_real_model_proposes_a_write_and_reports_its_real_result(tmp_path):
+def test_a_real_model_proposes_a_write_and_answers_once_it_has_run(tmp_path):
     try:
         snapshot_download(SMALL, allow_patterns=weights.FILES)
     except Exception as error:
         pytest.skip(f"{SMALL} could not be downloaded: {error}")
-    # A model this small chooses tools poorly, so the choice is forced. The rest is its own work.
-    variables = {"SAYSO_MODEL": f"local:{SMALL}", "SAYSO_TOOL_CHOICE": "issue_refund"}
+    # A model this small chooses poorly and rambles in free text. So its tool is forced, and is
+    # one that takes only a number. The number and the answer are its own work.
+    variables = {
+        "SAYSO_MODEL": f"local:{SMALL}",
+        "SAYSO_TOOLS": "tests.support.tools",
+        "SAYSO_TOOL_CHOICE": "charge",
+        # Tests share the cores.
+        "CANDLE_NUM_THREADS": "1",
+        "RAYON_NUM_THREADS": "1",
+    }
 
     with Site(tmp_path, **variables) as site:
         customer, supervisor = site.api("customer"), site.api("supervisor")
         path = "/conversations/" + customer.post("/conversations", json={}).json()["id"]
 
         def at_rest():
+            time.sleep(0.5)
             return (page := customer.get(path).json())["state"] != "working" and page
 
-        text = "Please refund 20 on ORD-1042, because the lamp is scratched."
-        customer.post(f"{path}/messages", json={"text": text})
+        customer.post(f"{path}/messages", json={"text": "Please charge 20 to my card."})
         assert wait_for(at_rest, seconds=300)["state"] == "waiting"
         (request,) = supervisor.get("/approvals?state=pending").json()["items"]
-        assert request["arguments"].items() >= {"order_id": "ORD-1042", "amount": "20.00"}.items()
+        assert request["arguments"] == {"amount": "20"}
 
         decision = {"decision": "approve", "digest": request["digest"]}
         supervisor.post(f"/approvals/{request['id']}/decisions", json=decision)
-        page = wait_for(at_rest, seconds=300)
+        # It may well go on to its length limit, so its first words are enough.
+        wait_for(lambda: at_rest() or draft(site), seconds=300)
+        customer.post(f"{path}/stop")
+        page = wait_for(at_rest)
 
-    assert [call["result"]["refund"] for call in page["calls"]] == ["20.00 USD"]
+    assert [call["result"] for call in page["calls"]] == [{"charged": "20"}]
     assert page["messages"][1]["role"] == "assistant"
