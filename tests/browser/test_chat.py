@@ -34,6 +34,8 @@ def held(text, gate):
 
 def send(page, text):
     page.get_by_label("Message", exact=True).fill(text)
+    # Enter sends only once the scripts of a new page have run.
+    page.wait_for_load_state()
     page.keyboard.press("Enter")
     expect(page.locator(".bubble").last).to_have_text(text)
 
@@ -138,6 +140,8 @@ def test_enter_sends_but_not_with_shift_or_while_composing(page, model):
 
 def test_a_refused_message_says_why_and_keeps_its_text_through_a_reload(page):
     page.locator("#message").fill("word " * 7000)
+    # Enter sends only once the scripts of a new page have run.
+    page.wait_for_load_state()
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("too long")
     page.reload()

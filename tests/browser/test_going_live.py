@@ -66,6 +66,8 @@ def signed_link(**claims):
 
 def send(page, text):
     page.get_by_label("Message", exact=True).fill(text)
+    # Enter sends only once the scripts of a new page have run.
+    page.wait_for_load_state()
     page.keyboard.press("Enter")
 
 

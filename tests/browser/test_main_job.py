@@ -11,6 +11,8 @@ from tests.support.model_server import call, say
 
 def ask(page, text):
     page.get_by_label("Message", exact=True).fill(text)
+    # Enter sends only once the scripts of a new page have run.
+    page.wait_for_load_state()
     page.get_by_label("Message", exact=True).press("Enter")
 
 
