@@ -1,99 +1,22 @@
 """Every route, tried as every role. A new route fails this until it has a row in routes.txt."""
 
-import json
 import re
-import uuid
-from contextlib import contextmanager
-from datetime import date
-from pathlib import Path
 
-import pytest
 from asgiref.sync import async_to_sync
 from django.contrib import admin
-from django.db import transaction
 from django.test import AsyncClient, Client
-from django.urls import URLResolver, get_resolver, resolve, reverse
-from django.utils import timezone
+from django.urls import get_resolver, resolve, reverse
 
-from approvals.actions import notes
-from approvals.models import ApprovalRequest
 from assistant.audit.models import Event
-from assistant.helpdesk.models import Order, Ticket, Upload
-from project.accounts import invitations
 from project.accounts.models import Scope
 from project.accounts.tokens import create_token
 from project.api import api
 from tests.accounts.support import signed_in
-from tests.support.driving import Chat, approve, request_for, settle
-from tests.support.model_server import call
+from tests.support.routes import PRIVATE, ROLES, one_of_everything, routes, rows, undone
 
-ROLES = ["anonymous", "customer", "customer2", "supervisor", "auditor", "admin"]
 OUTSIDERS = ROLES[0], ROLES[2]
-# Whatever is the customer's holds this word.
-PRIVATE = "zebrafish"
 # Events that record a look or a refusal. Any other means that something was changed.
 HARMLESS = ["conversation.opened", "request.decision_refused", "audit.exported"]
-
-
-class Row:
-    def __init__(self, line, objects):
-        self.method, address, *cells = line.split(maxsplit=2 + len(ROLES))
-        self.name, self.path = f"{self.method} {address}", address.format(**objects)
-        self.expected = dict(zip(ROLES, cells, strict=False))
-        body = re.sub(r"<(\w+)>", lambda name: str(objects[name[1]]), "".join(cells[len(ROLES) :]))
-        self.body = json.loads(body or "{}")
-        self.scope = self.body.pop("@scope", None)
-
-
-@pytest.fixture
-def objects(people, customer, supervisor, model, world, settings):
-    """One of everything. All but the import and the invitation are the customer's."""
-    settings.SAYSO_SENDS_MAIL, settings.SAYSO_METRICS_TOKEN = True, "a token for the scraper"
-    settings.SAYSO_COLOUR = "#0a7d5a"
-
-    def ask(to):
-        return request_for(Chat(customer, model).propose(call("post_letter", to=to), PRIVATE))
-
-    def lose_the_result():
-        raise ConnectionError
-
-    pending, unknown, expired = [ask(f"{PRIVATE} {number}") for number in range(3)]
-    world.after = lose_the_result
-    now = timezone.now()
-    ApprovalRequest.objects.filter(pk=expired.pk).update(expires_at=now, due_at=now)
-    approve(unknown.call, supervisor)
-    settle()
-    order = Order.objects.create(
-        external_id=PRIVATE, tenant=customer.tenant, placed_on=date(2026, 1, 1), total=9
-    )
-    create_token(customer, actor=None, name=PRIVATE)
-    nothing = {"groups": [], "tenant": None, "is_admin": False}
-    return {
-        "conversation": pending.call.conversation_id,
-        "call": pending.call_id,
-        "request": pending.pk,
-        "digest": pending.current.digest,
-        "unknown": unknown.pk,
-        "expired": expired.pk,
-        "question": notes.ask(pending, PRIVATE, actor=supervisor).pk,
-        "event": Event.objects.filter(call_id=pending.call_id).first().pk,
-        "ticket": Ticket.objects.create(tenant=order.tenant, requester=customer, subject=PRIVATE),
-        "refund": order.refunds.create(amount=1, currency="USD", call_id=uuid.uuid4()).pk,
-        "upload": Upload.objects.create(author=people["admin"], name="orders.csv").pk,
-        "token": customer.tokens.get().pk,
-        "invitation": invitations.invite("new@example.com", **nothing, actor=people["admin"]),
-        "new": uuid.uuid4(),
-    }
-
-
-@contextmanager
-def undone():
-    block = transaction.atomic()
-    # As in Django's TestCase, so that durable transactions may open inside it.
-    block._from_testcase = True
-    with block:
-        yield
-        transaction.set_rollback(True)
 
 
 def send(method, path, body, *, session=None, token=None):
@@ -125,18 +48,8 @@ def send(method, path, body, *, session=None, token=None):
     return ("login" if is_sent_away else str(response.status_code)) + "*" * has_changed, text
 
 
-def routes(patterns, prefix=""):
-    for entry in patterns:
-        route = prefix + str(entry.pattern).removeprefix("^")
-        if isinstance(entry, URLResolver):
-            yield from routes(entry.url_patterns, route)
-        else:
-            yield route, entry.callback.__module__
-
-
-def test_every_route_answers_each_role_as_the_table_says(objects, people, settings):
-    lines = Path(__file__).with_name("routes.txt").read_text().splitlines()
-    table = [Row(line, objects) for line in lines if line and not line.startswith("#")]
+def test_every_route_answers_each_role_as_the_table_says(people, model, settings):
+    table = rows(one_of_everything(people, model, settings))
     sessions = {role: signed_in(role).session.session_key for role in ROLES[1:]}
     tokens = {role: create_token(people[role], actor=None) for role in ROLES[1:]}
     wrong = []
