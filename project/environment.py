@@ -8,10 +8,12 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 from urllib.parse import urlsplit
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
+
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 def refuse(name: str, problem: str) -> NoReturn:
@@ -26,6 +28,11 @@ def setting(name: str, kind: Any, default: Any) -> Any:
         return TypeAdapter(kind).validate_strings(text)
     except ValidationError as error:
         refuse(name, f"{error.errors()[0]['msg']}.")
+
+
+def list_setting(name: str, kind: Any = str) -> list[str]:
+    """The variable's words, separated by commas or spaces."""
+    return str(setting(name, kind, "")).replace(",", " ").split()
 
 
 def url_setting(name: str, schemes: list[str], parse: Callable[[str], Any] = str) -> Any:

@@ -31,7 +31,7 @@ def configure(provider, people, settings, monkeypatch):
         variables = {"URL": provider.url, "CLIENT_ID": "sayso", "CLIENT_SECRET": "s"}
         for name, value in (variables | {"GROUPS": GROUPS} | changes).items():
             monkeypatch.setenv(f"SAYSO_OIDC_{name}", value)
-        for name, value in runpy.run_path("project/accounts/settings.py").items():
+        for name, value in runpy.run_path("project/settings/accounts.py").items():
             if name.startswith(("SAYSO_OIDC", "SOCIALACCOUNT")):
                 setattr(settings, name, value)
 

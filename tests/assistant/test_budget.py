@@ -15,7 +15,7 @@ from assistant.models import Spend
 from assistant.providers.base import Request, Usage, UserTurn
 from project.environment import setting
 from project.errors import LimitError
-from project.prices import ModelName, Prices
+from project.settings.prices import ModelName, Prices
 from tests.support.driving import Chat, together
 from tests.support.model_server import fail, say
 from tests.support.servers import wait_for

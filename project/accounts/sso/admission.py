@@ -14,8 +14,8 @@ from assistant.audit.record import record
 from project.accounts.customers import Customer, ensure_tenants
 from project.accounts.events import acting
 from project.accounts.models import User
-from project.accounts.settings import Grant
 from project.errors import ForbiddenError
+from project.settings.accounts import Grant
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The settings for signing in, which `project.settings` takes over."""
+"""Signing in."""
 
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, Field, Json
 
 from project.environment import refuse, setting, url_setting
+from project.settings.site import SAYSO_NAME
 
 
 class Grant(BaseModel, extra="forbid"):
@@ -27,6 +28,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "account_login"
 ACCOUNT_ADAPTER = "project.accounts.adapter.AccountAdapter"
+ACCOUNT_EMAIL_SUBJECT_PREFIX = f"[{SAYSO_NAME}] "
 ACCOUNT_EMAIL_VERIFICATION = "none"
 # The reset form must not be a way to send mail to strangers.
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
@@ -43,6 +45,7 @@ ACCOUNT_REAUTHENTICATION_TIMEOUT: int = setting(
     "SAYSO_FRESH_SECONDS", Annotated[int, Field(ge=30, le=86_400)], 300
 )
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
+MFA_TOTP_ISSUER = SAYSO_NAME
 MFA_TOTP_TOLERANCE = 1
 MFA_PASSKEY_LOGIN_ENABLED = True
 # A passkey can stand for both factors, so holding it must not be enough.

@@ -1,0 +1,44 @@
+"""The models and the tools."""
+
+from pathlib import Path
+from typing import Annotated
+
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+from pydantic import Field, Json, PositiveInt
+
+from project.environment import Seconds, list_setting, setting
+from project.settings.prices import ModelName, Prices
+from project.settings.site import SAYSO_DEMO
+
+DEMO_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+SAYSO_MODEL: str = setting("SAYSO_MODEL", str, DEMO_MODEL if SAYSO_DEMO else "")
+SAYSO_FALLBACK_MODEL: str = setting("SAYSO_FALLBACK_MODEL", str, "")
+SAYSO_ASSISTANT_MODELS = list_setting("SAYSO_ASSISTANT_MODELS")
+SAYSO_PRICES: dict[str, Prices] = setting("SAYSO_PRICES", Json[dict[ModelName, Prices]], {})
+SAYSO_TOOL_CHOICE: str = setting("SAYSO_TOOL_CHOICE", str, "auto")
+SAYSO_PARALLEL_CALLS: bool = setting("SAYSO_PARALLEL_CALLS", bool, True)
+
+SAYSO_HELPDESK: bool = setting("SAYSO_HELPDESK", bool, True)
+SAYSO_TOOLS = list_setting("SAYSO_TOOLS")
+SAYSO_MAX_LOADED_TOOLS: int = setting("SAYSO_MAX_LOADED_TOOLS", PositiveInt, 30)
+SAYSO_CORE_TOOLS = list_setting("SAYSO_CORE_TOOLS")
+SAYSO_MCP_CONFIG: Path | None = setting("SAYSO_MCP_CONFIG", Path, None)
+SAYSO_MCP_REFRESH_SECONDS: float = setting("SAYSO_MCP_REFRESH_SECONDS", Seconds, 300)
+# The registry's one way to reach tools that are kept in the database.
+SAYSO_TOOL_SOURCE = "assistant.mcp.tools.in_use" if SAYSO_MCP_CONFIG else ""
+SAYSO_CURRENCY: str = setting("SAYSO_CURRENCY", Annotated[str, Field(pattern="^[A-Z]{3}$")], "USD")
+
+# The assistant's one way to reach approvals. Without a gate, no write runs.
+SAYSO_GATE = "approvals.gate.ApprovalGate"
+
+# Prompts that an empty chat suggests.
+SAYSO_STARTERS: list[StrOrPromise] = []
+if SAYSO_HELPDESK:
+    SAYSO_TOOLS.insert(0, "assistant.helpdesk.tools")
+    SAYSO_STARTERS = [
+        _("Where is my order ORD-1042?") if SAYSO_DEMO else _("How long does shipping take?"),
+        _("Show my recent orders"),
+        _("What is your return policy?"),
+        _("Open a ticket: my lamp arrived broken") if SAYSO_DEMO else _("I need a refund"),
+    ]

@@ -1,0 +1,75 @@
+"""The apps, and how a request passes through them."""
+
+from project.settings.chat import SAYSO_HELPDESK
+from project.settings.site import IN_CHECKOUT, PROJECT_DIR
+
+INSTALLED_APPS = [
+    "project",
+    "project.accounts",
+    "assistant",
+    "assistant.audit",
+    "assistant.mcp",
+    "approvals",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
+    "django_htmx",
+    "ninja",
+    "servestatic",
+]
+if SAYSO_HELPDESK:
+    INSTALLED_APPS.append("assistant.helpdesk")
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "project.accounts.events.actor_middleware",
+    "project.localisation.middleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "project.accounts.second_factor.middleware",
+    # Last, and not async: so all of the above run in one go in the request's thread.
+    "project.logs.middleware",
+]
+
+ROOT_URLCONF = "project.urls"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the templates inside this package.
+        "DIRS": [(PROJECT_DIR.parent if IN_CHECKOUT else PROJECT_DIR) / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "project.context_processors.installation",
+            ],
+        },
+    },
+]
+
+STATIC_URL = "/static/"
+# Served from where they are, so there is no collectstatic step.
+SERVESTATIC_USE_FINDERS = True
+
+NINJA_PAGINATION_CLASS = "project.pagination.Pagination"
+NINJA_PAGINATION_MAX_LIMIT = 500
