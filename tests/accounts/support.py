@@ -1,11 +1,9 @@
-import json
 import time
 
 from allauth.account.authentication import AUTHENTICATION_METHODS_SESSION_KEY
 from allauth.mfa.totp.internal import auth as totp
 from django.test import Client
 
-from assistant.audit.models import Event
 from tests.support.site import PASSWORD
 
 NEW_PASSWORD = "a long and unusual phrase"
@@ -39,7 +37,3 @@ def set_up_app(client):
     secret = client.get("/accounts/2fa/totp/activate/").context["form"].secret
     client.post("/accounts/2fa/totp/activate/", {"code": code_for(secret)})
     return secret
-
-
-def recorded(kind):
-    return [json.loads(e.payload.text) for e in Event.objects.filter(kind=kind).order_by("pk")]

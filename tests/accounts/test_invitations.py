@@ -8,8 +8,8 @@ from django.utils import timezone
 from project.accounts import invitations
 from project.accounts.models import Invitation, User
 from project.errors import ForbiddenError
-from tests.accounts.support import NEW_PASSWORD, recorded, signed_in, who
-from tests.support.driving import together
+from tests.accounts.support import NEW_PASSWORD, signed_in, who
+from tests.support.driving import recorded, together
 from tests.support.pages import words
 
 pytestmark = pytest.mark.usefixtures("people")

@@ -2,7 +2,8 @@ import pytest
 from django.test import Client
 
 from project.accounts.entrance import admission
-from tests.accounts.support import age, code_for, recorded, set_up_app, signed_in, who
+from tests.accounts.support import age, code_for, set_up_app, signed_in, who
+from tests.support.driving import recorded
 from tests.support.pages import words
 from tests.support.site import PASSWORD
 

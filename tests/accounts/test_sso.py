@@ -8,7 +8,8 @@ from project.accounts.entrance import admission
 from project.accounts.freshness import is_fresh
 from project.accounts.models import User
 from project.accounts.tokens import create_token, find_token
-from tests.accounts.support import NEW_PASSWORD, code_for, recorded, set_up_app, signed_in, who
+from tests.accounts.support import NEW_PASSWORD, code_for, set_up_app, signed_in, who
+from tests.support.driving import recorded
 from tests.support.identity_provider import identity_provider
 from tests.support.pages import words
 from tests.support.servers import free_port

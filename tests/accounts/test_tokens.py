@@ -9,7 +9,8 @@ from project.accounts.models import ApiToken, Scope
 from project.accounts.tokens import create_token, find_token
 from project.api import api
 from project.errors import ScopeError
-from tests.accounts.support import age, recorded, signed_in
+from tests.accounts.support import age, signed_in
+from tests.support.driving import recorded
 from tests.support.pages import words
 
 pytestmark = pytest.mark.usefixtures("people")

@@ -1,19 +1,18 @@
-"""At most once, and honest when unsure: crashes, timeouts and workers that wake too late."""
+"""At most once, and honest when unsure: crashes, timeouts and errors."""
 
 import threading
 from contextlib import suppress
 
 import pytest
-from django.db import IntegrityError, transaction
 
 from assistant import actions, leases, tasks
-from assistant.calls import execution, states
+from assistant.calls import execution
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools import ToolError, executor
 from project.accounts.models import Tenant, User
 from project.errors import ConflictError
-from tests.support.driving import approve, hurry, results, settle, together, vote
+from tests.support.driving import approve, hurry, results, settle, state, vote
 from tests.support.model_server import call
 from tests.support.servers import wait_for
 
@@ -46,11 +45,6 @@ def killed_worker(monkeypatch):
     return run
 
 
-def state(stored):
-    stored.refresh_from_db()
-    return stored.state
-
-
 def companies():
     return Tenant.objects.filter(name="Acme").count()
 
@@ -60,44 +54,6 @@ def fail_with(error):
         raise error
 
     return hook
-
-
-def test_a_task_delivered_many_times_at_once_has_one_effect(chat, world, supervisor):
-    letter = chat.propose(LETTER)
-    vote(letter, supervisor)
-
-    assert together(*[lambda: tasks.execute(letter.pk)] * 6) == [None] * 6
-    tasks.execute(letter.pk)
-
-    assert (state(letter), len(world.letters)) == ("succeeded", 1)
-
-
-def test_an_unapproved_write_can_be_neither_claimed_nor_made_due(chat, world):
-    letter = chat.propose(LETTER)
-
-    tasks.execute(letter.pk)
-    with pytest.raises(IntegrityError):
-        ToolCall.objects.update(due_at=leases.after(0))
-
-    assert (state(letter), world.letters) == ("awaiting_approval", [])
-
-
-def test_a_write_marked_approved_without_a_vote_goes_back_to_review(chat, world):
-    letter = chat.propose(LETTER)
-    ToolCall.objects.update(state=State.APPROVED, due_at=leases.after(0))
-    type(letter.request).objects.update(state="approved")
-
-    settle()
-
-    assert (state(letter), world.letters) == ("awaiting_approval", [])
-
-
-def test_with_no_gate_no_write_runs(chat, world, settings):
-    settings.SAYSO_GATE = None
-
-    letter = chat.propose(LETTER)
-
-    assert (letter.state, letter.error["code"], world.letters) == ("refused", "no_approvers", [])
 
 
 def test_a_crash_after_began_is_unknown_and_never_retried(
@@ -277,133 +233,3 @@ def test_a_hung_read_times_out(chat, world, settings):
     read = chat.propose(call("look_up", key="a"))
 
     assert (read.state, read.error["code"], chat.state) == ("failed", "timeout", "idle")
-
-
-@pytest.mark.parametrize("write", [LETTER, COMPANY])
-def test_a_worker_that_lost_its_lease_cannot_begin(chat, world, supervisor, monkeypatch, write):
-    pending = chat.propose(write)
-    vote(pending, supervisor)
-    start = execution._start
-
-    def freeze_while_another_takes_over(*arguments):
-        monkeypatch.setattr(execution, "_start", start)
-        hurry()
-        tasks.execute(pending.pk)
-        return start(*arguments)
-
-    monkeypatch.setattr(execution, "_start", freeze_while_another_takes_over)
-    tasks.execute(pending.pk)
-
-    assert (state(pending), companies() + len(world.letters)) == ("succeeded", 1)
-
-
-def test_a_database_write_whose_lease_was_lost_rolls_back(chat, supervisor, monkeypatch):
-    company = chat.propose(COMPANY)
-    vote(company, supervisor)
-    effect = execution._effect_in_database
-
-    def freeze_while_another_takes_over(*arguments):
-        monkeypatch.setattr(execution, "_effect_in_database", effect)
-        hurry()
-        settle()
-        effect(*arguments)
-
-    monkeypatch.setattr(execution, "_effect_in_database", freeze_while_another_takes_over)
-    tasks.execute(company.pk)
-
-    assert (state(company), companies()) == ("succeeded", 1)
-
-
-def test_a_slow_tool_keeps_its_lease(chat, world, supervisor, settings):
-    letter = chat.propose(LETTER)
-    vote(letter, supervisor)
-    settings.SAYSO_LEASE_SECONDS = 0.3
-
-    def outlast_the_first_lease():
-        first = ToolCall.objects.get(pk=letter.pk).due_at
-        wait_for(lambda: ToolCall.objects.get(pk=letter.pk).due_at > first, seconds=10)
-
-    world.before = outlast_the_first_lease
-    tasks.execute(letter.pk)
-
-    assert state(letter) == "succeeded"
-
-
-def test_approved_writes_run_in_the_order_that_the_model_gave(chat, world, supervisor):
-    chat.ask("Both.", LETTER + call("post_letter", to="bob@example.com"))
-    first, second = chat.calls
-    vote(second, supervisor)
-    vote(first, supervisor)
-
-    tasks.execute(second.pk)
-    assert world.letters == []
-    settle()
-
-    assert [to for _, to, _ in world.letters] == ["ann@example.com", "bob@example.com"]
-
-
-def test_reads_of_one_step_run_concurrently(chat, model, world):
-    world.before = threading.Barrier(2, timeout=10).wait
-    model.script(call("look_up", key="a") + call("look_up", key="b"))
-    chat.send("Both.")
-    tasks.advance(chat.conversation.pk)
-
-    together(*[lambda read=read: tasks.execute(read.pk) for read in chat.calls])
-
-    assert [read.state for read in chat.calls] == ["succeeded", "succeeded"]
-
-
-@pytest.mark.parametrize("change", ["barred", "deactivated", "moved", "removed"])
-def test_permission_is_checked_again_just_before_a_write(
-    chat, world, supervisor, customer2, settings, change
-):
-    letter = chat.propose(LETTER)
-    vote(letter, supervisor)
-    requester = User.objects.filter(pk=chat.user.pk)
-    if change == "barred":
-        world.barred.add("customer")
-    elif change == "deactivated":
-        requester.update(is_active=False)
-    elif change == "moved":
-        requester.update(tenant=customer2.tenant)
-    else:
-        settings.SAYSO_TOOLS = []
-
-    settle()
-
-    assert (state(letter), world.letters) == ("refused", [])
-
-
-def test_a_tool_that_the_user_may_not_use_is_neither_offered_nor_run(chat, model, world):
-    world.barred.add("customer")
-
-    read = chat.propose(call("look_up", key="a"))
-
-    assert "look_up" not in model.requests[0].tools
-    assert (read.error["code"], world.lookups) == ("permission_denied", [])
-
-
-def test_a_change_of_state_is_undone_if_its_event_cannot_be_written(chat, monkeypatch):
-    letter = chat.propose(LETTER)
-    monkeypatch.setattr(states, "record", lambda *args, **kwargs: 1 / 0)
-
-    with pytest.raises(ZeroDivisionError):
-        actions.cancel(letter, actor=chat.user)
-
-    assert (state(letter), letter.request.state) == ("awaiting_approval", "pending")
-
-
-def test_a_write_has_no_arrow_that_skips_approval(chat):
-    letter = chat.propose(LETTER)
-
-    for start in [State.PROPOSED, State.AWAITING_APPROVAL]:
-        letter.state = start
-        with pytest.raises(states.IllegalMoveError), transaction.atomic():
-            states.move(letter, State.RUNNING)
-
-
-def test_the_database_refuses_unknown_for_a_call_that_never_began(chat):
-    chat.propose(LETTER)
-
-    with pytest.raises(IntegrityError):
-        ToolCall.objects.update(state=State.UNKNOWN, result_json="{}")

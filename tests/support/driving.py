@@ -11,6 +11,7 @@ from approvals import deadlines
 from approvals.actions.decide import decide
 from approvals.models import ApprovalRequest, Rule, Vote
 from assistant import access, actions, tasks
+from assistant.audit.models import Event
 from assistant.models import Conversation, Entry, ToolCall
 
 
@@ -49,6 +50,16 @@ def together(*jobs):
 
     with ThreadPoolExecutor(len(jobs)) as pool:
         return list(pool.map(run, jobs))
+
+
+def state(stored):
+    stored.refresh_from_db()
+    return stored.state
+
+
+def recorded(kind):
+    """The details of each audit event of this kind, oldest first."""
+    return [event.details for event in Event.objects.filter(kind=kind).order_by("pk")]
 
 
 def request_for(call):
