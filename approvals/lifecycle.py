@@ -77,7 +77,7 @@ def tighten(request: ApprovalRequest, route: Route) -> None:
 
 def bring_up_to_date(request: ApprovalRequest) -> None:
     """Apply today's rules and the clock to a pending request. That may end it."""
-    if tool := registry.all_tools().get(request.call.tool):
+    if tool := registry.get(request.call.tool):
         route = todays_route(request, tool)
         if route.denied_by:
             deny(request, route.denied_by)

@@ -12,7 +12,7 @@ TOOL = "issue_refund"
 
 
 def add(**kwargs: Any) -> None:
-    if TOOL not in registry.all_tools():
+    if not registry.get(TOOL):
         return
     rule = Rule.objects.create(
         name="Refunds above 50 need two supervisors",

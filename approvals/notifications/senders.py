@@ -92,7 +92,7 @@ def _shortened(lines: list[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 def _text(row: Notification) -> str:
-    tool = registry.all_tools().get(row.request.call.tool)
+    tool = registry.get(row.request.call.tool)
     # A title can come from another server, and ends up in a header.
     title = " ".join(str(tool.title if tool else row.request.call.tool).split())[:100]
     text = f"{row.get_kind_display()}: {title}"

@@ -19,12 +19,11 @@ from approvals.notifications import delivery, outbox
 from assistant import actions
 from assistant.audit.models import Event
 from assistant.models import Conversation
-from assistant.tools import registry
 from project.environment import webhook_key
+from tests.support import tools
 from tests.support.driving import add_rule, approve, reject, request_for, settle, together, vote
 from tests.support.model_server import call as use
 from tests.support.model_server import say
-from tests.support.tools import post_letter
 
 SITE = "https://help.example.com"
 SECRET = "whsec_" + base64.b64encode(b"k" * 32).decode()
@@ -260,10 +259,12 @@ def test_a_weak_webhook_secret_stops_the_start(monkeypatch, secret):
         webhook_key("SAYSO_WEBHOOK_SECRET")
 
 
-def test_a_tools_title_stays_text_in_slack_and_in_a_header(chat, slack, mail, monkeypatch):
-    title = "<!channel> @here &\r\nBcc: x"
-    retitled = {"post_letter": replace(post_letter, title=title)}
-    monkeypatch.setattr(registry, "all_tools", lambda: retitled)
+# Loaded only by the next test, which names this module in SAYSO_TOOLS.
+retitled = replace(tools.post_letter, title="<!channel> @here &\r\nBcc: x")
+
+
+def test_a_tools_title_stays_text_in_slack_and_in_a_header(chat, slack, mail, settings):
+    settings.SAYSO_TOOLS = [__name__]
     letter(chat)
     assert subjects(mail)["supervisor"] == "Approval needed: <!channel> @here & Bcc: x"
     [(body, _)] = slack.posts
