@@ -1,9 +1,7 @@
 """What a person can do in a conversation. Each action checks, changes and records."""
 
-from datetime import timedelta
 from uuid import UUID, uuid4
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from django.utils.text import Truncator
@@ -20,6 +18,7 @@ from assistant.models.calls import UNFINISHED, State
 from assistant.tools.tool import Kind, ToolError
 from project.accounts.models import User
 from project.errors import ConflictError, ForbiddenError, InvalidError, LimitError
+from project.rates import seconds_to_wait
 from project.text import storable
 
 
@@ -164,11 +163,7 @@ def _store_message(conversation: Conversation, text: str, actor: User, key: str)
 
 def _check_rate(actor: User) -> None:
     actor.lock()
-    minute_ago = timezone.now() - timedelta(minutes=1)
-    recent = Entry.objects.filter(author=actor, created_at__gt=minute_ago).order_by("-created_at")
-    most = settings.SAYSO_MESSAGES_PER_MINUTE
-    for oldest in recent.values_list("created_at", flat=True)[most - 1 : most]:
-        seconds = int((oldest - minute_ago).total_seconds()) + 1
+    if seconds := seconds_to_wait(Entry.objects.filter(author=actor)):
         raise LimitError(
             gettext_noop("You are sending messages too quickly. Try again in %(seconds)s seconds."),
             retry_after=seconds,

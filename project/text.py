@@ -16,6 +16,11 @@ def storable(text: str) -> str:
     return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
+def printable(text: str) -> str:
+    """Words from a file, a model or a server must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def json_text(value: Any, *, sort_keys: bool = False) -> str:
     return storable(
         json.dumps(

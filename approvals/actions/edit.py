@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from approvals import access, lifecycle
 from approvals.models import ApprovalRequest, Revision
+from approvals.rules.routing import Route
 from assistant.calls import proposals
 from assistant.calls.proposals import Proposal
 from assistant.models import ToolCall
@@ -23,6 +24,11 @@ class Edit:
     tool: Tool
     arguments: Json
     facts: Json
+
+    def brings_nothing_unseen(self, seen: Revision) -> bool:
+        """Whether all but the arguments is as the editor saw it."""
+        is_same_tool = self.tool.definition_hash == seen.content["definition"]
+        return is_same_tool and canonical(self.facts) == canonical(seen.facts)
 
 
 def check(request: ApprovalRequest, arguments: Json) -> Edit:
@@ -55,11 +61,11 @@ def apply(request: ApprovalRequest, edit: Edit, *, actor: User) -> bool:
     )
     call.save(update_fields=["arguments_json", "fingerprint", "sensitive"])
     route = lifecycle.revise(request, edit.tool, edit.facts, Revision.Cause.EDITED, author=actor)
+    check_not_denied(route)
+    lifecycle.tighten(request, route)
+    return edit.brings_nothing_unseen(seen) and access.may_decide(actor, request)
+
+
+def check_not_denied(route: Route) -> None:
     if route.denied_by:
         raise InvalidError(_("The rule “%(rule)s” denies that.") % {"rule": route.denied_by})
-    lifecycle.tighten(request, route)
-
-    has_seen_the_rest = all(
-        request.current.content[part] == seen.content[part] for part in ["facts", "definition"]
-    )
-    return has_seen_the_rest and access.may_decide(actor, request)

@@ -10,7 +10,7 @@ from project.errors import ForbiddenError
 
 
 def may_retry(user: User) -> bool:
-    return user.has_perm("approvals.change_notification") and not user.is_auditor
+    return user.may("approvals.change_notification")
 
 
 @transaction.atomic

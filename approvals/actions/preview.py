@@ -40,15 +40,11 @@ def preview(request: ApprovalRequest, arguments: Json, *, actor: User) -> Previe
         raise InvalidError(_("Nothing has changed. To approve it as it is, go back."))
     totals = revisions.totals(call, edited.tool, edited.arguments, edited.facts)
     route = routing.route(edited.tool, call.requester, edited.arguments, edited.facts | totals)
-    if route.denied_by:
-        raise InvalidError(_("The rule “%(rule)s” denies that.") % {"rule": route.denied_by})
+    edit.check_not_denied(route)
 
     requirements = quorums.afresh(request, route)
     accepted = [bool(quorums.counting(requirement, [actor])) for requirement in requirements]
-    seen = request.current
-    has_seen_the_rest = canonical(edited.facts) == canonical(seen.facts) and (
-        edited.tool.definition_hash == seen.content["definition"]
-    )
+    has_seen_the_rest = edited.brings_nothing_unseen(request.current)
     counts = has_seen_the_rest and any(accepted)
     is_enough = counts and all(accepted) and all(r.quorum == 1 for r in requirements)
     return Preview(edited, requirements, not has_seen_the_rest, counts, is_enough)

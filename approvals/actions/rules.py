@@ -17,7 +17,7 @@ from project.errors import ConflictError, ForbiddenError, InvalidError
 
 def may(user: User, verb: str) -> bool:
     """`verb` is add, change or delete."""
-    return user.has_perm(f"approvals.{verb}_rule") and not user.is_auditor
+    return user.may(f"approvals.{verb}_rule")
 
 
 @transaction.atomic

@@ -14,7 +14,7 @@ from project.live import hub
 
 
 def may_switch(user: User) -> bool:
-    return user.has_perm("approvals.change_writepause") and not user.is_auditor
+    return user.may("approvals.change_writepause")
 
 
 def pause(*, actor: User | None) -> bool:

@@ -34,7 +34,7 @@ def delete(assistant: Assistant, *, actor: User) -> None:
 
 
 def require(actor: User, permission: str) -> None:
-    if actor.is_auditor or not actor.has_perm(permission):
+    if not actor.may(permission):
         raise ForbiddenError(_("You may not change this."))
 
 

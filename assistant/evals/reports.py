@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from assistant.evals.trials import Trial
 from assistant.tools.tool import Json
+from project.text import printable
 
 NO_CALL, ERROR = "(no call)", "(error)"
 
@@ -53,11 +54,6 @@ def as_text(report: Json) -> str:
         f"Time             {report['seconds']:.1f} s",
     ]
     return "\n".join(map(printable, lines))
-
-
-def printable(text: str) -> str:
-    """Words from a model or a server must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def _is_miss(trial: Trial) -> bool:

@@ -50,4 +50,4 @@ def may_write_on(user: User, ticket: Ticket) -> bool:
 
 
 def may_import(user: User) -> bool:
-    return user.has_perm("helpdesk.import_records") and not user.is_auditor
+    return user.may("helpdesk.import_records")

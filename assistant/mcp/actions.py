@@ -1,7 +1,6 @@
 """A call from an outside agent. It takes the same path as a model's, with no conversation."""
 
 import json
-from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
@@ -15,6 +14,7 @@ from assistant.models import ToolCall
 from assistant.tools import registry
 from assistant.tools.tool import ArgumentsError, Json, Kind, ToolError
 from project.accounts.models import User
+from project.rates import seconds_to_wait
 from project.text import sha256, storable
 
 KEY = "idempotency_key"
@@ -79,10 +79,6 @@ def _repeated(key: str, fingerprint: str, actor: User) -> ToolCall | None:
 
 
 def _check_rate(actor: User) -> None:
-    minute_ago = timezone.now() - timedelta(minutes=1)
-    recent = AgentCall.objects.filter(requester=actor, created_at__gt=minute_ago)
-    most = settings.SAYSO_MESSAGES_PER_MINUTE
-    for oldest in recent.order_by("-created_at")[most - 1 : most]:
-        seconds = int((oldest.created_at - minute_ago).total_seconds()) + 1
-        message = f"A user may make {most} calls a minute."
+    if seconds := seconds_to_wait(AgentCall.objects.filter(requester=actor)):
+        message = f"A user may make {settings.SAYSO_MESSAGES_PER_MINUTE} calls a minute."
         raise ToolError("limit_reached", message, retry_after_seconds=seconds)

@@ -102,7 +102,7 @@ def accept(secret: str, user: User) -> None:
 
 
 def may_invite(user: User) -> bool:
-    return user.has_perm("accounts.add_invitation") and not user.is_auditor
+    return user.may("accounts.add_invitation")
 
 
 def grantable_groups(user: User) -> QuerySet[Group]:

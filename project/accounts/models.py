@@ -168,6 +168,10 @@ class User(AbstractUser):
         is_vouched_for = self.added_itself and not self.has_usable_password()
         return not (is_vouched_for or self.uses_single_sign_on)
 
+    def may(self, permission: str) -> bool:
+        """For a permission to change something, which no auditor has."""
+        return self.has_perm(permission) and not self.is_auditor
+
     def lock(self) -> None:
         """Hold this person's row until the transaction ends, to count against a limit."""
         User.objects.select_for_update(no_key=True).values("pk").get(pk=self.pk)

@@ -1,4 +1,5 @@
 from django.http import HttpRequest
+from django_htmx.middleware import HtmxDetails
 
 from project.accounts.models import User
 
@@ -7,3 +8,4 @@ class SignedInRequest(HttpRequest):
     """For annotations: a request that has passed a sign-in or a token check."""
 
     user: User
+    htmx: HtmxDetails

@@ -16,6 +16,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from assistant.audit.record import record
 from project.accounts.entrance.admission import HAS_POWER
 from project.accounts.models import User
+from project.accounts.requests import SignedInRequest
 
 SHOWN_BY = "second_factor_shown_by"
 
@@ -42,7 +43,7 @@ def middleware(
         open_paths = [reverse(name) for name in ALWAYS_OPEN + (SHOWING if held else ENROLLING)]
         if request.path in [*open_paths, reverse("openid_connect_callback", args=["sso"])]:
             return get_response(request)
-        return _turn_away(request, held)
+        return _turn_away(cast(SignedInRequest, request), held)
 
     return guard
 
@@ -52,7 +53,7 @@ def _is_staff(request: HttpRequest) -> bool:
     return user.is_authenticated and User.objects.filter(HAS_POWER, pk=user.pk).exists()
 
 
-def _turn_away(request: HttpRequest, held: set[str]) -> HttpResponse:
+def _turn_away(request: SignedInRequest, held: set[str]) -> HttpResponse:
     if request.path == reverse("live"):
         # This status tells a browser to stop reconnecting.
         return HttpResponse(status=204)
@@ -60,7 +61,7 @@ def _turn_away(request: HttpRequest, held: set[str]) -> HttpResponse:
         url = reverse("mfa_reauthenticate_webauthn")
     else:
         url = reverse("mfa_reauthenticate" if held else "mfa_index")
-    return HttpResponseClientRedirect(url) if "HX-Request" in request.headers else redirect(url)
+    return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
 
 
 @transaction.atomic

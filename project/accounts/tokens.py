@@ -52,6 +52,6 @@ def useful_scopes(user: User) -> list[Scope]:
         Scope.QUEUE: user.is_supervisor or user.reads_everything,
         Scope.DECIDE: user.is_supervisor,
         Scope.AUDIT: user.reads_everything,
-        Scope.ORDERS: user.has_perm("helpdesk.import_records") and not user.is_auditor,
+        Scope.ORDERS: user.may("helpdesk.import_records"),
     }
     return [scope for scope in Scope if is_useful[scope]]

@@ -19,6 +19,7 @@ from assistant.models import Conversation, Entry
 from project.accounts.models import User
 from project.errors import ForbiddenError, InvalidError, LimitError
 from project.live import hub
+from project.rates import seconds_to_wait
 from project.text import storable
 
 MAX_REPLY_LENGTH = 20_000
@@ -116,10 +117,11 @@ def _reply(ticket: Ticket, text: str, actor: User) -> Reply:
     last = locked.replies.last()
     if last and (last.author_id, last.text) == (actor.pk, text) and now - last.created_at < MINUTE:
         return last
-    recent = Reply.objects.filter(author=actor, created_at__gt=now - MINUTE)
-    if recent.count() >= settings.SAYSO_MESSAGES_PER_MINUTE:
+    if seconds := seconds_to_wait(Reply.objects.filter(author=actor)):
         raise LimitError(
-            gettext_noop("You are sending messages too quickly. Wait a minute."), retry_after=60
+            gettext_noop("You are sending messages too quickly. Try again in %(seconds)s seconds."),
+            retry_after=seconds,
+            seconds=seconds,
         )
 
     is_from_staff = actor.pk != locked.requester_id

@@ -4,12 +4,12 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from assistant.evals import checks
-from assistant.evals.reports import printable
 from assistant.mcp import listing
 from assistant.mcp.models import Server
 from assistant.tools import registry
 from assistant.tools.mcp import config
 from project import startup
+from project.text import printable
 
 
 class Command(BaseCommand):

@@ -10,6 +10,7 @@ from assistant.helpdesk.importing.batch import RefusedError
 from assistant.helpdesk.importing.values import DateOrder
 from assistant.tools.tool import Json
 from project import startup
+from project.text import printable
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", *articles.SUFFIXES)
 CLEAR_LINE = "\r\x1b[K"
@@ -36,7 +37,7 @@ class Command(BaseCommand):
         except OSError as error:
             raise CommandError(f"Cannot read {error.filename}: {error.strerror}.") from None
         except RefusedError as error:
-            lines = ["Nothing was imported.", *map(_printable, error.problems)]
+            lines = ["Nothing was imported.", *map(printable, error.problems)]
             raise CommandError("\n".join(lines)) from None
         finally:
             self._show_status("")
@@ -51,9 +52,9 @@ class Command(BaseCommand):
                 widths = [max(map(len, column)) for column in zip(*table, strict=True)]
                 for row in table:
                     line = "  ".join(map(str.ljust, row, widths))
-                    self.stdout.write(f"  {_printable(line).rstrip()}")
+                    self.stdout.write(f"  {printable(line).rstrip()}")
         for note in report["notes"]:
-            self.stdout.write(_printable(note))
+            self.stdout.write(printable(note))
         if is_preview:
             self.stdout.write("This was a preview: nothing was changed.")
 
@@ -76,8 +77,3 @@ def _files(paths: list[Path]) -> Iterator[Path]:
             is_stray = any(part.startswith((".", "~$")) for part in inside.relative_to(path).parts)
             if inside.suffix.lower() in SUFFIXES and not is_stray:
                 yield inside
-
-
-def _printable(text: str) -> str:
-    """A file's text must not drive the terminal."""
-    return "".join(c if c.isprintable() else "\N{REPLACEMENT CHARACTER}" for c in text)

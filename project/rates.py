@@ -1,0 +1,14 @@
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+
+def seconds_to_wait(sent: QuerySet[Any]) -> int:
+    """Until one more may join `sent` within `SAYSO_MESSAGES_PER_MINUTE`. Zero if it may now."""
+    minute_ago, most = timezone.now() - timedelta(minutes=1), settings.SAYSO_MESSAGES_PER_MINUTE
+    recent = sent.filter(created_at__gt=minute_ago).order_by("-created_at")
+    oldest = recent.values_list("created_at", flat=True)[most - 1 : most].first()
+    return int((oldest - minute_ago).total_seconds()) + 1 if oldest else 0
