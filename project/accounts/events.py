@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from allauth.core.internal.httpkit import get_client_ip
 from django.contrib.auth import signals as auth
 from django.contrib.auth.models import Group, Permission
 from django.db.models import Model, Q, signals
@@ -72,7 +73,8 @@ def sign_in_failed(
 
 
 def _address(request: HttpRequest | None) -> str | None:
-    return request.META.get("REMOTE_ADDR") if request else None
+    # As the rate limits find it: behind a proxy, REMOTE_ADDR is the proxy's.
+    return get_client_ip(request) if request else None
 
 
 # Accounts

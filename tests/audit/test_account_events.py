@@ -42,6 +42,15 @@ def test_signing_in_and_out_and_failing_to_are_recorded_without_what_was_typed(c
     ]
 
 
+def test_behind_a_proxy_a_sign_in_has_the_clients_address(client, news, settings):
+    settings.ALLAUTH_TRUSTED_PROXY_COUNT = 1
+    form, forwarded = {"login": "customer", "password": PASSWORD}, "192.0.2.1, 203.0.113.7"
+
+    client.post("/accounts/login/", form, headers={"X-Forwarded-For": forwarded})
+
+    assert news()[0][1]["address"] == "203.0.113.7"
+
+
 def test_a_change_made_during_a_request_names_its_actor(rf, admin, customer, news):
     def promote(request):
         customer.groups.add(Group.objects.get(name="Supervisors"))
