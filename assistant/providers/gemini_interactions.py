@@ -50,7 +50,7 @@ try:
     from google.genai._interactions import APIError
 except ImportError as error:
     raise ProviderSetupError(
-        "A gemini: model needs the google-genai package: pip install 'sayso[gemini]'."
+        "A gemini: model needs the google-genai package: pip install google-genai."
     ) from error
 
 UNSIGNED = {"type": "thought", "signature": base64.b64encode(NO_SIGNATURE.encode()).decode()}
