@@ -11,6 +11,7 @@ from assistant import language_models
 from assistant.providers.base import ProviderSetupError
 from assistant.tools import registry
 from assistant.tools.mcp import config as mcp
+from project.accounts import encryption
 from project.environment import refuse
 
 
@@ -60,6 +61,15 @@ def prepare_database(*, migrate: bool) -> None:
         if not migrate:
             raise CommandError("The database is not up to date. Run the `migrate` command first.")
         call_command("migrate", verbosity=0)
+
+
+def check_secret_key() -> None:
+    """Better found now than by someone who is signing in."""
+    if any(encryption.unreadable()):
+        refuse(
+            "SAYSO_SECRET_KEY",
+            "Second factors were stored under another key. Put it back, or run `rekey`.",
+        )
 
 
 def calm_the_collector() -> None:

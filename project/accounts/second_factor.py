@@ -68,8 +68,12 @@ def _turn_away(request: SignedInRequest, held: set[str]) -> HttpResponse:
 def remove_all(user: User, *, actor: User) -> None:
     """For someone who has lost theirs."""
     for factor in Authenticator.objects.filter(user=user):
-        record("user.factor_removed", actor=actor, subject=user, factor=factor.type)
-        factor.delete()
+        remove(factor, actor=actor)
+
+
+def remove(factor: Authenticator, *, actor: User | None) -> None:
+    record("user.factor_removed", actor=actor, subject=factor.user, factor=factor.type)
+    factor.delete()
 
 
 @receiver([signals.authenticator_added, signals.authenticator_used])

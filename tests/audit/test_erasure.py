@@ -4,7 +4,6 @@ from datetime import date, timedelta
 from io import StringIO
 
 import pytest
-from django.apps import apps
 from django.contrib.auth.models import Group
 from django.core.management import CommandError, call_command
 from django.utils import timezone
@@ -22,18 +21,9 @@ from project.accounts.models import Tenant, User
 from project.accounts.tokens import create_token
 from project.errors import ConflictError
 from tests.audit.tampering import audit
+from tests.support.database import tables_with
 from tests.support.driving import Chat, approve, reject, request_for, vote
 from tests.support.model_server import call, say
-
-
-def tables_with(*words):
-    """The tables in which any of the words is stored, in any column."""
-    return {
-        model._meta.db_table
-        for model in apps.get_models()
-        for row in model._base_manager.values_list()
-        if any(word in str(row) for word in words)
-    }
 
 
 def erase(username):

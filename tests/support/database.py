@@ -1,4 +1,5 @@
 from django.apps import apps
+from django.contrib.sessions.models import Session
 from django.db import connection, transaction
 
 from assistant.audit import triggers
@@ -20,3 +21,10 @@ def empty_database():
             cursor.execute(statement)
     triggers.install()
     roles.create_groups(apps.get_app_config("accounts"))
+
+
+def tables_with(*words):
+    """The tables in which any of the words is stored, in any column or inside a session."""
+    rows = [(m, row) for m in apps.get_models() for row in m._base_manager.values_list()]
+    rows += [(Session, session.get_decoded()) for session in Session.objects.all()]
+    return {model._meta.db_table for model, row in rows if any(w in str(row) for w in words)}

@@ -20,6 +20,7 @@ class Command(BaseCommand):
         own_address = f"http://localhost:{listener.getsockname()[1]}"
         settings.SAYSO_PUBLIC_URL = settings.SAYSO_PUBLIC_URL or own_address
         startup.prepare_database(migrate=True)
+        startup.check_secret_key()
         password = settings.SAYSO_DEMO_PASSWORD or stored_secret(
             settings.SAYSO_DATA_DIR / "demo-password", size=9
         )

@@ -17,6 +17,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         startup.check_settings()
         startup.prepare_database(migrate=not settings.REDIS_URL)
+        startup.check_secret_key()
         connection.close()
         listener = server.listen(host, port)
         self.stdout.write(f"Sayso is serving on {host}, port {listener.getsockname()[1]}.")
