@@ -13,7 +13,7 @@ from project.accounts.models import User
 def erase_person(person: User, **kwargs: Any) -> None:
     reasons = person.votes.exclude(reason="")
     rejections = reasons.filter(decision=Vote.Decision.REJECT).values("revision__request")
-    for call in ToolCall.objects.filter(request__in=rejections).order_by("conversation"):
+    for call in ToolCall.objects.filter(request__in=rejections):
         erasure.replace_result(call, lifecycle.REJECTED.result)
     reasons.update(reason=ERASED)
     Note.objects.filter(author=person).exclude(text="").update(text=ERASED)

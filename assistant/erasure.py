@@ -23,6 +23,7 @@ from assistant.models.calls import OPEN, State
 from assistant.tools.tool import Json, ToolError
 from project.accounts.customers import tenants_of
 from project.accounts.models import SignInCode, Tenant, User
+from project.database import take_turns
 from project.errors import ConflictError
 from project.localisation import site_today
 from project.signals import erasing_old, erasing_person
@@ -35,6 +36,7 @@ WITHDRAWN = ToolError("cancelled", "This request was withdrawn. It was not done.
 @transaction.atomic(durable=True)
 def erase_person(person: User) -> int:
     """Delete an account with its content, all or nothing. Gives the number of payloads erased."""
+    take_turns()
     _withdraw_open_requests(person)
     person_id, names = person.pk, [person.username, person.email, person.verified_email]
     erasing_person.send(sender=None, person=person)
@@ -105,7 +107,7 @@ def _delete_some(before: datetime, in_use: QuerySet[ToolCall]) -> bool:
 
 def _withdraw_open_requests(person: User) -> None:
     """Also locks their work, which keeps workers from claiming any until it is gone."""
-    list(person.conversations.select_for_update().order_by("pk").values("pk"))
+    list(person.conversations.select_for_update().values("pk"))
     unsettled = person.calls.filter(Q(ended_at=None) | Q(state=State.UNKNOWN))
     calls = [states.lock(call) for call in unsettled.order_by("created_at")]
     person.lock()

@@ -8,6 +8,17 @@ class ExistsByRow(Exists):
     template = "EXISTS(%(subquery)s OFFSET 0)"
 
 
+def take_turns() -> None:
+    """Come before locking several conversations or requests, in a transaction.
+
+    Such transactions then run one at a time, so they cannot deadlock, whatever order they go in.
+    On SQLite every transaction does.
+    """
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtext('sayso'))")
+
+
 def release_connection() -> None:
     """Give this thread's connection back to the pool before a long wait."""
     if connection.in_atomic_block:

@@ -12,6 +12,7 @@ from approvals.rules import checks
 from assistant.audit.record import record
 from assistant.tools.tool import Json
 from project.accounts.models import User
+from project.database import take_turns
 from project.errors import ConflictError, ForbiddenError, InvalidError
 
 
@@ -24,6 +25,7 @@ def may(user: User, verb: str) -> bool:
 def save_rule(rule: Rule, tests: Sequence[Condition], *, actor: User) -> None:
     """Store the rule with exactly these conditions. Saving it unchanged does nothing."""
     _check_permission(actor, "change" if rule.pk else "add")
+    take_turns()
     old = _locked(rule) if rule.pk else None
     _validate(rule, tests)
     before = values(old, old.conditions.all()) if old else None
@@ -43,6 +45,7 @@ def save_rule(rule: Rule, tests: Sequence[Condition], *, actor: User) -> None:
 def delete_rule(rule: Rule, *, actor: User) -> None:
     """Requests that it routed keep their quorums."""
     _check_permission(actor, "delete")
+    take_turns()
     rule = _locked(rule)
     _review_pending({rule.tool})
     _record("rule.deleted", rule, actor, old=values(rule, rule.conditions.all()), new=None)

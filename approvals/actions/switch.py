@@ -25,9 +25,10 @@ def pause(*, actor: User | None) -> bool:
         if changed:
             _announce("writes.paused", actor)
     # Wait out any worker that read the switch just before: it holds its call's lock.
-    with transaction.atomic(durable=True):
-        starting = ToolCall.objects.filter(state=State.APPROVED, lease__isnull=False)
-        list(starting.select_for_update(no_key=True).order_by("pk").values("pk"))
+    starting = ToolCall.objects.filter(state=State.APPROVED, lease__isnull=False)
+    for pk in starting.values_list("pk", flat=True):
+        with transaction.atomic(durable=True):
+            starting.select_for_update(no_key=True).filter(pk=pk).first()
     return changed
 
 

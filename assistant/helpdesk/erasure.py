@@ -41,7 +41,7 @@ def _forget_lookups(person: User) -> None:
     written_on = Ticket.objects.filter(Q(requester=person) | Q(replies__author=person))
     tickets = set(written_on.values_list("pk", flat=True))
     lookups = ToolCall.objects.filter(tool="get_ticket_status", state=State.SUCCEEDED)
-    for call in lookups.exclude(requester=person).order_by("conversation").iterator():
+    for call in lookups.exclude(requester=person).iterator():
         if ids.ticket_pk(call.arguments["ticket_id"]) in tickets:
             erasure.replace_result(call, {"ticket": ERASED})
             erase_payloads(

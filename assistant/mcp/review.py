@@ -18,6 +18,7 @@ from assistant.models.calls import State, difference
 from assistant.tools.mcp import definitions
 from assistant.tools.tool import Json, ToolError
 from project.accounts.models import User
+from project.database import take_turns
 from project.errors import ConflictError
 from project.text import json_text
 
@@ -113,8 +114,9 @@ def _store(tool: ServerTool, kind: str, *, actor: User | None = None, **details:
 
 
 def _void_requests(tool: ServerTool) -> None:
+    take_turns()
     waiting = [State.AWAITING_APPROVAL, State.APPROVED]
-    for call in ToolCall.objects.filter(state__in=waiting, tool=tool.name).order_by("pk"):
+    for call in ToolCall.objects.filter(state__in=waiting, tool=tool.name).order_by("created_at"):
         if (locked := states.lock(call)).can_be_cancelled:
             gate().withdraw(locked)
             states.refuse(locked, CHANGED)
