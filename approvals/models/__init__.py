@@ -1,6 +1,6 @@
 from approvals.models.notes import Note, Question
 from approvals.models.notifications import Notification
-from approvals.models.requests import ApprovalRequest, Requirement, Revision, Vote
+from approvals.models.requests import ApprovalRequest, ParkedEdit, Requirement, Revision, Vote
 from approvals.models.rules import Condition, Rule
 from approvals.models.switch import WritePause
 
@@ -9,6 +9,7 @@ __all__ = [
     "Condition",
     "Note",
     "Notification",
+    "ParkedEdit",
     "Question",
     "Requirement",
     "Revision",

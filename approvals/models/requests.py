@@ -129,6 +129,19 @@ class Revision(models.Model):
         return dict(self.content["facts"])
 
 
+class ParkedEdit(models.Model):
+    """What a reviewer typed before being asked to sign in afresh. Erasure takes it along."""
+
+    revision = models.ForeignKey(Revision, on_delete=models.CASCADE, related_name="parked_edits")
+    reviewer = models.ForeignKey(
+        settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="+"
+    )
+    arguments_json = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Edit by {self.reviewer}"
+
+
 class Requirement(models.Model):
     """A quorum that a request must reach, copied from its rule so that it cannot be loosened."""
 

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from approvals import listing
-from approvals.actions import notes
+from approvals.actions import edit, notes
 from approvals.actions.decide import decide
 from approvals.actions.settle import settle
 from approvals.forms.decisions import DecisionForm, parsed, typed
@@ -40,7 +40,8 @@ def add_decision(request: SignedInRequest, pk: UUID) -> HttpResponse:
         messages.info(request, _("It is not approved yet. Confirm that it is you, then approve."))
         page = "approvals:request"
         if data["arguments"] is not None:
-            request.session[f"edit:{data['digest']}"], page = data["arguments"], "approvals:edit"
+            edit.park(seen, data["arguments"], actor=request.user, digest=data["digest"])
+            page = "approvals:edit"
         query = FilterForm(request.GET, request.user).query
         return freshness.confirm_then(request, reverse(page, args=[pk]) + query)
     progress = visible(request, pk=pk).get(pk)

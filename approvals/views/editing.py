@@ -9,6 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
+from approvals.actions.edit import take_up
 from approvals.actions.preview import Preview, check_may_edit, preview
 from approvals.forms.arguments import ArgumentsForm
 from approvals.presenters import values
@@ -31,9 +32,7 @@ def edit(request: SignedInRequest, pk: UUID) -> HttpResponse:
     if request.GET.get("digest", shown.digest) != shown.digest:
         messages.error(request, _("The request has changed since you saw it. Read it again."))
         return back(request, pk)
-    # An edit that was interrupted to confirm who they are is taken up again.
-    arguments = request.session.pop(f"edit:{shown.digest}", shown.arguments)
-    form = ArgumentsForm(progress.tool.parameters, arguments)
+    form = ArgumentsForm(progress.tool.parameters, take_up(shown, actor=request.user))
     return _page(request, progress, {"form": form, "digest": shown.digest})
 
 

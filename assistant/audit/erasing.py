@@ -13,8 +13,13 @@ from assistant.audit.record import record
 ERASED = "[erased]"
 # An erasure's own event, and the prompt, which old and new requests share. Neither is personal.
 NEVER_ERASED = [ERASURE, "snapshot.stored"]
-# What staff did to rules, to accounts and to others' calls holds no words of theirs but a reason.
-ACTS = r"^(rule|user|group|token|assistant)\.|^request\.(revised|voted)$|^call\.approved$"
+# What staff did to rules, tools, accounts and others' calls holds no words of theirs but a reason.
+ACTS = (
+    r"^(rule|user|group|token|assistant|mcp)\."
+    r"|^(request\.revised|request\.voted|call\.approved|refund\.paid)$"
+)
+# An export's filter may name a person, and an invitation has their address.
+NAMING = ["audit.exported", "invitation.created", "invitation.revoked"]
 
 
 def erase_payloads(events: QuerySet[Event], *, cause: str) -> int:
@@ -47,9 +52,8 @@ def erase_person(person_id: int, names: list[str]) -> int:
         ("request.question_answered", "request.question_asked"),
     ]:
         theirs |= Q(kind=echo, call_id__in=by_them.filter(kind=source).values("call_id"))
-    # An export's filter may name them.
     for name in filter(None, names):
-        theirs |= Q(kind="audit.exported", payload__text__icontains=f'"{name}"')
+        theirs |= Q(kind__in=NAMING, payload__text__icontains=f'"{name}"')
 
     count = erase_payloads(Event.objects.filter(theirs), cause="person")
     record("audit.person_erased", actor=None, account=person_id, events_erased=count)

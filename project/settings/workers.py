@@ -21,6 +21,7 @@ SAYSO_PERIODIC = {
     "assistant.audit.checkpoints.make_if_due": 15,
     "project.accounts.entrance.codes.send_due": 1,
     "project.accounts.entrance.codes.forget_old": 600,
+    "project.accounts.sessions.forget_expired": 3600,
     "assistant.erasure.apply_retention": 900,
 }
 if SAYSO_MCP_CONFIG:

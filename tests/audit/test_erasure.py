@@ -4,9 +4,12 @@ from datetime import date, timedelta
 from io import StringIO
 
 import pytest
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import Group
+from django.contrib.sessions.models import Session
 from django.core.management import CommandError, call_command
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from approvals.actions import notes
 from assistant import erasure, leases
@@ -14,16 +17,19 @@ from assistant.audit.models import Event
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Order, OutboxMessage, Refund, Ticket
 from assistant.models import Conversation, ToolCall
+from project.accounts import invitations
 from project.accounts.customers import Customer, ensure_tenants
 from project.accounts.entrance import admission
 from project.accounts.events import acting
 from project.accounts.models import Tenant, User
 from project.accounts.tokens import create_token
 from project.errors import ConflictError
+from tests.accounts.support import signed_in, who
 from tests.audit.tampering import audit
 from tests.support.database import tables_with
 from tests.support.driving import Chat, approve, reject, request_for, vote
 from tests.support.model_server import call, say
+from tests.support.site import PASSWORD
 
 
 def erase(username):
@@ -138,6 +144,31 @@ def test_a_company_keeps_its_name_when_its_contact_is_erased(people):
 
     company.refresh_from_db()
     assert (company.name, company.email) == ("Quill Ltd", "")
+
+
+def test_an_invitation_and_sessions_lose_an_erased_persons_name_and_address(admin, client, smtp):
+    address = "zoe@example.com"
+    terms = {"groups": [], "tenant": None, "is_admin": False, "actor": admin}
+    invitations.invite(address, **terms)
+    zoe = User(username="zoe77", password=make_password(PASSWORD))
+    invitations.accept(invitations.invite(address, **terms), zoe)
+    signed_in("zoe77")
+    client.post("/accounts/code/", {"email": address})
+    colleague = signed_in("supervisor")
+
+    erase("zoe77")
+
+    assert tables_with(address, "zoe77") == set()
+    assert who(colleague) == "supervisor"
+
+
+def test_expired_sessions_are_deleted(people, later, settings):
+    signed_in("customer")
+    later(15)
+
+    import_string(next(job for job in settings.SAYSO_PERIODIC if "sessions" in job))()
+
+    assert not Session.objects.exists()
 
 
 def test_an_account_that_was_merely_deleted_can_still_be_erased(customer2):

@@ -7,9 +7,11 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from assistant.audit.models import Event
+from assistant.erasure import erase_person
 from assistant.mcp import listing
 from assistant.mcp.models import Server, ServerTool
 from assistant.tools import registry
+from tests.support.driving import recorded
 from tests.support.mcp_server import TOKEN
 
 
@@ -83,3 +85,12 @@ def test_the_command_lists_servers_now_and_fails_if_one_is_down(notes):
     notes.stop()
     with pytest.raises(CommandError, match="Not every server answered"):
         call_command("tools", "refresh", stdout=out)
+
+
+def test_a_review_stays_in_the_record_when_its_admin_is_erased(page, client, admin):
+    client.post(page, filled(client.get(page), "read"))
+
+    erase_person(admin)
+
+    kept = {event["of_kind"]: event["kept"] for event in recorded("audit.details_kept")}
+    assert kept["mcp.tool_reviewed"]["use"] == "read"

@@ -6,9 +6,11 @@ import pytest
 
 from approvals.actions.rules import save_rule
 from approvals.rules.summary import summary
+from assistant.erasure import erase_person
 from project.errors import StaleSignInError
 from tests.accounts.support import age, signed_in
 from tests.approvals.pages.support import ids, post_decision, state_of, text, url
+from tests.support.database import tables_with
 from tests.support.driving import add_rule, settle, vote
 from tests.support.site import PASSWORD
 
@@ -80,6 +82,15 @@ def test_a_token_can_reject_but_never_approve_or_edit_its_way_round(
 def test_an_edit_outlasts_the_confirmation(large, stale):
     asked = post_decision(stale, large, arguments=json.dumps({"amount": "77"}))
     assert confirm(stale, asked).context["form"]["argument-amount"].value() == "77"
+
+
+def test_an_edit_that_waits_for_the_confirmation_is_erased_with_the_requester(large, stale):
+    post_decision(stale, large, arguments=json.dumps({"amount": "77.125"}))
+    assert tables_with("77.125")
+
+    erase_person(large.call.requester)
+
+    assert tables_with("77.125") == set()
 
 
 def test_bulk_approval_leaves_those_that_need_it_and_offers_them_again(large, ask, stale):
