@@ -7,13 +7,13 @@ writes only while the row still carries that lease. Times come from the database
 import logging
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import DatabaseError, connections
+from django.db import DatabaseError, connections, transaction
 from django.db.models import Expression, F, QuerySet
 from django.db.models.functions import Now
 
@@ -48,6 +48,19 @@ def update(row: Leased, **fields: Any) -> None:
     rows = type(row)._default_manager.filter(pk=row.pk, lease=row.lease, lease__isnull=False)
     if not rows.update(**fields):
         raise LeaseLostError
+
+
+@contextmanager
+def holding(row: Row, lock: Callable[[Row], Row]) -> Iterator[Row]:
+    """A transaction on the row as it is now, locked, if its lease is still ours."""
+    with transaction.atomic(durable=True):
+        yield still_held(row, lock(row))
+
+
+def still_held(claimed: Row, locked: Row) -> Row:
+    if locked.lease != claimed.lease:
+        raise LeaseLostError
+    return locked
 
 
 @contextmanager

@@ -1,5 +1,8 @@
-from django.db import connection
+from django.db import InterfaceError, InternalError, OperationalError, connection
 from django.db.models import Exists
+
+# What a restart, a failover, a deadlock or a session's timeout raises. Trying again may work.
+OUTAGE = (OperationalError, InterfaceError, InternalError)
 
 
 class ExistsByRow(Exists):

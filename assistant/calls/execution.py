@@ -1,11 +1,9 @@
 """Running a call: a read at once, a write only with clearance, and no effect twice."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from uuid import UUID
 
-from django.db import OperationalError, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from assistant import leases, wake
@@ -19,6 +17,7 @@ from assistant.tools import executor
 from assistant.tools.executor import UnfinishedError
 from assistant.tools.tool import Effect, Json, Kind, Tool, ToolError
 from project.accounts.customers import tenants_of
+from project.database import OUTAGE
 
 logger = logging.getLogger(__name__)
 
@@ -47,21 +46,21 @@ def _read(call: ToolCall) -> None:
     try:
         tool = _still_permitted(call)
         if call.state == State.PROPOSED:
-            with _holding(call) as locked:
+            with leases.holding(call, states.lock) as locked:
                 states.move(locked, State.RUNNING, fields={"started_at": timezone.now()})
-        result = executor.within_deadline(tool, lambda: _run(call, tool))
+        result = executor.look_up(tool, lambda: _run(call, tool))
     except ToolError as error:
         _not_done(call, error)
     except UnfinishedError as unfinished:
         _not_done(call, unfinished.error)
     else:
-        with _holding(call) as locked:
+        with leases.holding(call, states.lock) as locked:
             states.move(locked, State.SUCCEEDED, result=result)
 
 
 def _write(call: ToolCall) -> None:
     if _follows_an_unfinished_write(call):
-        with _holding(call) as locked:
+        with leases.holding(call, states.lock) as locked:
             _postpone(locked, held=gate().is_paused())
         return
     try:
@@ -94,7 +93,7 @@ def _write(call: ToolCall) -> None:
 
 def _start(call: ToolCall, tool: Tool, facts: Json) -> bool:
     """Commit `running`, and `began` for an outside effect, if the gate clears exactly this."""
-    with _holding(call) as locked:
+    with leases.holding(call, states.lock) as locked:
         clearance = gate().clearance(locked, tool, facts)
         if clearance is None and locked.began_at:
             states.move(locked, State.UNKNOWN, result=UNKNOWN_OUTCOME.result)
@@ -122,15 +121,17 @@ def _effect_in_database(call: ToolCall, tool: Tool, cleared_facts: Json) -> None
     try:
         with transaction.atomic(durable=True):
             # Reading the facts locks their rows, so they hold until the effect commits.
-            if tool.facts(call.context, call.arguments) == cleared_facts:
-                result = _run(call, tool)
-                states.move(_lock_if_held(call), State.SUCCEEDED, result=result)
+            facts_hold = tool.facts(call.context, call.arguments) == cleared_facts
+            result = _run(call, tool) if facts_hold else None
+            locked = leases.still_held(call, states.lock(call))
+            if facts_hold:
+                states.move(locked, State.SUCCEEDED, result=result)
             else:
-                states.move(_lock_if_held(call), State.APPROVED, cause="The facts changed.")
+                states.move(locked, State.APPROVED, cause="The facts changed.")
     except leases.LeaseLostError:
         # Rolled back: the call belongs to another worker now, or has timed out.
         return
-    except OperationalError:
+    except OUTAGE:
         # No fault of the tool's. Unless it committed, it is retried when the lease runs out.
         logger.exception("The database failed during a write.")
 
@@ -153,7 +154,7 @@ def _effect_outside(call: ToolCall, tool: Tool) -> None:
 
 def _retry_if_safe(call: ToolCall) -> None:
     """Deal with a write whose attempt ended with no result."""
-    with _holding(call) as locked:
+    with leases.holding(call, states.lock) as locked:
         if locked.effect != Effect.OUTSIDE and locked.retries < MAX_RETRIES:
             fields = {"retries": locked.retries + 1, "due_at": leases.after(2**locked.retries - 1)}
             states.move(locked, State.APPROVED, fields=fields, cause="A safe retry.")
@@ -165,7 +166,7 @@ def _retry_if_safe(call: ToolCall) -> None:
 
 def _not_done(call: ToolCall, error: ToolError) -> None:
     """End a call that this attempt certainly did not carry out."""
-    with _holding(call) as locked:
+    with leases.holding(call, states.lock) as locked:
         if locked.began_at and locked.retries:
             # An earlier attempt may have.
             states.move(locked, State.UNKNOWN, result=UNKNOWN_OUTCOME.result, cause=error.message)
@@ -203,16 +204,3 @@ def _follows_an_unfinished_write(call: ToolCall) -> bool:
 
 def _run(call: ToolCall, tool: Tool) -> Json:
     return executor.run(tool, call.context, call.arguments)
-
-
-def _lock_if_held(call: ToolCall) -> ToolCall:
-    locked = states.lock(call)
-    if locked.lease != call.lease:
-        raise leases.LeaseLostError
-    return locked
-
-
-@contextmanager
-def _holding(call: ToolCall) -> Iterator[ToolCall]:
-    with transaction.atomic(durable=True):
-        yield _lock_if_held(call)

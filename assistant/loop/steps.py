@@ -1,11 +1,8 @@
 """One step of a conversation: claim it, call the model, store what the model said, let go."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
 from django.utils.translation import gettext_noop
 
 from assistant import language_models, leases
@@ -28,7 +25,7 @@ def advance(conversation_id: UUID | str) -> None:
     if claimed is None:
         return
     with leases.kept(claimed):
-        with _holding(claimed) as conversation:
+        with leases.holding(claimed, transcript.lock) as conversation:
             owes_a_step = _begin(conversation)
         if owes_a_step:
             _take_step(conversation)
@@ -53,11 +50,11 @@ def _take_step(conversation: Conversation) -> None:
             reply = generation.reply()
     except (ProviderError, TurnLimitError) as error:
         notice = Entry.Notice.LIMIT if isinstance(error, TurnLimitError) else Entry.Notice.FAILED
-        with _holding(conversation) as locked:
+        with leases.holding(conversation, transcript.lock) as locked:
             _fail(locked, notice, str(error))
     else:
         proposed = _check_calls(conversation, reply)
-        with _holding(conversation) as locked:
+        with leases.holding(conversation, transcript.lock) as locked:
             locked.worked_seconds += generation.seconds
             _store(locked, reply, proposed)
 
@@ -139,12 +136,3 @@ def _fail(conversation: Conversation, notice: Entry.Notice, text: str) -> None:
     goes_on = conversation.answer_owed and transcript.inbox(conversation).exists()
     transcript.fail_turn(conversation, notice, text)
     transcript.release(conversation, has_work=goes_on)
-
-
-@contextmanager
-def _holding(conversation: Conversation) -> Iterator[Conversation]:
-    with transaction.atomic(durable=True):
-        locked = transcript.lock(conversation)
-        if locked.lease != conversation.lease:
-            raise leases.LeaseLostError
-        yield locked

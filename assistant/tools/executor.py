@@ -16,12 +16,14 @@ from pydantic_core import from_json, to_jsonable_python
 
 from assistant.tools.tool import ArgumentsError, Context, Effect, Json, Tool, ToolError
 from project import localisation
-from project.database import release_connection
+from project.database import OUTAGE, release_connection
 from project.text import canonical, json_text
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+TRIES_IN_AN_OUTAGE = 3
 
 
 class UnfinishedError(Exception):
@@ -74,13 +76,28 @@ def facts(tool: Tool, context: Context, arguments: Json) -> Json:
         with transaction.atomic() if tool.effect == Effect.DATABASE else nullcontext():
             return tool.facts(context, arguments)
 
-    return within_deadline(tool, gather)
+    return look_up(tool, gather)
 
 
 def run(tool: Tool, context: Context, arguments: Json) -> Json:
     """The tool's result as a JSON object."""
     result = json.loads(json_text(to_jsonable_python(tool.run(context, arguments))))
     return result if isinstance(result, dict) else {"result": result}
+
+
+def look_up(tool: Tool, work: Callable[[], T]) -> T:
+    """Like `within_deadline`, for work with no effect: it outlasts a restart of our database."""
+
+    def persist() -> T:
+        for _ in range(TRIES_IN_AN_OUTAGE - 1):
+            try:
+                return work()
+            except OUTAGE:
+                # The next try waits for a new connection.
+                connections.close_all()
+        return work()
+
+    return within_deadline(tool, persist)
 
 
 def within_deadline(tool: Tool, work: Callable[[], T]) -> T:
