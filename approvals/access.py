@@ -2,6 +2,7 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from approvals import quorums
 from approvals.models import ApprovalRequest, Requirement, Vote
 from project.accounts.models import User
 from project.database import ExistsByRow
@@ -21,11 +22,14 @@ def routed_to(user: User) -> QuerySet[ApprovalRequest]:
 
 
 def may_decide(user: User, request: ApprovalRequest) -> bool:
-    return decidable(user, ApprovalRequest.objects.filter(pk=request.pk)).exists()
+    """Whether this person's vote counts towards one of its quorums."""
+    if not user.is_supervisor or user.pk == request.call.requester_id:
+        return False
+    return any(quorums.counting(requirement, [user]) for requirement in request.required)
 
 
 def decidable(user: User, rows: QuerySet[ApprovalRequest]) -> QuerySet[ApprovalRequest]:
-    """Those of `rows` on which this person's vote counts."""
+    """Those of `rows` that this person may decide."""
     if not user.is_supervisor:
         return rows.none()
     return rows.filter(Exists(_asking(user))).exclude(call__requester=user)

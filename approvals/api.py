@@ -45,7 +45,7 @@ class RequestOut(Schema):
     arguments: dict[str, Any] = Field(alias="current.arguments")
     facts: dict[str, Any] = Field(alias="current.facts")
     digest: str = Field(alias="current.digest", description="A decision must name this.")
-    requirements: list[RequirementOut]
+    requirements: list[RequirementOut] = Field(alias="required")
     votes: list[VoteOut] = Field(alias="current.votes")
     created_at: datetime
     expires_at: datetime
@@ -114,4 +114,6 @@ def _visible(request: SignedInRequest) -> QuerySet[ApprovalRequest]:
 
 def _any_request(request_id: UUID) -> ApprovalRequest:
     # Unscoped, because the action checks access itself and records a refusal.
-    return get_object_or_404(ApprovalRequest.objects.select_related("call"), pk=request_id)
+    return get_object_or_404(
+        ApprovalRequest.objects.select_related("call__requester"), pk=request_id
+    )

@@ -20,7 +20,7 @@ AFTER_A_FAULT = timedelta(minutes=1)
 
 def enforce() -> None:
     due = ApprovalRequest.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
-    for request in due.select_related("call")[:BATCH]:
+    for request in due.select_related("call__requester")[:BATCH]:
         try:
             with transaction.atomic(durable=True):
                 _enforce(lifecycle.lock(request))
@@ -40,7 +40,9 @@ def _enforce(request: ApprovalRequest) -> None:
         request.remind_at = None
         states.record_call(request.call, "request.reminded", actor=None)
         outbox.ask_approvers(request, Notification.Kind.REMINDER)
-    for requirement in request.requirements.filter(is_escalated=False, escalate_at__lte=now):
+    for requirement in request.required:
+        if requirement.is_escalated or not requirement.escalate_at or requirement.escalate_at > now:
+            continue
         requirement.is_escalated = True
         requirement.save(update_fields=["is_escalated"])
         group = str(requirement.escalation_group)

@@ -26,6 +26,7 @@ class ApprovalGate(Gate):
         request = ApprovalRequest.objects.create(
             call=call, created_at=now, expires_at=now + quorums.deadline(route)
         )
+        request.required = []
         revisions.add(request, tool, facts, Revision.Cause.PROPOSED)
         if route.automatic and _may_approve_unseen(route.automatic, call, tool):
             request.approved_by_rule = route.automatic.name

@@ -64,15 +64,18 @@ def revise(
     """A new revision is a new question: it is routed afresh, and no earlier vote counts."""
     revisions.add(request, tool, facts, cause, author=author)
     request.requirements.all().delete()
+    request.required = []
     return todays_route(request, tool)
 
 
 def tighten(request: ApprovalRequest, route: Route) -> None:
-    if quorums.require(request, route):
+    expires_at = request.expires_at
+    if is_rerouted := quorums.require(request, route):
         states.record_call(request.call, "request.rerouted", actor=None, **_asked(request))
         hub.publish_on_commit(hub.SUPERVISORS, "queue")
         outbox.ask_approvers(request, Notification.Kind.RETURNED)
-    schedule(request)
+    if is_rerouted or request.expires_at != expires_at:
+        schedule(request)
 
 
 def bring_up_to_date(request: ApprovalRequest) -> None:
@@ -115,16 +118,15 @@ def close(request: ApprovalRequest, state: ApprovalRequest.State) -> None:
 
 def schedule(request: ApprovalRequest) -> None:
     """Save a pending request with the next time at which the clock matters to it."""
-    escalations = [r.escalate_at for r in request.requirements.filter(is_escalated=False)]
+    escalations = [r.escalate_at for r in request.required if not r.is_escalated]
     request.due_at = min(filter(None, [request.expires_at, request.remind_at, *escalations]))
     request.save()
 
 
 def _asked(request: ApprovalRequest) -> Json:
-    requirements = request.requirements.select_related("group")
     return {
         "revision": request.current.number,
         "digest": request.current.digest,
-        "requirements": [quorums.describe(requirement) for requirement in requirements],
+        "requirements": [quorums.describe(requirement) for requirement in request.required],
         "expires_at": request.expires_at,
     }

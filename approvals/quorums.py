@@ -20,16 +20,16 @@ def afresh(request: ApprovalRequest, route: Route) -> list[Requirement]:
 
 def lacking(request: ApprovalRequest, route: Route) -> list[Requirement]:
     """What today's rules ask beyond the request's requirements, as unsaved rows."""
-    held = list(request.requirements.all())
     asked = [_requirement(request, rule, match) for rule, match in route.asking]
-    if not asked and not held:
+    if not asked and not request.required:
         return [Requirement(request=request)]
-    return [new for new in asked if not any(_covers(old, new) for old in held)]
+    return [new for new in asked if not any(_covers(old, new) for old in request.required)]
 
 
 def require(request: ApprovalRequest, route: Route) -> bool:
     """Add what is lacking, and bring the deadline forward to match. Nothing is loosened."""
     added = Requirement.objects.bulk_create(lacking(request, route))
+    request.required += added
     if any(requirement.needs_fresh_sign_in for requirement in added):
         # Their givers are asked again. The audit record keeps what they said.
         request.current.votes.filter(had_fresh_sign_in=False).delete()
@@ -68,7 +68,7 @@ def counting(requirement: Requirement, people: Iterable[User]) -> list[User]:
 
 def evidence(request: ApprovalRequest) -> Json | None:
     """Who met each quorum, or None while one is unmet."""
-    people, requirements = approvers(request), list(request.requirements.select_related("group"))
+    people, requirements = approvers(request), request.required
     if not requirements or any(len(counting(r, people)) < r.quorum for r in requirements):
         return None
     return {

@@ -72,8 +72,13 @@ class ApprovalRequest(models.Model):
             raise Revision.DoesNotExist
         return self.revision
 
+    @cached_property
+    def required(self) -> list["Requirement"]:
+        """Its requirements, read once. Whatever changes them keeps this list in step."""
+        return list(self.requirements.all())
+
     def needs_fresh_sign_in(self) -> bool:
-        return self.requirements.filter(needs_fresh_sign_in=True).exists()
+        return any(requirement.needs_fresh_sign_in for requirement in self.required)
 
 
 class Revision(models.Model):

@@ -17,7 +17,7 @@ def recipients(request: ApprovalRequest, kind: str) -> list[User]:
     elif kind == Kind.UNKNOWN and request.approved_by_rule:
         people = list(quorums.eligible(request))
     elif kind == Kind.UNKNOWN:
-        people = _counting(request, list(request.requirements.all()))
+        people = _counting(request, request.required)
     else:
         people = _awaited(request)
     return [person for person in people if person.is_active and person.email]
@@ -25,7 +25,7 @@ def recipients(request: ApprovalRequest, kind: str) -> list[User]:
 
 def has_too_few(request: ApprovalRequest) -> bool:
     people = list(quorums.eligible(request))
-    return any(len(quorums.counting(r, people)) < r.quorum for r in request.requirements.all())
+    return any(len(quorums.counting(r, people)) < r.quorum for r in request.required)
 
 
 def is_news(notification: Notification) -> bool:
@@ -51,9 +51,7 @@ def is_news(notification: Notification) -> bool:
 def _awaited(request: ApprovalRequest) -> list[User]:
     """Those whose approval would bring the request nearer to running."""
     approvers = quorums.approvers(request)
-    unmet = [
-        r for r in request.requirements.all() if len(quorums.counting(r, approvers)) < r.quorum
-    ]
+    unmet = [r for r in request.required if len(quorums.counting(r, approvers)) < r.quorum]
     return [person for person in _counting(request, unmet) if person not in approvers]
 
 

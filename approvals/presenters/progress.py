@@ -85,7 +85,7 @@ class Progress:
                 ],
                 self.staff.available(requirement, self.call.requester_id),
             )
-            for requirement in self.request.requirements.all()
+            for requirement in self.request.required
         ]
 
     @property
@@ -95,7 +95,7 @@ class Progress:
 
     @property
     def takes_several(self) -> bool:
-        requirements = self.request.requirements.all()
+        requirements = self.request.required
         return len(requirements) > 1 or any(r.quorum > 1 for r in requirements)
 
     @property

@@ -10,7 +10,7 @@ from assistant import leases, wake
 from assistant.audit.record import record
 from assistant.calls import results
 from assistant.models import Conversation, Entry, ToolCall
-from assistant.models.calls import UNFINISHED, State
+from assistant.models.calls import State
 from assistant.tools import executor
 from assistant.tools.tool import Json, Kind, ToolError
 from project.accounts.models import User
@@ -50,11 +50,10 @@ class IllegalMoveError(Exception):
 
 def lock(call: ToolCall) -> ToolCall:
     """The call as it is now, locked. The order is always conversation, call, person."""
-    conversations = Conversation.objects.select_for_update(no_key=True)
+    conversations = Conversation.objects.select_for_update(no_key=True).only("owner", "open_step")
     conversation = conversations.get(pk=call.conversation_id) if call.conversation_id else None
-    calls = ToolCall.objects.select_for_update(no_key=True, of=["self"])
-    locked = calls.select_related("requester").get(pk=call.pk)
-    locked.conversation = conversation
+    locked = ToolCall.objects.select_for_update(no_key=True).get(pk=call.pk)
+    locked.conversation, locked.requester = conversation, call.requester
     return locked
 
 
@@ -126,7 +125,8 @@ def _announce(call: ToolCall) -> None:
 
 
 def _tell_the_loop(ended: ToolCall, conversation: Conversation) -> None:
-    unfinished = list(conversation.calls.filter(step=ended.step, state__in=UNFINISHED))
+    step = conversation.calls.filter(step=ended.step).only("conversation", "index", "kind", "state")
+    unfinished = [other for other in step if not other.has_ended]
     for other in unfinished:
         if other.state == State.APPROVED and other.index > ended.index:
             wake.call(other)

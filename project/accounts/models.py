@@ -1,7 +1,7 @@
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 from django.conf import settings
@@ -141,7 +141,7 @@ class User(AbstractUser):
     @cached_property
     def _roles(self) -> set[str]:
         # Not `has_perm`, which would make every superuser an approver.
-        held = _role_permissions().filter(Q(group__user=self) | Q(user=self))
+        held = _role_permissions().filter(Q(group__user=self.pk) | Q(user=self.pk))
         return set(held.values_list("codename", flat=True)) if self.is_active else set()
 
     @property
@@ -177,7 +177,9 @@ class User(AbstractUser):
         User.objects.select_for_update(no_key=True).values("pk").get(pk=self.pk)
 
 
+@cache
 def _role_permissions() -> QuerySet[Permission]:
+    """Only ever narrowed, so it is built once and holds no rows."""
     return Permission.objects.filter(
         content_type__app_label="accounts", codename__in=["supervise", "audit"]
     ).order_by()
