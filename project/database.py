@@ -1,5 +1,15 @@
-from django.db import InterfaceError, InternalError, OperationalError, connection
-from django.db.models import Exists
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    InterfaceError,
+    InternalError,
+    OperationalError,
+    connection,
+    connections,
+)
+from django.db.models import Exists, Model
 
 # What a restart, a failover, a deadlock or a session's timeout raises. Trying again may work.
 OUTAGE = (OperationalError, InterfaceError, InternalError)
@@ -20,6 +30,27 @@ def take_turns() -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(hashtext('sayso'))")
+
+
+def insert_rows(
+    model: type[Model], rows: Iterable[Mapping[str, Any]], *, on_conflict: str = ""
+) -> None:
+    """`bulk_create` for plain values, by column. A column that a row lacks gets its default.
+
+    It takes a fraction of the time, during all of which SQLite lets nobody else write.
+    """
+    database = connections[DEFAULT_DB_ALIAS]
+    fields = [field for field in model._meta.fields if not field.primary_key]
+    columns = [(field.attname, field.get_default(), field.get_db_prep_save) for field in fields]
+    values = [
+        [prepare(row.get(name, default), database) for name, default, prepare in columns]
+        for row in rows
+    ]
+    names, marks = ", ".join(field.attname for field in fields), ", ".join(["%s"] * len(fields))
+    statement = f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({marks})"  # noqa: S608
+    if values:
+        with database.cursor() as cursor:
+            cursor.executemany(statement + (on_conflict and f" ON CONFLICT {on_conflict}"), values)
 
 
 def release_connection() -> None:

@@ -20,8 +20,13 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from project.accounts.models import Tenant, User
+from project.database import insert_rows
 
 BATCH = 500
+TAKE_ADDRESS = (
+    "(external_id) WHERE NOT (external_id = '') "
+    "DO UPDATE SET email = excluded.email, email_as_of = excluded.email_as_of"
+)
 
 Key = tuple[str, str]
 
@@ -77,10 +82,10 @@ def ensure_tenants(customers: Iterable[Customer]) -> dict[Key, int]:
         tenants = _existing(batch)
         if missing := [key for key in batch if key not in tenants]:
             # A sign-in or another import may be adding the same ones.
-            Tenant.objects.bulk_create([_new(latest[k]) for k in missing], ignore_conflicts=True)
+            insert_rows(Tenant, [_new(latest[key]) for key in missing], on_conflict="DO NOTHING")
             tenants |= _existing(missing)
         changed = [tenant for key, tenant in tenants.items() if _take_address(tenant, latest[key])]
-        Tenant.objects.bulk_update(changed, ["email", "email_as_of"])
+        insert_rows(Tenant, map(vars, changed), on_conflict=TAKE_ADDRESS)
         ids |= {key: tenant.pk for key, tenant in tenants.items()}
     return ids
 
@@ -99,13 +104,13 @@ def _existing(keys: list[Key]) -> dict[Key, Tenant]:
     }
 
 
-def _new(customer: Customer) -> Tenant:
-    return Tenant(
-        name=(customer.name or customer.email or customer.external_id)[:200],
-        external_id=customer.external_id,
-        email=customer.email,
-        email_as_of=customer.as_of if customer.email else None,
-    )
+def _new(customer: Customer) -> dict[str, object]:
+    return {
+        "name": (customer.name or customer.email or customer.external_id)[:200],
+        "external_id": customer.external_id,
+        "email": customer.email,
+        "email_as_of": customer.as_of if customer.email else None,
+    }
 
 
 def _take_address(tenant: Tenant, customer: Customer) -> bool:

@@ -19,7 +19,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # An immediate transaction waits for the write lock; a deferred one would fail on meeting it.
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
+        # Longer than the largest import holds that lock.
+        "timeout": 120,
         "init_command": "PRAGMA journal_mode=WAL",
     }
 else:

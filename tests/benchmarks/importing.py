@@ -5,9 +5,13 @@ Each run is a process of its own, on a fresh SQLite database. See docs/importing
 
 import csv
 import os
+import sqlite3
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -44,20 +48,37 @@ def write(path, count):
     book.save(path)
 
 
+def longest_wait(database, done):
+    """How long another writer has to wait for the lock."""
+    longest = 0
+    with closing(sqlite3.connect(database, timeout=600)) as other:
+        while not done.wait(0.1):
+            asked = time.monotonic()
+            other.executescript("BEGIN IMMEDIATE; ROLLBACK")
+            longest = max(longest, time.monotonic() - asked)
+    return longest
+
+
 def measure(suffix, count):
     with tempfile.TemporaryDirectory() as folder:
         site, path = Site(folder), Path(folder) / f"orders{suffix}"
         write(path, count)
         site.manage("migrate")
-        started = time.monotonic()
-        usage = os.wait4(site.spawn("import", path).pid, 0)[2]
-        seconds = time.monotonic() - started
+        started, done = time.monotonic(), threading.Event()
+        with ThreadPoolExecutor() as pool:
+            waited = pool.submit(
+                longest_wait, Path(site.env["SAYSO_DATA_DIR"]) / "db.sqlite3", done
+            )
+            usage = os.wait4(site.spawn("import", path).pid, 0)[2]
+            seconds = time.monotonic() - started
+            done.set()
         assert f"Orders: {count:,} new" in site.log.read_text(), site.log.read_text()
         print(
             f"{count:>7,} {suffix:5} {path.stat().st_size / 1e6:5.1f} MB file,",
             f"{usage.ru_utime + usage.ru_stime:5.1f} s of CPU, {seconds:5.1f} s in all,",
             # Linux counts it in KiB.
-            f"peak {usage.ru_maxrss * 1024 / 1e6:.0f} MB",
+            f"peak {usage.ru_maxrss * 1024 / 1e6:.0f} MB,",
+            f"another writer waited {waited.result():.1f} s",
             flush=True,
         )
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, TypeVar
 
-from django.db import models
 from django.utils.translation import gettext as _
 
 from assistant.helpdesk.importing.batch import Batch, InvoiceRow, OrderRow, Progress, Row
 from assistant.helpdesk.models import Article, Invoice, Order, OrderLine
 from project.accounts import customers
 from project.accounts.customers import Customer
+from project.database import insert_rows
 
 CHUNK = 500
 ORDER_FIELDS = (
@@ -75,7 +75,7 @@ class Saver:
         fields = (*ORDER_FIELDS, "tenant_id")
         stored = self._stored(Order, rows, fields)
         stored_lines = _lines([values["id"] for values in stored.values()])
-        changed, relined = [], []
+        changed, relined = [], list[str]()
         for key, row in rows.items():
             before = stored.get(key, {})
             after = before | row.values(ORDER_FIELDS)
@@ -86,16 +86,17 @@ class Saver:
             self.outcome.orders.count(exists=bool(before), differs=differs)
             self.outcome.moved += bool(before) and after["tenant_id"] != before["tenant_id"]
             if differs and self.writes:
-                changed.append(Order(**after | {"id": None, "external_id": key}))
-                relined += changed[-1:] if has_new_lines else []
+                changed.append(after | {"external_id": key})
+                relined += [key] if has_new_lines else []
         _upsert(Order, changed, fields)
-        if relined:
-            OrderLine.objects.filter(order__in=[order.pk for order in relined]).delete()
-            OrderLine.objects.bulk_create(
-                OrderLine(order_id=order.pk, item=item, quantity=quantity)
-                for order in relined
-                for item, quantity in rows[order.external_id].lines
-            )
+        ids = dict(Order.objects.filter(external_id__in=relined).values_list("external_id", "pk"))
+        OrderLine.objects.filter(order__in=[ids[key] for key in relined if key in stored]).delete()
+        lines = (
+            {"order_id": ids[key], "item": item, "quantity": quantity}
+            for key in relined
+            for item, quantity in rows[key].lines
+        )
+        insert_rows(OrderLine, lines)
 
     def _invoices(self, rows: dict[str, InvoiceRow]) -> None:
         fields = (*INVOICE_FIELDS, "order_id")
@@ -112,7 +113,7 @@ class Saver:
             after = before | row.values(INVOICE_FIELDS) | {"order_id": order_ids.get(row.order_id)}
             self.outcome.invoices.count(exists=bool(before), differs=after != before)
             if after != before and self.writes:
-                changed.append(Invoice(**after | {"id": None, "external_id": key}))
+                changed.append(after | {"external_id": key})
         _upsert(Invoice, changed, fields)
 
     def _articles(self) -> None:
@@ -152,7 +153,6 @@ def _lines(order_ids: list[int]) -> dict[int | None, list[tuple[str, int]]]:
     return lines
 
 
-def _upsert(model: type[models.Model], records: list[Any], fields: tuple[str, ...]) -> None:
-    model._default_manager.bulk_create(
-        records, update_conflicts=True, unique_fields=["external_id"], update_fields=fields
-    )
+def _upsert(model: type[Order | Invoice], rows: list[Values], fields: tuple[str, ...]) -> None:
+    changes = ", ".join(f"{name} = excluded.{name}" for name in fields)
+    insert_rows(model, rows, on_conflict=f"(external_id) DO UPDATE SET {changes}")
