@@ -14,6 +14,7 @@ from django.conf import settings
 from django.db import connections, transaction
 from pydantic_core import from_json, to_jsonable_python
 
+from assistant.tools.revocable import Revocable
 from assistant.tools.tool import ArgumentsError, Context, Effect, Json, Tool, ToolError
 from project import localisation
 from project.database import OUTAGE, release_connection
@@ -106,11 +107,14 @@ def within_deadline(tool: Tool, work: Callable[[], T]) -> T:
     A thread cannot be killed, so work that overruns is left to end by itself.
     """
     outcome: Future[T] = Future()
+    # Only such a tool is run inside a transaction. Any other may still store a late result.
+    database = Revocable()
+    access = database.granted() if tool.effect == Effect.DATABASE else nullcontext()
 
     def attempt() -> None:
         try:
             # Whoever is looking, a tool gives the same facts, or their digest would differ.
-            with localisation.using():
+            with localisation.using(), access:
                 outcome.set_result(work())
         except ToolError as error:
             outcome.set_exception(error)
@@ -122,6 +126,7 @@ def within_deadline(tool: Tool, work: Callable[[], T]) -> T:
     release_connection()
     threading.Thread(target=copy_context().run, args=(attempt,), daemon=True).start()
     if not wait([outcome], timeout=settings.SAYSO_TOOL_SECONDS).done:
+        database.revoke()
         seconds = f"{settings.SAYSO_TOOL_SECONDS:g}"
         raise UnfinishedError(ToolError("timeout", f"The tool took over {seconds} seconds."))
     return outcome.result()

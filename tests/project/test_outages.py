@@ -1,11 +1,14 @@
-"""A failure of our own database is never blamed on the tool that was using it."""
+"""A failure of our own database is never blamed on a tool, and no tool can bring it down."""
+
+import threading
 
 import pytest
-from django.db import InterfaceError, InternalError, OperationalError
+from django.db import InterfaceError, InternalError, OperationalError, connection
 
+from assistant import tasks
 from project.accounts.models import Tenant
 from tests.support import tools
-from tests.support.driving import approve, hurry, settle
+from tests.support.driving import approve, hurry, settle, state, vote
 from tests.support.model_server import call
 
 
@@ -59,3 +62,38 @@ def test_a_read_that_keeps_failing_ends_after_three_tries(chat, world):
     world.before = fail
     assert chat.propose(call("look_up", key="a")).error["code"] == "tool_error"
     assert len(tries) == 3
+
+
+ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
+
+
+@pytest.mark.parametrize("is_in_a_query", [False, True])
+def test_a_write_that_hangs_in_its_transaction_gives_the_database_back(
+    chat, supervisor, world, settings, is_in_a_query
+):
+    company = chat.propose(call("add_company", name="Patient"))
+    is_hung, thaw, has_ended = threading.Event(), threading.Event(), threading.Event()
+
+    def hang():
+        world.after = lambda: None
+        is_hung.set()
+        try:
+            if is_in_a_query and connection.vendor == "sqlite":
+                connection.cursor().execute(ENDLESS)
+            thaw.wait()
+            Tenant.objects.create(name="Too late")
+        finally:
+            has_ended.set()
+
+    world.after = hang
+    vote(company, supervisor)
+    usual, settings.SAYSO_TOOL_SECONDS = settings.SAYSO_TOOL_SECONDS, 1.5
+    tasks.execute(company.pk)
+    settings.SAYSO_TOOL_SECONDS = usual
+    settle()
+    thaw.set()
+
+    assert is_hung.is_set()
+    assert has_ended.wait(30)
+    assert (state(company), company.retries) == ("succeeded", 1)
+    assert Tenant.objects.filter(name__in=["Patient", "Too late"]).count() == 1
