@@ -1,6 +1,9 @@
-"""Options for CI. They are here because pytest reads options only from the root."""
+"""How the tests are chosen and ordered. It is here because pytest reads options from the root."""
 
 import pytest
+
+# These take longest and mostly wait, so they start first and the quick ones fill in around them.
+SLOW = ("tests/faults", "tests/browser", "tests/project", "tests/test_routes.py")
 
 
 def pytest_addoption(parser):
@@ -12,7 +15,9 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
     if config.getoption("--only-database-tests"):
         others = [item for item in items if not uses_database(item)]
         config.hook.pytest_deselected(items=others)

@@ -17,7 +17,7 @@ SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def draft(site):
-    with closing(sqlite3.connect(site.folder / "data/db.sqlite3")) as database:
+    with closing(sqlite3.connect(site.database)) as database:
         return database.execute("SELECT draft FROM assistant_conversation").fetchone()[0].strip()
 
 

@@ -29,7 +29,7 @@ class Embedded:
         self.webs[0].kill()
 
     def query(self, sql):
-        with closing(sqlite3.connect(self.site.folder / "data" / "db.sqlite3")) as connection:
+        with closing(sqlite3.connect(self.site.database)) as connection:
             return connection.execute(sql).fetchall()
 
 

@@ -11,7 +11,7 @@ from tests.support.site import Site
 
 @pytest.fixture
 def site(tmp_path, model):
-    with Site(tmp_path, SAYSO_TOOLS="tests.support.tools", **model.env) as site:
+    with Site(tmp_path, from_scratch=True, SAYSO_TOOLS="tests.support.tools", **model.env) as site:
         yield site
 
 

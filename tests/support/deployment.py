@@ -34,6 +34,7 @@ print(json.dumps({{u.username: create_token(u, actor=None) for u in User.objects
 
 def set_up(site, users=0):
     """Migrate, and add the samples and `user0` onwards, with no rules. Gives everyone's token."""
+    site.skip_migrating()
     done = site.manage("shell", "-v0", "-c", SET_UP.format(password=PASSWORD, users=users))
     return json.loads(done.stdout.splitlines()[-1])
 

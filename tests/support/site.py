@@ -1,8 +1,12 @@
 """Sayso as its users run it: a process of its own, reached only over HTTP."""
 
+import atexit
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import httpx2
@@ -19,11 +23,26 @@ def sayso():
     return [installed] if installed else [sys.executable, ROOT / "manage.py"]
 
 
+@cache
+def migrated_database():
+    """Made once, since migrating takes most of the time that a new site needs to start."""
+    folder = tempfile.mkdtemp(prefix="sayso-migrated-")
+    atexit.register(shutil.rmtree, folder)
+    site = Site(folder)
+    site.manage("migrate")
+    return site.database
+
+
 class Site:
-    def __init__(self, folder, **variables):
+    """It starts on a copy of a migrated database, unless `from_scratch`."""
+
+    def __init__(self, folder, *, from_scratch=False, **variables):
         self.folder = Path(folder)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
+        self.database = self.folder / "data" / "db.sqlite3"
+        # An installed copy has to show that it carries its migrations.
+        self.from_scratch = from_scratch or "TEST_COMMAND" in os.environ
         self.log = self.folder / "server.log"
         self.env = {name: value for name, value in os.environ.items() if not is_ours_to_set(name)}
         self.env |= {
@@ -44,7 +63,14 @@ class Site:
         for client in self.clients.values():
             client.close()
 
+    def skip_migrating(self):
+        if "DATABASE_URL" not in self.env and not self.database.exists():
+            self.database.parent.mkdir(mode=0o700, exist_ok=True)
+            shutil.copy(migrated_database(), self.database)
+
     def start(self, command="demo"):
+        if not self.from_scratch:
+            self.skip_migrating()
         self.process = self.spawn(command, "--port", str(self.port))
 
         def answers():
