@@ -44,6 +44,7 @@ def hears_of_pauses(user: User) -> bool:
 
 
 def _asking(user: User) -> QuerySet[Requirement]:
+    """`Requirement.accepts`, as a query."""
     groups = user.groups.all()
     accepts = (
         Q(group=None) | Q(group__in=groups) | Q(is_escalated=True, escalation_group__in=groups)

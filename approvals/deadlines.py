@@ -9,8 +9,8 @@ from django.utils import timezone
 from approvals import lifecycle
 from approvals.models import ApprovalRequest, Notification
 from approvals.notifications import outbox
+from assistant import wake
 from assistant.calls import states
-from project.live import hub
 
 logger = logging.getLogger(__name__)
 
@@ -48,5 +48,5 @@ def _enforce(request: ApprovalRequest) -> None:
         group = str(requirement.escalation_group)
         states.record_call(request.call, "request.escalated", actor=None, group=group)
         outbox.ask_approvers(request, Notification.Kind.ESCALATED)
-        hub.publish_on_commit(hub.SUPERVISORS, "queue")
+        wake.queue()
     lifecycle.schedule(request)

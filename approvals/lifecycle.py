@@ -9,13 +9,13 @@ from approvals.models import ApprovalRequest, Notification, Revision, Rule
 from approvals.notifications import outbox
 from approvals.rules import routing
 from approvals.rules.routing import Route
+from assistant import wake
 from assistant.calls import states
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools import registry
 from assistant.tools.tool import Json, Tool, ToolError
 from project.accounts.models import User
-from project.live import hub
 
 DENIED = ToolError("denied", "A rule of this organisation does not allow this. It was not done.")
 REJECTED = ToolError("rejected", "A supervisor rejected this request. It was not done.")
@@ -72,7 +72,7 @@ def tighten(request: ApprovalRequest, route: Route) -> None:
     expires_at = request.expires_at
     if is_rerouted := quorums.require(request, route):
         states.record_call(request.call, "request.rerouted", actor=None, **_asked(request))
-        hub.publish_on_commit(hub.SUPERVISORS, "queue")
+        wake.queue()
         outbox.ask_approvers(request, Notification.Kind.RETURNED)
     if is_rerouted or request.expires_at != expires_at:
         schedule(request)

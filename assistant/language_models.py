@@ -51,7 +51,7 @@ def complete(
             if isinstance(event, Reply):
                 return event
             check_time()
-    raise ProviderError("The model's reply was cut off.", retryable=True)
+    raise errors.cut_off()
 
 
 def is_preparing() -> bool:
@@ -69,9 +69,8 @@ def window_bytes(name: str) -> int:
     return (model.context_window - model.max_output_tokens) * BYTES_PER_TOKEN
 
 
-def max_message_characters(name: str = "") -> int:
-    room = window_bytes(name or settings.SAYSO_MODEL) // 4
-    return min(settings.SAYSO_MAX_MESSAGE_CHARACTERS, room)
+def max_message_characters(name: str) -> int:
+    return min(settings.SAYSO_MAX_MESSAGE_CHARACTERS, window_bytes(name) // 4)
 
 
 def max_result_bytes(name: str, *, sharing: int = 1) -> int:

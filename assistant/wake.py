@@ -4,6 +4,7 @@ from django.db.models.functions import Now
 
 from assistant.models import Conversation, ToolCall
 from assistant.models.calls import State
+from project import pools
 from project.celery import send_on_commit
 from project.live import hub
 
@@ -15,7 +16,7 @@ def conversation(locked: Conversation) -> None:
 
 
 def model_worker(conversation_id: object) -> None:
-    send_on_commit("assistant.tasks.advance", conversation_id, queue="model")
+    send_on_commit("assistant.tasks.advance", conversation_id, queue=pools.MODEL)
 
 
 def call(approved: ToolCall) -> None:
@@ -31,3 +32,7 @@ def action_worker(call_id: object) -> None:
 
 def pages(changed: Conversation) -> None:
     hub.publish_on_commit(hub.user_topic(changed.owner_id), "conversation", id=str(changed.pk))
+
+
+def queue() -> None:
+    hub.publish_on_commit(hub.SUPERVISORS, "queue")

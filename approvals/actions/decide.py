@@ -12,7 +12,6 @@ from assistant.calls import states
 from assistant.tools.tool import Json
 from project.accounts.models import User
 from project.errors import ConflictError, ForbiddenError, InvalidError, StaleSignInError
-from project.live import hub
 from project.text import storable
 
 
@@ -108,14 +107,14 @@ def _vote(
 def _refresh_pages(request: ApprovalRequest) -> None:
     # A closed request has told them already, through its call's change of state.
     if request.state == ApprovalRequest.State.PENDING:
-        hub.publish_on_commit(hub.SUPERVISORS, "queue")
+        wake.queue()
         if request.call.conversation:
             wake.pages(request.call.conversation)
 
 
 def why_closed(request: ApprovalRequest) -> str:
     last_vote = request.current.votes.order_by("pk").last()
-    names = {"name": (last_vote and last_vote.voter) or request.approved_by_rule}
+    names = {"name": (last_vote and last_vote.voter) or request.approved_by_rule or _("Someone")}
     messages = {
         ApprovalRequest.State.APPROVED: _("%(name)s has already approved this request."),
         ApprovalRequest.State.REJECTED: _("%(name)s has already rejected this request."),

@@ -13,7 +13,6 @@ from assistant.calls import states
 from assistant.loop import transcript
 from project.accounts.models import User
 from project.errors import ConflictError, ForbiddenError, InvalidError
-from project.live import hub
 from project.text import storable
 
 
@@ -83,4 +82,4 @@ def _cleaned(text: str) -> str:
 
 def _announce(request: ApprovalRequest, kind: str, actor: User, **details: str) -> None:
     states.record_call(request.call, kind, actor=actor, **details)
-    hub.publish_on_commit(hub.SUPERVISORS, "queue")
+    wake.queue()

@@ -10,7 +10,6 @@ from assistant.models import ToolCall
 from assistant.models.calls import State
 from project.accounts.models import User
 from project.errors import ForbiddenError
-from project.live import hub
 
 
 def may_switch(user: User) -> bool:
@@ -51,4 +50,4 @@ def _check(actor: User | None) -> None:
 
 def _announce(kind: str, actor: User | None) -> None:
     record(kind, actor=actor)
-    hub.publish_on_commit(hub.SUPERVISORS, "queue")
+    wake.queue()

@@ -14,7 +14,6 @@ from assistant.models.calls import State
 from assistant.tools import executor
 from assistant.tools.tool import Json, Kind, ToolError
 from project.accounts.models import User
-from project.live import hub
 from project.signals import write_ended
 from project.text import json_text
 
@@ -117,7 +116,7 @@ def _announce(call: ToolCall) -> None:
     if call.state == State.APPROVED:
         wake.action_worker(call.pk)
     if call.kind == Kind.WRITE:
-        hub.publish_on_commit(hub.SUPERVISORS, "queue")
+        wake.queue()
     if conversation := call.conversation:
         wake.pages(conversation)
         if call.has_ended:

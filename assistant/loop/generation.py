@@ -17,6 +17,7 @@ from assistant.loop import snapshots, transcript
 from assistant.loop.draft import Draft
 from assistant.loop.history import History
 from assistant.models import Conversation, Entry
+from assistant.providers import errors
 from assistant.providers.base import (
     ContextOverflowError,
     ProviderError,
@@ -137,7 +138,7 @@ class Generation:
                     return event
                 self.draft.text += event
                 self._check_wanted()
-        raise ProviderError(gettext_noop("The model's reply was cut off."), retryable=True)
+        raise errors.cut_off()
 
     def _check_wanted(self) -> None:
         self._time_left()
