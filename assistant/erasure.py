@@ -1,35 +1,29 @@
-"""Removing content for good: all of one person's, or whatever is past its retention."""
+"""Removing all of one person's content, for good."""
 
 import json
-from datetime import datetime, timedelta
 
-from django.conf import settings
 from django.contrib.admin.models import LogEntry
 from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import F, Q
 from django.db.models.functions import Now
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from assistant.audit import erasing
 from assistant.audit.erasing import ERASED
-from assistant.audit.models import Event
-from assistant.audit.record import record
 from assistant.calls import results, states
 from assistant.gate import gate
 from assistant.models import Conversation, Entry, ToolCall
-from assistant.models.calls import OPEN, State
+from assistant.models.calls import State
 from assistant.tools.tool import Json, ToolError
 from project.accounts.customers import tenants_of
 from project.accounts.models import SignInCode, Tenant, User
 from project.database import take_turns
 from project.errors import ConflictError
 from project.localisation import site_today
-from project.signals import erasing_old, erasing_person
+from project.signals import erasing_person
 from project.text import json_text
 
-BATCH = 100
 WITHDRAWN = ToolError("cancelled", "This request was withdrawn. It was not done.")
 
 
@@ -71,38 +65,6 @@ def replace_result(ended: ToolCall, result: Json) -> None:
         replies.filter(pk=relayed.pk).update(text=ERASED)
     replies.update(items="")
     Conversation.objects.filter(pk=conversation.pk).update(segment_start=F("length"))
-
-
-def apply_retention() -> None:
-    """Remove what has been finished with for `SAYSO_RETENTION_DAYS`. Safe to run twice at once."""
-    if not settings.SAYSO_RETENTION_DAYS:
-        return
-    before = timezone.now() - timedelta(days=settings.SAYSO_RETENTION_DAYS)
-    in_use = ToolCall.objects.filter(
-        Q(ended_at=None) | Q(ended_at__gte=before) | Q(state=State.UNKNOWN)
-    )
-    erasing_old.send(sender=None, before=before)
-    while _delete_some(before, in_use):
-        pass
-    # A call's evidence goes all at once, when the call has been over for long enough.
-    old = Event.objects.filter(~Exists(in_use.filter(pk=OuterRef("call_id"))), at__lt=before)
-    erasing.erase_payloads(old, cause="retention")
-
-
-@transaction.atomic(durable=True)
-def _delete_some(before: datetime, in_use: QuerySet[ToolCall]) -> bool:
-    idle = Conversation.objects.filter(
-        ~Exists(in_use.filter(conversation=OuterRef("pk"))), updated_at__lt=before, due_at=None
-    )
-    lone = ToolCall.objects.filter(conversation=None, ended_at__lt=before).exclude(state__in=OPEN)
-    counts = {}
-    for name, rows in [("conversations", idle), ("calls_without_one", lone)]:
-        ids = list(rows.select_for_update(skip_locked=True).values_list("pk", flat=True)[:BATCH])
-        rows.filter(pk__in=ids).delete()
-        counts[name] = len(ids)
-    if found := any(counts.values()):
-        record("audit.retention_applied", actor=None, before=before, deleted=counts)
-    return found
 
 
 def _withdraw_open_requests(person: User) -> None:

@@ -22,7 +22,7 @@ SAYSO_PERIODIC = {
     "project.accounts.entrance.codes.send_due": 1,
     "project.accounts.entrance.codes.forget_old": 600,
     "project.accounts.sessions.forget_expired": 3600,
-    "assistant.erasure.apply_retention": 900,
+    "assistant.retention.apply": 900,
 }
 if SAYSO_MCP_CONFIG:
     SAYSO_PERIODIC["assistant.mcp.listing.refresh_due"] = 2

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from approvals.actions import notes
-from assistant import erasure, leases
+from assistant import leases, retention
 from assistant.audit.models import Event
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Order, OutboxMessage, Refund, Ticket
@@ -206,7 +206,7 @@ def test_nothing_is_erased_unconfirmed_or_while_work_is_under_way_or_in_doubt(
 def test_retention_is_off_by_default(history, later):
     later(10_000)
 
-    erasure.apply_retention()
+    retention.apply()
 
     assert not Event.objects.filter(kind__startswith="audit.").exists()
     assert Conversation.objects.count() == 1
@@ -225,14 +225,14 @@ def test_retention_removes_what_is_old_and_keeps_what_is_open_or_recent(
     later(4)
     Chat(customer, model).ask("Look.", call("look_up", key="recent"), say("Found."))
 
-    erasure.apply_retention()
+    retention.apply()
 
     assert tables_with("old@example.com") == set()
     assert not Ticket.objects.exists()
     assert {"audit_payload", "assistant_toolcall"} <= tables_with("open@example.com")
     assert {"audit_payload", "assistant_toolcall"} <= tables_with("value of recent")
     count = Event.objects.count()
-    erasure.apply_retention()
+    retention.apply()
     assert Event.objects.count() == count
 
     model.script(say("Posted."))
