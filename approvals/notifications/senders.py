@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import httpx2
 from django.conf import settings
-from django.core.mail import EmailMessage
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -16,6 +15,7 @@ from django.utils.translation import gettext as _
 from approvals.models import Notification
 from assistant.models.calls import State
 from assistant.tools import registry
+from project import mail
 from project.text import json_text
 
 Kind = Notification.Kind
@@ -28,13 +28,11 @@ WIDE_AT = "\N{FULLWIDTH COMMERCIAL AT}"
 
 def send_mail(batch: Sequence[Notification]) -> None:
     lines = _lines(batch)
-    subject = _("%(count)s updates on requests") % {"count": len(lines)}
-    EmailMessage(
-        subject=f"[{settings.SAYSO_NAME}] {lines[0][0] if len(lines) == 1 else subject}",
-        body=render_to_string("approvals/mail/news.txt", {"lines": _shortened(lines)}),
-        to=[row.recipient.email for row in batch[:1] if row.recipient],
-        headers={"Auto-Submitted": "auto-generated"},
-    ).send()
+    several = _("%(count)s updates on requests") % {"count": len(lines)}
+    subject = f"[{settings.SAYSO_NAME}] {lines[0][0] if len(lines) == 1 else several}"
+    body = render_to_string("approvals/mail/news.txt", {"lines": _shortened(lines)})
+    if person := batch[0].recipient:
+        mail.message(person.email, subject, body).send()
 
 
 def send_to_slack(batch: Sequence[Notification]) -> None:

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import httpx2
 from django.conf import settings
-from django.core.mail import send_mail
 from django.db import connection
 from django.utils import timezone
 
 from assistant.audit import chain, formats, keys
 from assistant.audit.formats import LONGEST_DELAY, Entry, Statement
 from assistant.audit.models import Checkpoint, Link
+from project import mail
 from project.database import release_connection
 from project.errors import ConflictError
 
@@ -100,7 +100,7 @@ def send_copies(made: Statement) -> bool:
     text, arrived = formats.line(made.as_json()), True
     if address := settings.SAYSO_CHECKPOINT_EMAIL:
         try:
-            send_mail(f"Sayso checkpoint {made.position}", text, None, [address])
+            mail.message(address, f"Sayso checkpoint {made.position}", text).send()
         except OSError as error:
             logger.error("A checkpoint was not emailed: %s", type(error).__name__)
             arrived = False

@@ -5,9 +5,10 @@ from contextlib import suppress
 from email.utils import parseaddr
 
 from django.conf import settings
-from django.core import mail
+from django.core.mail import get_connection
 
 from assistant.helpdesk.models import OutboxMessage
+from project import mail
 from project.accounts.models import User
 
 
@@ -29,8 +30,8 @@ def send(*, to: str, subject: str, body: str, key: str, user: User) -> None:
         OutboxMessage.objects.create(user=user, to=to, subject=subject, body=body)
         return
     domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
-    headers = {"Message-ID": f"<{key}@{domain}>", "Auto-Submitted": "auto-generated"}
-    connection = mail.get_connection()
+    message = mail.message(to, subject, body, message_id=f"<{key}@{domain}>")
+    connection = get_connection()
     try:
         try:
             connection.open()
@@ -38,7 +39,7 @@ def send(*, to: str, subject: str, body: str, key: str, user: User) -> None:
             raise NotSentError(
                 "The mail server could not be reached, or turned us away."
             ) from error
-        connection.send_messages([mail.EmailMessage(subject, body, to=[to], headers=headers)])
+        connection.send_messages([message])
     except smtplib.SMTPRecipientsRefused as error:
         raise NotSentError("The mail server refused the recipient's address.") from error
     except (smtplib.SMTPHeloError, smtplib.SMTPSenderRefused, smtplib.SMTPDataError) as error:

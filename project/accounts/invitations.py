@@ -8,7 +8,6 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import Group
-from django.core.mail import send_mail
 from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import receiver
@@ -17,6 +16,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from assistant.audit.record import record
+from project import mail
 from project.accounts.events import acting
 from project.accounts.models import Invitation, Tenant, User
 from project.errors import ConflictError, ForbiddenError, NotFoundError
@@ -58,7 +58,7 @@ def send(email: str, link: str, *, actor: User) -> bool:
     names = {"name": settings.SAYSO_NAME, "inviter": actor, "link": link, "days": LIFETIME.days}
     body = render_to_string("accounts/invitation.txt", names)
     try:
-        send_mail(_("You are invited to %(name)s") % names, body, None, [email])
+        mail.message(email, _("You are invited to %(name)s") % names, body).send()
     except OSError:
         logger.exception("An invitation could not be sent.")
         return False

@@ -4,17 +4,16 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import QuerySet
 
 from assistant.audit import chain, paging
+from assistant.audit.exports.json_lines import Pieces
 from assistant.audit.formats import Json, timestamp
 from assistant.audit.models import CallSummary, Event, read_payload
 from project.text import json_text
-
-Pieces = Iterator[tuple[str, int]]
 
 # Without this mark, Excel reads UTF-8 as a legacy encoding and spoils accents.
 BYTE_ORDER_MARK = "\ufeff"

@@ -9,7 +9,6 @@ import secrets
 from datetime import timedelta
 
 from django.conf import settings
-from django.core.mail import EmailMessage
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.template.loader import render_to_string
@@ -19,7 +18,7 @@ from django.utils.translation import get_language, gettext_noop
 from django.utils.translation import gettext as _
 
 from assistant.audit.record import record
-from project import localisation
+from project import localisation, mail
 from project.accounts.entrance import admission
 from project.accounts.models import SignInCode, User
 from project.errors import InvalidError, LimitError
@@ -86,13 +85,8 @@ def _hash(code: str) -> str:
 
 def _send(email: str, code: str) -> None:
     context = {"name": settings.SAYSO_NAME, "code": code}
-    message = EmailMessage(
-        subject=_("Your code for %(name)s") % context,
-        body=render_to_string("entrance/code.txt", context),
-        to=[email],
-        headers={"Auto-Submitted": "auto-generated"},
-    )
+    subject = _("Your code for %(name)s") % context
     try:
-        message.send()
+        mail.message(email, subject, render_to_string("entrance/code.txt", context)).send()
     except OSError as error:
         logger.warning("A sign-in code was not sent: %s", type(error).__name__)
