@@ -1,6 +1,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from django.core.management import CommandError, call_command
 from django.db import (
     DEFAULT_DB_ALIAS,
     InterfaceError,
@@ -9,6 +10,7 @@ from django.db import (
     connection,
     connections,
 )
+from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Exists, Model
 
 # What a restart, a failover, a deadlock or a session's timeout raises. Trying again may work.
@@ -19,6 +21,18 @@ class ExistsByRow(Exists):
     """For use under OR or CASE, where PostgreSQL would read the whole inner table for one page."""
 
     template = "EXISTS(%(subquery)s OFFSET 0)"
+
+
+def prepare_database(*, migrate: bool) -> None:
+    """A lone process may migrate. Several would race, so there it is a step of the deploy."""
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if not migrate:
+            name = connection.settings_dict["NAME"]
+            raise CommandError(
+                f"The database {name} is not up to date. Run the `migrate` command first."
+            )
+        call_command("migrate", verbosity=0)
 
 
 def take_turns() -> None:

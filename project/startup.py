@@ -3,9 +3,7 @@
 import gc
 
 from django.conf import settings
-from django.core.management import CommandError, call_command
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 
 from assistant import language_models
 from assistant.providers.base import ProviderSetupError
@@ -52,15 +50,6 @@ def check_tools() -> None:
     # MCP tools come and go, so their names cannot be checked here.
     if not settings.SAYSO_TOOL_SOURCE and (unknown := set(settings.SAYSO_CORE_TOOLS) - set(tools)):
         refuse("SAYSO_CORE_TOOLS", f"No tool is named {min(unknown)}.")
-
-
-def prepare_database(*, migrate: bool) -> None:
-    """A lone process may migrate. Several would race, so there it is a step of the deploy."""
-    executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        if not migrate:
-            raise CommandError("The database is not up to date. Run the `migrate` command first.")
-        call_command("migrate", verbosity=0)
 
 
 def check_secret_key() -> None:

@@ -2,10 +2,10 @@
 
 import re
 
-from django.core.management import get_commands
 from django.utils.text import slugify
 
 from project.api import api
+from project.cli import Utility
 from tests.support.site import ROOT
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -35,10 +35,9 @@ def test_the_readme_leads_to_every_page():
 
 
 def test_the_commands_page_lists_exactly_our_commands():
-    packages = ("project", "assistant", "approvals")
-    ours = {name for name, app in get_commands().items() if app.startswith(packages)}
+    ours = re.findall(r"^  (\w+)", Utility(["sayso"]).main_help_text(), re.M)
     listed = re.findall(r"^\| `(\w+)", (ROOT / "docs/commands.md").read_text(), re.M)
-    assert set(listed) == ours - {"makemessages"}
+    assert set(listed) == set(ours)
 
 
 def test_the_api_page_lists_exactly_the_routes():

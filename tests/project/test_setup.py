@@ -6,6 +6,8 @@ from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
 
 from approvals.models import Notification
 from project.accounts.models import User
@@ -148,3 +150,12 @@ def test_nobody_else_sees_or_runs_the_checks(client, supervisor):
     client.force_login(supervisor)
     assert "Before you go live" not in client.get("/").text
     assert client.post("/setup/check/").status_code == 404
+
+
+@pytest.mark.parametrize(
+    "command", ["token ada", "audit verify", "erase ada", "writes pause", "rekey"]
+)
+def test_a_command_says_when_its_database_has_not_been_set_up(db, command):
+    MigrationRecorder(connection).migration_qs.filter(app="approvals").delete()
+    with pytest.raises(CommandError, match="not up to date"):
+        call_command(*command.split())

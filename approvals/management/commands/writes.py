@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandParser
 
 from approvals.actions import switch
+from project.database import prepare_database
 
 
 class Command(BaseCommand):
@@ -12,6 +13,7 @@ class Command(BaseCommand):
         parser.add_argument("action", choices=["pause", "resume"])
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
+        prepare_database(migrate=False)
         if action == "pause":
             changed = switch.pause(actor=None)
             self.stdout.write("Writes are paused." if changed else "Writes were paused already.")

@@ -5,6 +5,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from assistant import erasure
 from assistant.audit import erasing
 from project.accounts.models import User
+from project.database import prepare_database
 from project.errors import ActionError
 
 
@@ -16,6 +17,7 @@ class Command(BaseCommand):
         parser.add_argument("--yes", action="store_true", help="Confirm it. It cannot be undone.")
 
     def handle(self, *args: Any, username: str, yes: bool, **options: Any) -> None:
+        prepare_database(migrate=False)
         person = User.objects.filter(username=username).first()
         deleted = [] if person else erasing.deleted_accounts(username)
         if not (person or deleted):

@@ -17,6 +17,7 @@ from assistant.models import Assistant
 from assistant.providers.base import Provider, ProviderSetupError, Status
 from assistant.tools import registry
 from project import startup
+from project.database import prepare_database
 
 
 def share(text: str) -> float:
@@ -48,7 +49,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, file: Path | None, threshold: float, **options: Any) -> None:
         startup.check_tools()
         if not file or options["assistant"] or settings.SAYSO_TOOL_SOURCE:
-            startup.prepare_database(migrate=not settings.REDIS_URL)
+            prepare_database(migrate=not settings.REDIS_URL)
         if not file:
             for draft in drafts.export():
                 self.stdout.write(json.dumps(draft, ensure_ascii=False))

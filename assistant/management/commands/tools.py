@@ -9,6 +9,7 @@ from assistant.mcp.models import Server
 from assistant.tools import registry
 from assistant.tools.mcp import config
 from project import startup
+from project.database import prepare_database
 from project.text import printable
 
 
@@ -24,7 +25,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         startup.check_tools()
         if settings.SAYSO_MCP_CONFIG:
-            startup.prepare_database(migrate=not settings.REDIS_URL)
+            prepare_database(migrate=not settings.REDIS_URL)
         if action == "refresh":
             self.refresh()
         else:

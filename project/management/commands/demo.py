@@ -5,6 +5,7 @@ from django.core.management import BaseCommand, CommandParser
 from django.db import connection
 
 from project import sample, server, startup
+from project.database import prepare_database
 from project.environment import stored_secret
 
 
@@ -19,7 +20,7 @@ class Command(BaseCommand):
         listener = server.listen("127.0.0.1", port)
         own_address = f"http://localhost:{listener.getsockname()[1]}"
         settings.SAYSO_PUBLIC_URL = settings.SAYSO_PUBLIC_URL or own_address
-        startup.prepare_database(migrate=True)
+        prepare_database(migrate=True)
         startup.check_secret_key()
         password = settings.SAYSO_DEMO_PASSWORD or stored_secret(
             settings.SAYSO_DATA_DIR / "demo-password", size=9

@@ -5,6 +5,7 @@ from django.core.management import BaseCommand, CommandParser
 from django.db import connection
 
 from project import server, startup
+from project.database import prepare_database
 
 
 class Command(BaseCommand):
@@ -16,7 +17,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         startup.check_settings()
-        startup.prepare_database(migrate=not settings.REDIS_URL)
+        prepare_database(migrate=not settings.REDIS_URL)
         startup.check_secret_key()
         connection.close()
         listener = server.listen(host, port)

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from project import startup
 from project.accounts.models import User
 from project.checklist import checks, trials
+from project.database import prepare_database
 from project.environment import stored_secret
 
 
@@ -30,7 +31,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, username: str | None, email: str | None, **options: Any) -> None:
         startup.check_database()
         startup.check_tools()
-        startup.prepare_database(migrate=True)
+        prepare_database(migrate=True)
         if User.objects.filter(is_superuser=True, is_active=True).exists():
             self.stdout.write(_("An admin exists already."))
         elif options["no_input"] or not sys.stdin.isatty():

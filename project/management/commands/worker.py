@@ -6,6 +6,7 @@ from django.core.management import BaseCommand
 from django.db import connection
 
 from project import startup
+from project.database import prepare_database
 from project.environment import refuse
 from project.workers import Workers
 
@@ -17,7 +18,7 @@ class Command(BaseCommand):
         if not settings.REDIS_URL:
             refuse("REDIS_URL", "A worker needs it. Without it, `serve` does the work itself.")
         startup.check_settings()
-        startup.prepare_database(migrate=False)
+        prepare_database(migrate=False)
         connection.close()
         workers = Workers()
         startup.calm_the_collector()

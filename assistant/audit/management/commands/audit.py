@@ -12,6 +12,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from assistant.audit import checkpoints, formats, keys
 from assistant.audit.exports import export
 from assistant.audit.verification import exported, live
+from project.database import prepare_database
 from project.errors import ActionError, InvalidError
 
 PROGRESS_SECONDS = 2
@@ -58,6 +59,8 @@ class Command(BaseCommand):
             out.add_argument("--search" if name == "q" else f"--{name}", dest=name)
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
+        if action != "key" and not options.get("file"):
+            prepare_database(migrate=False)
         try:
             getattr(self, f"_{action}")(options)
         except InvalidError as error:

@@ -9,7 +9,7 @@ from assistant.helpdesk.importing import articles, reading
 from assistant.helpdesk.importing.batch import RefusedError
 from assistant.helpdesk.importing.values import DateOrder
 from assistant.tools.tool import Json
-from project import startup
+from project.database import prepare_database
 from project.text import printable
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", *articles.SUFFIXES)
@@ -27,7 +27,7 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, paths: list[Path], preview: bool, dates: str, **_: Any) -> None:
-        startup.prepare_database(migrate=False)
+        prepare_database(migrate=False)
         action = imports.preview if preview else imports.import_files
         try:
             found = list(dict.fromkeys(_files(paths)))

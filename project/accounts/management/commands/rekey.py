@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from project.accounts import encryption
+from project.database import prepare_database
 from project.environment import setting
 
 
@@ -15,6 +16,7 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, lost: bool, **options: Any) -> None:
+        prepare_database(migrate=False)
         if old_key := setting("SAYSO_OLD_SECRET_KEY", str, ""):
             self.stdout.write(f"Second factors moved: {encryption.take_over(old_key)}.")
         if lost:

@@ -4,6 +4,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from project.accounts.models import Scope, User
 from project.accounts.tokens import DEFAULT_DAYS, create_token
+from project.database import prepare_database
 from project.errors import InvalidError
 
 
@@ -21,6 +22,7 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, username: str, name: str, days: int, **options: Any) -> None:
+        prepare_database(migrate=False)
         user = User.objects.filter(username=username, is_active=True).first()
         if user is None:
             raise CommandError(f"There is no active user named {username!r}.")
