@@ -4,6 +4,8 @@ import gc
 
 from django.conf import settings
 from django.db import connection
+from django.template import TemplateDoesNotExist
+from django.template.loader import get_template
 
 from assistant import language_models
 from assistant.providers.base import ProviderSetupError
@@ -41,6 +43,11 @@ def check_tools() -> None:
         tools = registry.module_tools()
     except (ImportError, registry.RegistryError) as error:
         refuse("SAYSO_TOOLS", f"{error}.")
+    for name in filter(None, (tool.template for tool in tools.values())):
+        try:
+            get_template(name)
+        except TemplateDoesNotExist:
+            refuse("SAYSO_TEMPLATES", f"Name the folder that holds the template {name}.")
     try:
         mcp.servers()
     except mcp.ConfigError as error:

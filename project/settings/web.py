@@ -1,5 +1,8 @@
 """The apps, and how a request passes through them."""
 
+from pydantic import DirectoryPath
+
+from project.environment import setting
 from project.settings.chat import SAYSO_HELPDESK
 from project.settings.site import IN_CHECKOUT, PROJECT_DIR
 
@@ -50,11 +53,14 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "project.urls"
 
+# A wheel carries the templates inside this package.
+_template_folders = [(PROJECT_DIR.parent if IN_CHECKOUT else PROJECT_DIR) / "templates"]
+if _own_templates := setting("SAYSO_TEMPLATES", DirectoryPath, None):
+    _template_folders.append(_own_templates.resolve())
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        # A wheel carries the templates inside this package.
-        "DIRS": [(PROJECT_DIR.parent if IN_CHECKOUT else PROJECT_DIR) / "templates"],
+        "DIRS": _template_folders,
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [

@@ -63,3 +63,16 @@ def test_a_customer_searches_and_orders_with_the_help_desk_off(folder, shop_url,
     assert model.requests[0].tools == ["create_order", "search_products", "action_update"]
     found, ordered = results(model.requests[-1])
     assert (found["products"][0]["sku"], ordered) == ("LMP-02", {"order_id": "SHOP-1"})
+
+
+def test_a_tools_own_template_is_found_or_stops_the_start(folder):
+    code = FILES["shop_tools.py"].replace("@write_tool(", '@write_tool(template="order.html", ')
+    (folder / "shop_tools.py").write_text(code)
+    (folder / "order.html").write_text("{{ arguments.quantity }} of {{ arguments.sku }}")
+
+    def check(**variables):
+        site = Site(folder, SAYSO_TOOLS="shop_tools", **variables)
+        return site.manage("tools", "check", check=False)
+
+    assert check().stderr.startswith("SAYSO_TEMPLATES: ")
+    assert check(SAYSO_TEMPLATES=".").returncode == 0
