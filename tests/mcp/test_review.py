@@ -94,3 +94,9 @@ def test_a_review_stays_in_the_record_when_its_admin_is_erased(page, client, adm
 
     kept = {event["of_kind"]: event["kept"] for event in recorded("audit.details_kept")}
     assert kept["mcp.tool_reviewed"]["use"] == "read"
+
+
+def test_another_servers_wording_is_reported_but_fails_no_check(notes, settings):
+    settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
+    call_command("tools", "check", stdout=(output := io.StringIO()))
+    assert "notes__add: The description does not say when not to use it" in output.getvalue()

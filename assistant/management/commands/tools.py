@@ -54,6 +54,9 @@ class Command(BaseCommand):
         findings = checks.findings(tools.values())
         for finding in findings:
             self.stdout.write(printable(f"{finding.tool}: {finding.problem}"))
-        if findings:
-            raise CommandError(f"Problems found: {len(findings)}.")
-        self.stdout.write("No problems found.")
+        # Nobody here can mend what another server says of its tools.
+        if ours := [finding for finding in findings if finding.tool in registry.module_tools()]:
+            raise CommandError(f"Problems found: {len(ours)}.")
+        self.stdout.write(
+            "Only MCP servers' tools have problems." if findings else "No problems found."
+        )
