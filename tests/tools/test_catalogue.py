@@ -100,7 +100,14 @@ def test_the_core_can_be_named_and_a_forced_tool_is_always_in_it(chat, model, se
         ("Cancelling subscriptions", "cancel_subscription"),
         ("show gift card", "get_gift_card"),
         ("what happened to ORD-1042", "get_order_status"),
+        ("llámame", "request_callback"),
+        ("return an item", "start_return"),
     ],
 )
-def test_search_knows_stems_synonyms_and_ids(query, name):
+def test_search_knows_stems_synonyms_ids_and_examples(query, name):
     assert name in [tool.name for tool in search(query, registry.all_tools().values(), limit=5)]
+
+
+def test_the_tools_of_one_kind_of_record_do_not_take_every_place():
+    found = search("withdraw refund request", registry.all_tools().values(), limit=5)
+    assert 0 < sum("sample_request" in tool.name for tool in found) < 5

@@ -13,9 +13,12 @@ class Query(TrimmedArguments):
 
 @read_tool(title=_("Search the help articles"))
 def search_knowledge_base(context: Context, arguments: Query) -> Json:
-    """Searches the help articles. Use when the user asks how to do something, or about a policy
-    such as returns, shipping or payment. Do not use for one particular order or ticket. Returns
-    the best matching articles.
+    """Searches the help articles. Use when the user asks a general question: how to do something,
+    or about a policy such as returns, shipping, warranty or payment. Do not use for one particular
+    order or ticket. Returns the best matching articles.
+
+    Examples: "How do I change my account details?", "What is your policy on refund times?", "¿Qué
+    formas de pago aceptan?"
     """
     articles = [
         {"title": article.title, "text": search.excerpt(article, arguments.query)}

@@ -55,9 +55,11 @@ class Email(TrimmedArguments):
     template="helpdesk/calls/email.html",
 )
 def send_email(context: Context, arguments: Email) -> Json:
-    """Sends an email to one address, once staff approve. Use when the user asks to email
-    something and gives the address. Do not use for replying in this chat. Returns whether it
-    was sent.
+    """Sends an email to one address, once staff approve. Use when the user asks to email something
+    and gives the address. Do not use for replying in this chat. Returns whether it was sent.
+
+    Examples: "Mail my landlord about this", "Forward a message to this address", "Escribe un
+    correo a mi hermana"
     """
     try:
         mail.send(**arguments.model_dump(), key=str(context.call_id), user=context.user)

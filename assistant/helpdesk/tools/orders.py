@@ -19,9 +19,12 @@ class OrderArguments(Arguments):
 
 @read_tool(title=_("Look up an order"))
 def get_order_status(context: Context, arguments: OrderArguments) -> Json:
-    """Looks up one of the user's orders. Use when the user asks where an order is or what
-    happened to it, and gives its id. Do not use for invoices or without an id. Returns its
-    status, items, total, tracking and refunds.
+    """Looks up one of the user's orders. Use when the user asks where an order is, when it arrives
+    or whether it has been refunded, and gives its id. Do not use for invoices or without an id.
+    Returns its status, items, total, tracking, delivery date and refunds.
+
+    Examples: "Is my package on its way?", "Has the refund for this order been paid yet?", "¿Cuándo
+    llegará mi pedido?"
     """
     order = _find(context, arguments.order_id)
     items = [str(line) for line in order.lines.all()]
@@ -40,9 +43,11 @@ def get_order_status(context: Context, arguments: OrderArguments) -> Json:
 
 @read_tool(title=_("List recent orders"))
 def list_recent_orders(context: Context, arguments: Arguments) -> Json:
-    """Lists the user's latest orders. Use when the user asks about their orders and gives no
-    id. Do not use when the id is known. Returns each order's id, status, date and total,
-    newest first.
+    """Lists the user's latest orders. Use when the user asks about their past purchases and gives
+    no id. Do not use when the id is known. Returns each order's id, status, date and total, newest
+    first.
+
+    Examples: "What have I bought so far?", "Show my purchase history", "Lista mis últimas compras"
     """
     orders = list(access.own_orders(context.user).order_by("-placed_on", "-pk")[: MOST_LISTED + 1])
     result: Json = {"orders": [_summary(order) for order in orders[:MOST_LISTED]]}
@@ -55,9 +60,12 @@ def list_recent_orders(context: Context, arguments: Arguments) -> Json:
 
 @read_tool(title=_("Look up an invoice"))
 def get_invoice(context: Context, arguments: OrderArguments) -> Json:
-    """Looks up the invoices for one of the user's orders. Use when the user asks for an invoice,
-    a receipt or whether an order is paid. Do not use for delivery questions. Returns each
-    invoice's id, status, dates, total and link.
+    """Looks up the invoices for one of the user's orders. Use when the user asks for an invoice or
+    a receipt, what they were charged, or whether an order is paid. Do not use for delivery
+    questions. Returns each invoice's id, status, dates, total and link.
+
+    Examples: "Get me the bill for this order", "What did I pay in tax?", "Quiero la factura de mi
+    compra"
     """
     order = _find(context, arguments.order_id)
     invoices = [

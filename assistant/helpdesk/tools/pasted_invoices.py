@@ -43,6 +43,9 @@ class Pasted(TrimmedArguments):
 def read_pasted_invoice(context: Context, arguments: Pasted) -> Json:
     """Reads a supplier's invoice and checks its sums. Use when the user pastes an invoice's whole
     text. Do not use without pasted text. Returns its supplier, date, lines, tax and total.
+
+    Examples: "Does this add up? Acme Ltd, paper 40, VAT 8, total 48", "Read the text below",
+    "Revisa las sumas: Sol SA, tinta 10, IVA 2, total 12"
     """
     invoice = extract(context, Invoice, instructions=INSTRUCTIONS, text=arguments.text)
     problems = list(_problems(invoice, arguments.text))

@@ -73,9 +73,12 @@ def exposure(
     template="helpdesk/calls/refund.html",
 )
 def issue_refund(context: Context, arguments: RefundArguments) -> Json:
-    """Refunds all or part of one of the user's orders, once staff approve. Use when the user
-    asks for money back on an order. Do not use for questions about the refund policy. Returns
-    the amount and the refund's status.
+    """Refunds all or part of one of the user's orders, once staff approve. Use when the user asks
+    for money back on an order. Do not use for questions about the refund policy. Returns the
+    amount and the refund's status.
+
+    Examples: "Pay me back for this order", "I'd like to be reimbursed", "Solicito el reembolso de
+    mi dinero"
     """
     # `balance` has just passed, in this transaction and under the same lock.
     order = _locked_order(context, arguments)

@@ -21,8 +21,11 @@ class TicketArguments(Arguments):
 
 @read_tool(title=_("Look up a ticket"))
 def get_ticket_status(context: Context, arguments: TicketArguments) -> Json:
-    """Looks up one of the user's support tickets. Use when the user asks about a ticket and
-    gives its id. Do not use for orders. Returns its status, subject and latest replies.
+    """Looks up one of the user's support tickets. Use when the user asks about a ticket and gives
+    its id. Do not use for orders. Returns its status, subject and latest replies.
+
+    Examples: "Has support answered my case?", "Is my issue resolved yet?", "¿En qué estado está mi
+    incidencia?"
     """
     pk = ids.ticket_pk(arguments.ticket_id)
     ticket = pk and access.own_tickets(context.user).filter(pk=pk).first()
@@ -56,9 +59,12 @@ class NewTicket(TrimmedArguments):
 
 @write_tool(title=_("Open a ticket"), effect=Effect.DATABASE, template="helpdesk/calls/ticket.html")
 def create_ticket(context: Context, arguments: NewTicket) -> Json:
-    """Opens a support ticket, once staff approve. Use when the user asks for a ticket or
-    reports a problem that staff must fix. Do not use for how-to questions. Returns the new
-    ticket's id.
+    """Opens a support ticket, once staff approve. Use when the user asks for a ticket, makes a
+    complaint or reports a problem that staff must fix. Do not use for how-to questions. Returns
+    the new ticket's id.
+
+    Examples: "This product is faulty, please report it", "Raise a case about my damaged item",
+    "Quiero abrir una reclamación"
     """
     ticket = Ticket.objects.create(
         tenant_id=context.user.tenant_id,
