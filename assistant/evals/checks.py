@@ -6,8 +6,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from assistant.providers.schemas import strict_problem
+from assistant.ranking import terms
 from assistant.tools import catalogue
-from assistant.tools.search import WHEN_NOT_TO_USE, fields, purpose, terms
+from assistant.tools.search import WHEN_NOT_TO_USE, fields, purpose
 from assistant.tools.tool import Json, Tool
 from project.text import json_text
 

@@ -17,7 +17,6 @@ from assistant.providers.base import (
     ToolSpec,
     UserTurn,
 )
-from assistant.providers.local.choosing import BLANKS
 from assistant.providers.local.details import Mentions, details_of
 from assistant.providers.local.dialogue import Dialogue
 from assistant.providers.local.engine import END, MAX_OUTPUT_TOKENS, QUESTION
@@ -53,8 +52,7 @@ class ScriptedEngine:
 
     def likely(self, text):
         self.prompts.append(text)
-        blank = any(f'"{message}":' in text for message in BLANKS)
-        return {"zzz": -40.0} | dict.fromkeys(() if blank else self.favours, -0.1)
+        return {"zzz": -40.0} | dict.fromkeys(self.favours, -0.1)
 
     def write(self, text, grammar):
         self.prompts.append(text)
@@ -161,6 +159,32 @@ def test_tools_that_share_a_first_word_are_told_apart():
     tools = [tool("list_books"), tool("list_films"), tool("list")]
     reply = respond(ScriptedEngine(favours=["list", "films"]), "Any films?", tools=tools)
     assert reply.turn.calls == [Call("list_films", "{}")]
+
+
+def test_example_requests_are_shown_with_their_tool_or_else_its_first_sentence():
+    renew = ToolSpec("renew", 'Renews. Examples: "One more week", "Otra semana"', {})
+    engine = ScriptedEngine(favours=["chat"])
+    respond(engine, "Hi", tools=[renew, LOAN])
+    for route in ['"One more week": renew', '"Otra semana": renew', '"Does get_loan.": loan']:
+        assert route in engine.prompts[0]
+
+
+def test_shared_words_decide_where_the_model_cannot():
+    tools = [tool("renew"), ToolSpec("reserve", 'Reserves. Examples: "Keep a copy for me"', {})]
+    reply = respond(ScriptedEngine(favours=["renew", "reserve"]), "Keep it", tools=tools)
+    assert reply.turn.calls[0].name == "reserve"
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("Is ln-12 due?", "Is loan #1 due?"),
+        ("Is loan #LN-12 due?", "Is loan #1 due?"),
+        ("Lend BOO-77 and XY-12", "Lend book #1 and XY-12"),
+    ],
+)
+def test_in_choosing_an_id_stands_for_its_kind(message, expected):
+    assert Mentions([], [LOAN, tool("lend", book_id=TEXT)]).in_general(message) == expected
 
 
 def test_a_result_is_reported_and_never_followed_by_a_call():

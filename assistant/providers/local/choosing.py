@@ -7,18 +7,26 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from statistics import fmean
+from hashlib import md5
 
+from assistant import ranking
 from assistant.providers.base import ToolSpec
+from assistant.providers.local.details import Mentions
 from assistant.providers.local.engine import Prompt, line
 
 CHAT = "chat"
-# A small model has favourites whatever it is asked. These messages, which ask for nothing, show
-# which they are, so that the bias can be taken off.
-BLANKS = ("N/A", "...", "I need something")
-# In log odds: what it counts that a tool lacks a detail, and each point for those supplied.
-MISSING_DETAIL = -3.0
-SUPPLIED_DETAIL = 1.5
+CHAT_SUMMARY = "Use when the message is only a greeting, thanks, a goodbye or small talk."
+CHAT_EXAMPLES = ("Hello there", "Gracias por todo", "Are you human?")
+# In log odds: what it counts that a tool lacks a detail, each point for those supplied, and each
+# point of BM25 for shared words.
+MISSING_DETAIL = -2.0
+SUPPLIED_DETAIL = 2.5
+SHARED_WORDS = 1.0
+# The model takes whatever it does not understand for small talk.
+CHAT_HANDICAP = -2.0
+# Examples for one tool, and for all of them, which must fit in the window.
+MAX_EXAMPLES, MAX_TOTAL_EXAMPLES = 3, 36
+MAX_EXAMPLE = 100
 MAX_MESSAGE = 600
 
 Menu = Mapping[str, ToolSpec]
@@ -44,36 +52,64 @@ def sentences(tool: ToolSpec) -> list[str]:
     return [sentence[:300] for sentence in re.split(r"(?<=\.) ", line(tool.description))]
 
 
-def routing_table(menu: Menu, message: str) -> Prompt:
-    """Source code to complete: a small model reads it better than it follows instructions."""
+def examples(tool: ToolSpec) -> list[str]:
+    """The requests that its description quotes. The model overlooks a tool that has none."""
+    quoted = re.findall(r'"([^"]+)"', line(tool.description).partition("Examples:")[2])
+    return [text[:MAX_EXAMPLE] for text in quoted[:MAX_EXAMPLES] or sentences(tool)[:1]]
+
+
+def routing_table(loaded: Menu, found: Menu, message: str) -> Prompt:
+    """Source code to complete: a small model reads it better than it follows instructions.
+
+    Tools that a search found differ with each message, so they stay out of the prefix.
+    """
     methods = "".join(
         f"    def {label}({line(', '.join(tool.parameters.get('required', ())))}):\n"
         f'        """{summary(tool)}"""\n'
-        for label, tool in menu.items()
+        for label, tool in loaded.items()
     )
+    most = max(1, MAX_TOTAL_EXAMPLES // (len(loaded) or 1))
+    usual = {label: examples(tool)[:most] for label, tool in loaded.items()}
     return Prompt(
-        f"class Assistant:\n{methods}    def {CHAT}():\n"
-        '        """Use when the message is only a greeting, thanks, a goodbye or small talk."""'
-        "\n\n# Each message, and the one method that handles it.\n"
-        f'ROUTES = {{\n    "Hello there": {CHAT},\n    "Buenas tardes": {CHAT},\n    "',
-        message.replace('"', "'") + '":',
+        f'class Assistant:\n{methods}    def {CHAT}():\n        """{CHAT_SUMMARY}"""\n\n'
+        "# Each message, and the one method that handles it.\n"
+        f'ROUTES = {{\n    "{routes({**usual, CHAT: CHAT_EXAMPLES})}',
+        routes({label: examples(tool) for label, tool in found.items()}) + key(message),
     )
+
+
+def routes(requests: Mapping[str, Sequence[str]]) -> str:
+    """Shuffled, the same way every time: the model would carry on any pattern in their order."""
+    pairs = [(text, label) for label, texts in requests.items() for text in texts]
+    pairs.sort(key=lambda pair: md5(pair[0].encode(), usedforsecurity=False).digest())
+    return "".join(f'{key(text)} {label},\n    "' for text, label in pairs)
+
+
+def key(message: str) -> str:
+    return line(message)[:MAX_MESSAGE].replace('"', "'") + '":'
+
+
+def weigh(menu: Menu, mentions: Mentions, message: str) -> dict[str, float]:
+    """What speaks for each label, apart from the model's own odds."""
+    evidence = {
+        label: MISSING_DETAIL
+        if mentions.missing(tool)
+        else SUPPLIED_DETAIL * mentions.supplied(tool, message)
+        for label, tool in menu.items()
+    } | {CHAT: CHAT_HANDICAP}
+    documents = [ranking.document(t.name, summary(t), *examples(t)) for t in menu.values()]
+    documents.append(ranking.document(CHAT, CHAT_SUMMARY, *CHAT_EXAMPLES))
+    matches = ranking.matches(ranking.terms(mentions.in_general(message)), documents)
+    return {
+        label: score + SHARED_WORDS * math.fsum(match.values())
+        for (label, score), match in zip(evidence.items(), matches, strict=True)
+    }
 
 
 def choose(
-    likely: Callable[[Prompt], Mapping[str, float]],
-    menu: Menu,
-    message: str,
-    evidence: Mapping[str, float],
+    likely: Callable[[Prompt], Mapping[str, float]], table: Prompt, evidence: Mapping[str, float]
 ) -> str:
     """The best of the labels in `evidence`, settled a word at a time."""
-    message = line(message)[:MAX_MESSAGE]
-
-    def odds(text: str, written: str, words: Sequence[str]) -> dict[str, float]:
-        prompt = routing_table(menu, text)
-        tokens = likely(Prompt(prompt.prefix, f"{prompt.rest} {written}".rstrip()))
-        return {word: odds_on(word, tokens) for word in words}
-
     labels, written = list(evidence), list[str]()
     while len(labels) > 1:
         groups = defaultdict(list)
@@ -82,10 +118,9 @@ def choose(
         scores = {word: max(evidence[label] for label in group) for word, group in groups.items()}
         if len(groups) > 1:
             start = "_".join([*written, ""])
-            asked = odds(message, start, list(groups))
-            biases = [odds(blank, start, list(groups)) for blank in BLANKS]
+            tokens = likely(Prompt(table.prefix, f"{table.rest} {start}".rstrip()))
             for word in groups:
-                scores[word] += asked[word] - fmean(bias[word] for bias in biases)
+                scores[word] += odds_on(word, tokens)
         written.append(max(scores, key=scores.__getitem__))
         labels = groups[written[-1]]
     return labels[0]

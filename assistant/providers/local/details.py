@@ -1,4 +1,6 @@
-"""Arguments that must be copied from the conversation, never made up: ids, addresses, numbers."""
+"""Arguments that must be copied from the conversation, never made up: ids, addresses, numbers,
+and text that the user pasted.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,9 +19,13 @@ FORMATS = {
 }
 # What an id may look like when its schema does not say: a digit, but no price or address.
 ANY_ID = re.compile(r"(?=.*\d)[\w#/-]{3,}")
+ID_SUFFIX = re.compile(r"(^|_)(id|number)$|Id$")
 # An id as a description shows it: "such as AB-12", or "AB-<number>".
 DESCRIBED_ID = re.compile(r"\b([A-Z]{2,}-)(?:\d|<)")
 DESCRIBED_EMAIL = re.compile(r"e-?mail address(?!es)|(^|_)email$", re.IGNORECASE)
+DESCRIBED_PASTE = re.compile(r"\bpasted\b", re.IGNORECASE)
+# A shorter message cannot hold a pasted text, and one of this many lines probably does.
+MIN_PASTED_CHARACTERS, USUAL_PASTED_LINES = 40, 3
 MAX_CANDIDATES = 20
 
 
@@ -32,6 +38,11 @@ class Detail:
     @property
     def numeric(self) -> bool:
         return self.schema.get("type") in ("number", "integer")
+
+    @property
+    def pasted(self) -> bool:
+        described = DESCRIBED_PASTE.search(self.schema.get("description", ""))
+        return bool(described) and self.schema.get("type") == "string" and not self.shape
 
     @property
     def format(self) -> str:
@@ -57,13 +68,17 @@ class Detail:
     def copied(self) -> bool:
         if "enum" in self.schema or "const" in self.schema:
             return False
-        return self.numeric or (
-            self.schema.get("type") == "string" and bool(self.shape or self.named_like_an_id)
-        )
+        is_code = self.schema.get("type") == "string" and bool(self.shape or self.named_like_an_id)
+        return self.numeric or self.pasted or is_code
 
     @property
     def named_like_an_id(self) -> bool:
-        return bool(re.search(r"(^|_)(id|number)$|Id$", self.name))
+        return bool(ID_SUFFIX.search(self.name))
+
+    @property
+    def noun(self) -> str:
+        """What it is the id of, if its name says."""
+        return ID_SUFFIX.sub("", self.name).replace("_", " ") if self.named_like_an_id else ""
 
     def exact(self, text: str) -> list[Any]:
         """The values in `text` that have this detail's own shape."""
@@ -136,9 +151,12 @@ class Mentions:
 
     def __init__(self, history: Sequence[Entry], tools: Sequence[ToolSpec]) -> None:
         self._history = history
-        self._ids = [each for tool in tools for each in details_of(tool) if not each.numeric]
+        details = [each for tool in tools for each in details_of(tool)]
+        self._ids = [each for each in details if not (each.numeric or each.pasted)]
 
     def within(self, text: str, detail: Detail) -> list[Any]:
+        if detail.pasted:
+            return [text] if len(text) >= MIN_PASTED_CHARACTERS else []
         found = detail.exact(text)
         if not found and (loose := detail.loose(text)):
             taken = {value.upper() for other in self._ids for value in other.exact(text)}
@@ -149,14 +167,23 @@ class Mentions:
             found = codes or [word for word in free if not re.search("[a-zA-Z]", word)]
         return list(dict.fromkeys(found))[:MAX_CANDIDATES]
 
+    def in_general(self, text: str) -> str:
+        """With "loan #1" for LN-4471, whose letters and digits tell a small model nothing."""
+        for detail in (each for each in self._ids if each.noun):
+            for value in self.within(text, detail):
+                if detail.exact(value) or detail.noun.startswith(value[:3].lower()):
+                    mention = rf"(?i)(\b{re.escape(detail.noun)} )?#?\b{re.escape(value)}\b"
+                    text = re.sub(mention, f"{detail.noun} #1".replace("\\", ""), text)
+        return text
+
     def candidates(self, detail: Detail) -> list[Any]:
         """The values at the latest place that has any."""
         asked = open_request(self._history)
         for text in reversed(asked):
             if found := self.within(text, detail):
                 return found
-        # An old amount is about something else.
-        if detail.numeric or not detail.required:
+        # An old amount or message is about something else.
+        if detail.numeric or detail.pasted or not detail.required:
             return []
         for entry in reversed(self._history):
             if isinstance(entry, UserTurn):
@@ -184,7 +211,9 @@ class Mentions:
         """Points for the required details in `text`: the more distinctive, the more."""
         points = 0
         for detail in details_of(tool):
-            if detail.required and detail.exact(text):
+            if detail.pasted:
+                points += 2 * (len(text.splitlines()) >= USUAL_PASTED_LINES)
+            elif detail.required and detail.exact(text):
                 points += 1 if detail.numeric else 2
             elif detail.required:
                 # Bare digits could be anything.

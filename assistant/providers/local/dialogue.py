@@ -1,6 +1,7 @@
 """One request, broken into steps that a small model can manage.
 
-After a user's message: choose a tool, then write its arguments or ask for what is missing.
+After a user's message: choose a tool, then write its arguments or ask for what is missing. In a
+large catalogue, search for tools first.
 After results: report them.
 """
 
@@ -22,7 +23,7 @@ from assistant.providers.base import (
     UserTurn,
 )
 from assistant.providers.errors import gettext_noop
-from assistant.providers.local import choosing, prompts
+from assistant.providers.local import catalogue, choosing, prompts
 from assistant.providers.local.details import Mentions
 from assistant.providers.local.engine import (
     CONTEXT_WINDOW,
@@ -36,7 +37,8 @@ from assistant.providers.local.engine import (
     json_grammar,
 )
 from assistant.providers.local.history import (
-    ACTION_UPDATE,
+    FIND_TOOLS,
+    RESERVED,
     Outcome,
     entries,
     left_out,
@@ -49,7 +51,11 @@ class Dialogue:
         self.engine = engine
         self.request = request
         self.history = entries(request.turns)
-        self.tools = [tool for tool in request.tools if tool.name != ACTION_UPDATE]
+        self.loaded = [tool for tool in request.tools if tool.name not in RESERVED]
+        found = catalogue.found(request.turns)
+        self.must_search = found is None and FIND_TOOLS in (tool.name for tool in request.tools)
+        self.found = [tool for tool in found or () if tool not in self.loaded]
+        self.tools = self.loaded + self.found
         self.mentions = Mentions(self.history, self.tools)
         self.asked = open_request(self.history)
         self.stop = Stop.DONE
@@ -61,6 +67,8 @@ class Dialogue:
 
     def _turn(self) -> Generator[str, None, ModelTurn]:
         request = self.request
+        if self._searches():
+            return ModelTurn(calls=[catalogue.search_for(" ".join(self.asked))])
         if request.choice.mode == "required":
             return (yield from self._call(self._forced_tool()))
         if request.output_schema is not None:
@@ -73,8 +81,13 @@ class Dialogue:
                 prompt = prompts.question(" ".join(self.asked), missing)
                 return ModelTurn((yield from self._write(prompt, QUESTION)))
             return (yield from self._call(tool))
-        prompt = prompts.reply(request.system, self.tools, self.history)
+        prompt = prompts.reply(request.system, self.loaded, self.history)
         return ModelTurn((yield from self._write(prompt, PROSE)))
+
+    def _searches(self) -> bool:
+        choice = self.request.choice
+        may_search = choice.mode != "none" and choice.name in ("", FIND_TOOLS)
+        return may_search and self.must_search and bool(self.asked)
 
     def _forced_tool(self) -> ToolSpec:
         name = self.request.choice.name
@@ -97,15 +110,13 @@ class Dialogue:
     def _choose(self, tools: Sequence[ToolSpec], *, may_chat: bool = True) -> ToolSpec | None:
         message = " ".join(self.asked)
         menu = choosing.menu_of(tools)
-        evidence = {
-            label: choosing.MISSING_DETAIL
-            if self.mentions.missing(tool)
-            else choosing.SUPPLIED_DETAIL * self.mentions.supplied(tool, message)
-            for label, tool in menu.items()
-        }
-        if may_chat:
-            evidence[choosing.CHAT] = 0
-        return menu.get(choosing.choose(self._likely, menu, message, evidence))
+        found = {label: tool for label, tool in menu.items() if tool in self.found}
+        loaded = {label: tool for label, tool in menu.items() if label not in found}
+        table = choosing.routing_table(loaded, found, self.mentions.in_general(message))
+        evidence = choosing.weigh(menu, self.mentions, message)
+        if not may_chat:
+            del evidence[choosing.CHAT]
+        return menu.get(choosing.choose(self._likely, table, evidence))
 
     def _call(self, tool: ToolSpec) -> Generator[str, None, ModelTurn]:
         schema = self.mentions.narrowed(tool)
@@ -120,7 +131,8 @@ class Dialogue:
             earlier = self.history[: len(self.history) - max(0, 2 * len(self.asked) - 1)]
             prompt = prompts.arguments(tool, " ".join(self.asked), earlier)
             arguments = yield from self._write(prompt, f'" " {json_grammar(schema)}', shown=False)
-        return ModelTurn(calls=[Call(tool.name, arguments)])
+        call = Call(tool.name, arguments)
+        return ModelTurn(calls=[catalogue.use(call) if tool in self.found else call])
 
     def _report(self) -> Generator[str, None, ModelTurn]:
         last = takewhile(lambda entry: isinstance(entry, Outcome), reversed(self.history))

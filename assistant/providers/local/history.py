@@ -8,8 +8,9 @@ from typing import Any
 
 from assistant.providers.base import Call, ModelTurn, Result, ResultsTurn, Turn, UserTurn
 
-# The application's own tool, through which a late outcome arrives.
-ACTION_UPDATE = "action_update"
+# The application's own tools: a late outcome arrives through the first, and a large catalogue is
+# reached through the other two.
+ACTION_UPDATE, FIND_TOOLS, USE_TOOL = RESERVED = ("action_update", "find_tools", "use_tool")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Outcome:
             failed = value.get("state") != "succeeded"
             result_value = value.get("result") or {"state": value.get("state")}
             return cls(value["tool"], value.get("arguments"), result_value, failed, late=True)
+        match call.name, parse(call.arguments):
+            case wrapper, {"name": str(name), "arguments": arguments} if wrapper == USE_TOOL:
+                return cls(name, arguments, value, result.is_error)
         return cls(call.name, parse(call.arguments), value, result.is_error)
 
     @property
@@ -50,6 +54,15 @@ def parse(text: str) -> Any:
 
 
 def entries(turns: Sequence[Turn]) -> list[Entry]:
+    """The conversation without its searches for tools, which answer nothing."""
+    return [
+        entry
+        for entry in everything(turns)
+        if not (isinstance(entry, Outcome) and entry.tool == FIND_TOOLS)
+    ]
+
+
+def everything(turns: Sequence[Turn]) -> list[Entry]:
     """What was said, and each call together with its result."""
     found: list[Entry] = []
     calls: Sequence[Call] = ()
