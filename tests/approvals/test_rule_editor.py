@@ -6,10 +6,9 @@ from django.contrib.auth.models import Group, Permission
 
 from approvals.actions.rules import delete_rule, save_rule
 from approvals.models import Condition, Rule
-from assistant.audit.models import Payload
 from project.accounts.models import User
 from project.errors import ForbiddenError, InvalidError
-from tests.support.driving import add_rule, approve, reject, request_for, settle
+from tests.support.driving import add_rule, approve, recorded, reject, request_for, settle
 from tests.support.model_server import call as use
 from tests.support.model_server import say
 
@@ -33,10 +32,6 @@ def save(client, data, page="add"):
     digest = preview(client, data, page).context["preview"]["digest"]
     assert client.post(f"{RULES}{page}/", data | {"previewed": digest}).status_code == 302
     return Rule.objects.get(name=data["name"])
-
-
-def events(kind):
-    return [json.loads(p.text) for p in Payload.objects.filter(event__kind=kind).order_by("pk")]
 
 
 def letter(chat, to, said=None):
@@ -94,7 +89,7 @@ def test_every_change_is_audited_with_old_and_new_values(editing, editor):
     editing.post(f"{RULES}{rule.pk}/delete/", {"post": "yes"})
 
     [created], [change], [deleted] = (
-        events(f"rule.{v}") for v in ["created", "changed", "deleted"]
+        recorded(f"rule.{v}") for v in ["created", "changed", "deleted"]
     )
     assert (created["old"], created["new"]) == (None, change["old"])
     assert change["old"]["conditions"] == [["arguments.amount", "above", "50"]]
@@ -105,7 +100,7 @@ def test_every_change_is_audited_with_old_and_new_values(editing, editor):
 def test_deleting_in_bulk_audits_each_rule(editing):
     chosen = [add_rule().pk, add_rule().pk]
     editing.post(RULES, {"action": "delete_selected", "post": "yes", "_selected_action": chosen})
-    assert [event["rule"] for event in events("rule.deleted")] == ["Rule 1", "Rule 2"]
+    assert [event["rule"] for event in recorded("rule.deleted")] == ["Rule 1", "Rule 2"]
     assert not Rule.objects.exists()
 
 
@@ -117,7 +112,7 @@ def test_saving_a_rule_unchanged_does_not_make_you_its_editor(editing, editor, a
 
 def test_a_sensitive_arguments_value_stays_out_of_the_record(editing):
     save(editing, posted(("arguments.pin", "equals", "secret-4711"), tool="post_letter"))
-    assert "secret-4711" not in json.dumps(events("rule.created"))
+    assert "secret-4711" not in json.dumps(recorded("rule.created"))
 
 
 @pytest.mark.parametrize(("outcome", "state"), [("approvals", "pending"), ("deny", "denied")])

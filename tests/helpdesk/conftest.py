@@ -1,9 +1,7 @@
-import json
 import uuid
 
 import pytest
 
-from assistant.audit.models import Event
 from assistant.tools import Context, ToolError, executor, registry
 from project.signals import sample_added
 
@@ -27,11 +25,3 @@ def read():
             return error.result
 
     return run
-
-
-@pytest.fixture
-def events():
-    """`events("refund.paid")` gives the details of each such audit event."""
-    return lambda kind: [
-        json.loads(event.payload.text) for event in Event.objects.filter(kind=kind).order_by("pk")
-    ]

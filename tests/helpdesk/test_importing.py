@@ -17,7 +17,7 @@ from assistant.helpdesk.models import Article, Invoice, Order, OrderLine, Upload
 from assistant.helpdesk.sample import FILES
 from project.accounts.models import Tenant
 from project.errors import ConflictError
-from tests.support.driving import together
+from tests.support.driving import recorded, together
 
 pytestmark = pytest.mark.usefixtures("people")
 
@@ -40,7 +40,7 @@ def everything():
     return [list(model.objects.order_by("pk").values()) for model in models]
 
 
-def test_each_kind_is_told_from_its_file_and_the_tools_then_find_it(customer, read, events):
+def test_each_kind_is_told_from_its_file_and_the_tools_then_find_it(customer, read):
     assert "Orders: 4 new" in command(FILES / "orders.xlsx")
     assert "Invoices: 2 new" in command(FILES / "invoices.csv")
     assert "Articles: 12 new" in command(FILES / "articles")
@@ -52,7 +52,7 @@ def test_each_kind_is_told_from_its_file_and_the_tools_then_find_it(customer, re
     assert read(customer, "get_invoice", order_id="ORD-3002")["invoices"][0]["status"] == "unpaid"
     assert read(customer, "search_knowledge_base", query="warranty")["articles"]
     assert "error" in read(customer, "get_order_status", order_id="ORD-3003")
-    assert [event["orders"]["added"] for event in events("records.imported")] == [4, 0, 0]
+    assert [event["orders"]["added"] for event in recorded("records.imported")] == [4, 0, 0]
 
 
 def test_importing_twice_changes_nothing():
@@ -82,12 +82,12 @@ def test_a_later_file_changes_its_own_columns_and_keeps_the_rest():
     assert report["notes"] == ["1 order passes to another customer."]
 
 
-def test_a_fault_found_after_writing_has_begun_undoes_it_all(events):
+def test_a_fault_found_after_writing_has_begun_undoes_it_all():
     before = everything()
     invoices = (FILES / "invoices.csv").read_bytes().replace(b"ORD-3002", b"ORD-9")
     with pytest.raises(RefusedError, match="line 3: there is no order ORD-9"):
         load(ORDERS, invoices)
-    assert (everything(), events("records.imported")) == (before, [])
+    assert (everything(), recorded("records.imported")) == (before, [])
 
 
 def test_two_imports_at_once_leave_each_order_once():
@@ -118,7 +118,7 @@ def upload(admin):
     return made
 
 
-def test_an_upload_imports_once_it_is_confirmed_and_only_once(upload, admin, events):
+def test_an_upload_imports_once_it_is_confirmed_and_only_once(upload, admin):
     assert (Upload.objects.get().state, Order.objects.count()) == ("ready", 0)
     uploads.confirm(upload, actor=admin)
     with pytest.raises(ConflictError):
@@ -129,7 +129,7 @@ def test_an_upload_imports_once_it_is_confirmed_and_only_once(upload, admin, eve
         4,
         0,
     )
-    assert [event["actor"] for event in events("records.imported")] == ["admin"]
+    assert [event["actor"] for event in recorded("records.imported")] == ["admin"]
 
 
 def test_an_upload_whose_worker_died_is_taken_up_again(upload, admin, monkeypatch):
@@ -161,7 +161,7 @@ def test_the_api_takes_the_permission_to_import(api, customer, supervisor, audit
     assert api(supervisor, "put", "/orders/A-1", NEW_ORDER).status_code == 200
 
 
-def test_the_api_keeps_an_order_current(api, admin, events):
+def test_the_api_keeps_an_order_current(api, admin):
     def put(**body):
         return api(admin, "put", "/orders/a-1", body).json()["result"]
 
@@ -174,7 +174,7 @@ def test_the_api_keeps_an_order_current(api, admin, events):
     assert (order.status, order.carrier, order.tracking_url) == ("shipped", "", link)
     assert (order.total, order.tenant.external_id) == (Decimal("19.99"), "C-1")
     assert [str(line) for line in order.lines.all()] == ["1 x Lamp"]
-    assert [event["result"] for event in events("order.put")] == ["added", "changed", "changed"]
+    assert [event["result"] for event in recorded("order.put")] == ["added", "changed", "changed"]
 
 
 def test_the_api_names_the_field_at_fault(api, admin):

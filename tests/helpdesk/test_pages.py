@@ -8,7 +8,7 @@ from approvals.models import ApprovalRequest
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Article, Order, Ticket
 from assistant.models import Assistant
-from tests.support.driving import approve, reject, settle
+from tests.support.driving import approve, recorded, reject, settle
 from tests.support.model_server import call, say
 from tests.support.site import Site
 
@@ -109,12 +109,14 @@ def test_not_even_a_superuser_deletes_a_ticket_in_the_admin(shop, admin, client)
     assert Ticket.objects.exists()
 
 
-def test_an_article_edited_in_the_admin_is_audited_and_searchable(admin, client, read, events):
+def test_an_article_edited_in_the_admin_is_audited_and_searchable(admin, client, read):
     client.force_login(admin)
     client.post("/admin/helpdesk/article/add/", {"title": "Zebras", "slug": "z", "body": "Stripes"})
     assert read(admin, "search_knowledge_base", query="zebra")["articles"][0]["text"] == "Stripes"
     client.post(f"/admin/helpdesk/article/{Article.objects.get().pk}/delete/", {"post": "yes"})
-    assert [(e["actor"], e["record"]) for e in events("record.edited")] == [("admin", "Zebras")] * 2
+    assert [(e["actor"], e["record"]) for e in recorded("record.edited")] == [
+        ("admin", "Zebras")
+    ] * 2
 
 
 def test_switched_off_it_leaves_no_tool_page_or_rule_behind(tmp_path):

@@ -12,7 +12,7 @@ from assistant.helpdesk.actions.refunds import mark_paid
 from assistant.helpdesk.models import Order, Refund
 from assistant.models import ToolCall
 from project.errors import ConflictError, ForbiddenError
-from tests.support.driving import Chat, approve, request_for, settle, together, vote
+from tests.support.driving import Chat, approve, recorded, request_for, settle, together, vote
 from tests.support.model_server import call
 
 pytestmark = pytest.mark.usefixtures("shop")
@@ -132,7 +132,7 @@ def test_of_two_racing_refunds_that_exceed_the_order_one_runs(
 
 
 def test_a_refund_stays_listed_until_a_supervisor_marks_it_paid(
-    ask, client, customer, supervisor, read, events
+    ask, client, customer, supervisor, read
 ):
     approve(ask(20), supervisor)
     client.force_login(supervisor)
@@ -142,12 +142,12 @@ def test_a_refund_stays_listed_until_a_supervisor_marks_it_paid(
     assert "20.00 USD" not in client.get("/helpdesk/refunds/").text
     assert "20.00 USD" in client.get("/helpdesk/refunds/?status=paid").text
     assert read(customer, "get_order_status", order_id="ORD-1042")["refunds"] == ["20.00 USD: paid"]
-    [event] = events("refund.paid")
+    [event] = recorded("refund.paid")
     assert (event["actor"], event["amount"]) == ("supervisor", "20.00")
 
 
 def test_a_refund_is_marked_paid_once_and_only_by_staff(
-    ask, customer, auditor, supervisor, supervisor2, events
+    ask, customer, auditor, supervisor, supervisor2
 ):
     approve(ask(20), supervisor)
     made = Refund.objects.get()
@@ -156,4 +156,4 @@ def test_a_refund_is_marked_paid_once_and_only_by_staff(
             mark_paid(made, actor=outsider)
     outcomes = together(*(partial(mark_paid, made, actor=a) for a in (supervisor, supervisor2)))
     assert sorted(isinstance(outcome, ConflictError) for outcome in outcomes) == [False, True]
-    assert len(events("refund.paid")) == 1
+    assert len(recorded("refund.paid")) == 1

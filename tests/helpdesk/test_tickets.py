@@ -10,7 +10,7 @@ from assistant.helpdesk.models import Reply, Ticket
 from assistant.loop.generation import Generation
 from assistant.models import Entry
 from project.errors import ForbiddenError, InvalidError, LimitError
-from tests.support.driving import Chat, approve, settle, together
+from tests.support.driving import Chat, approve, recorded, settle, together
 from tests.support.model_server import call, say
 
 NEW_TICKET = call("create_ticket", subject="Broken lamp", description="It flickers.")
@@ -42,12 +42,12 @@ def test_someone_with_no_tenant_can_get_a_ticket(admin, supervisor, model, read)
     assert found["subject"] == "Broken lamp"
 
 
-def test_a_handover_is_one_ticket_however_often_it_is_asked_for(chat, customer, api, model, events):
+def test_a_handover_is_one_ticket_however_often_it_is_asked_for(chat, customer, api, model):
     press = partial(tickets.hand_over, chat.conversation, actor=customer)
     assert together(press, press, press) == [Ticket.objects.get()] * 3
     again = api(customer, "post", f"/conversations/{chat.conversation.pk}/handover", {})
     assert again.json() == {"ticket": str(Ticket.objects.get())}
-    assert (len(events("ticket.handed_over")), model.requests, chat.calls) == (1, [], [])
+    assert (len(recorded("ticket.handed_over")), model.requests, chat.calls) == (1, [], [])
 
 
 def test_only_its_owner_hands_a_conversation_over(chat, api, customer2, supervisor, auditor):
@@ -59,7 +59,7 @@ def test_only_its_owner_hands_a_conversation_over(chat, api, customer2, supervis
 
 
 def test_supervisors_see_a_conversation_once_it_is_handed_over(
-    chat, customer, customer2, supervisor, client, events
+    chat, customer, customer2, supervisor, client
 ):
     chat.ask("My lamp hums.", say("Oh dear."))
     assert not access.conversations(supervisor).exists()
@@ -67,7 +67,7 @@ def test_supervisors_see_a_conversation_once_it_is_handed_over(
     client.force_login(supervisor)
     assert "My lamp hums." in client.get("/helpdesk/").text
     assert "Oh dear." in client.get(ticket.get_absolute_url()).text
-    assert events("conversation.opened")[0]["actor"] == "supervisor"
+    assert recorded("conversation.opened")[0]["actor"] == "supervisor"
     assert not access.conversations(customer2).exists()
 
 
@@ -167,14 +167,14 @@ def test_outsiders_auditors_and_blank_text_write_nothing(ticket, customer2, audi
     assert not Reply.objects.exists()
 
 
-def test_one_person_cannot_flood_the_inbox(ticket, customer, model, settings, events):
+def test_one_person_cannot_flood_the_inbox(ticket, customer, model, settings):
     settings.SAYSO_MAX_OPEN_REQUESTS = settings.SAYSO_MESSAGES_PER_MINUTE = 1
     with pytest.raises(LimitError):
         tickets.hand_over(Chat(customer, model).conversation, actor=customer)
     tickets.reply(ticket, "One.", actor=customer)
     with pytest.raises(LimitError):
         tickets.reply(ticket, "Two.", actor=customer)
-    assert len(events("limit.reached")) == 2
+    assert len(recorded("limit.reached")) == 2
 
 
 def test_a_staff_reply_is_emailed_once_and_a_customers_is_not(
@@ -193,7 +193,7 @@ def test_a_staff_reply_is_emailed_once_and_a_customers_is_not(
 
 @pytest.mark.parametrize(("refusals", "event"), [(2, "mailed"), (3, "not_mailed")])
 def test_a_refused_email_is_tried_again_for_a_while(
-    ticket, smtp, supervisor, events, monkeypatch, refusals, event
+    ticket, smtp, supervisor, monkeypatch, refusals, event
 ):
     async def refuse_at_first(message):
         return "451 Not now" if len(smtp.messages) <= refusals else "250 OK"
@@ -209,4 +209,4 @@ def test_a_refused_email_is_tried_again_for_a_while(
         reply_mail.send_due()
     assert len(smtp.messages) == 3
     assert len({message["Message-ID"] for message in smtp.messages}) == 1
-    assert len(events(f"ticket.reply_{event}")) == 1
+    assert len(recorded(f"ticket.reply_{event}")) == 1
