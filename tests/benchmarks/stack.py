@@ -39,12 +39,13 @@ numbers = itertools.count()
 class Person:
     """A client of the API that, like a page, looks again only when its live stream says so."""
 
-    def __init__(self, http):
+    def __init__(self, http, session):
         self.http, self.has_news = http, asyncio.Event()
+        self.signed_in = {"Cookie": f"sessionid={session}"}
 
     async def listen(self):
         while True:
-            async with self.http.stream("GET", "/live/") as response:
+            async with self.http.stream("GET", "/live/", headers=self.signed_in) as response:
                 async for _ in httpx2.EventSource(response):
                     self.has_news.set()
 
@@ -95,11 +96,10 @@ class Site:
         async with httpx2.AsyncClient(
             base_url=next(self.webs).url,
             headers={"Authorization": f"Bearer {self.deployment.tokens[username]}"},
-            cookies={"sessionid": self.sessions[username]},
             timeout=120,
             verify=False,
         ) as http:
-            person = Person(http)
+            person = Person(http, self.sessions[username])
             listening = asyncio.create_task(person.listen())
             await person.news()
             try:
