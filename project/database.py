@@ -1,5 +1,5 @@
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 from django.core.management import CommandError, call_command
 from django.db import (
@@ -15,6 +15,9 @@ from django.db.models import Exists, Model
 
 # What a restart, a failover, a deadlock or a session's timeout raises. Trying again may work.
 OUTAGE = (OperationalError, InterfaceError, InternalError)
+TRIES_IN_AN_OUTAGE = 3
+
+T = TypeVar("T")
 
 
 class ExistsByRow(Exists):
@@ -65,6 +68,17 @@ def insert_rows(
     if values:
         with database.cursor() as cursor:
             cursor.executemany(statement + (on_conflict and f" ON CONFLICT {on_conflict}"), values)
+
+
+def through_an_outage(work: Callable[[], T]) -> T:
+    """Do `work`, which must be safe to repeat, even if the database drops it halfway."""
+    for _ in range(TRIES_IN_AN_OUTAGE - 1):
+        try:
+            return work()
+        except OUTAGE:
+            # The next try waits for a new connection.
+            connection.close()
+    return work()
 
 
 def release_connection() -> None:

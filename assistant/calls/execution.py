@@ -17,7 +17,7 @@ from assistant.tools import executor
 from assistant.tools.executor import UnfinishedError
 from assistant.tools.tool import Effect, Json, Kind, Tool, ToolError
 from project.accounts.customers import tenants_of
-from project.database import OUTAGE
+from project.database import OUTAGE, through_an_outage
 
 logger = logging.getLogger(__name__)
 
@@ -144,12 +144,16 @@ def _effect_outside(call: ToolCall, tool: Tool) -> None:
         if tool.effect == Effect.IDEMPOTENT:
             raise
         state, result = State.FAILED, error.result
-    with transaction.atomic(durable=True):
-        locked = states.lock(call)
-        if state in states.ARROWS.get(locked.state, ()):
-            states.move(locked, state, result=result)
-        else:
-            states.record_call(locked, "call.late_result", actor=None, state=state, result=result)
+    through_an_outage(lambda: _store_outcome(call, state, result))
+
+
+@transaction.atomic(durable=True)
+def _store_outcome(call: ToolCall, state: State, result: Json) -> None:
+    locked = states.lock(call)
+    if state in states.ARROWS.get(locked.state, ()):
+        states.move(locked, state, result=result)
+    else:
+        states.record_call(locked, "call.late_result", actor=None, state=state, result=result)
 
 
 def _retry_if_safe(call: ToolCall) -> None:

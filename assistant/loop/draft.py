@@ -9,6 +9,7 @@ from django.db import DatabaseError, connections
 
 from assistant import leases, markdown
 from assistant.models import Conversation
+from project.database import release_connection
 from project.live import hub
 from project.text import storable
 
@@ -36,6 +37,8 @@ class Draft:
 
     def __exit__(self, *exc_info: object) -> None:
         self._done.set()
+        # The thread may be waiting for a connection, and every one may be held by a step like this.
+        release_connection()
         self._thread.join()
 
     def _keep_showing(self) -> None:

@@ -17,14 +17,12 @@ from pydantic_core import from_json, to_jsonable_python
 from assistant.tools.revocable import Revocable
 from assistant.tools.tool import ArgumentsError, Context, Effect, Json, Tool, ToolError
 from project import localisation
-from project.database import OUTAGE, release_connection
+from project.database import release_connection, through_an_outage
 from project.text import canonical, json_text
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-
-TRIES_IN_AN_OUTAGE = 3
 
 
 class UnfinishedError(Exception):
@@ -87,18 +85,8 @@ def run(tool: Tool, context: Context, arguments: Json) -> Json:
 
 
 def look_up(tool: Tool, work: Callable[[], T]) -> T:
-    """Like `within_deadline`, for work with no effect: it outlasts a restart of our database."""
-
-    def persist() -> T:
-        for _ in range(TRIES_IN_AN_OUTAGE - 1):
-            try:
-                return work()
-            except OUTAGE:
-                # The next try waits for a new connection.
-                connections.close_all()
-        return work()
-
-    return within_deadline(tool, persist)
+    """`within_deadline`, for work that has no effect and so may be tried again."""
+    return within_deadline(tool, lambda: through_an_outage(work))
 
 
 def within_deadline(tool: Tool, work: Callable[[], T]) -> T:

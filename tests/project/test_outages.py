@@ -3,13 +3,16 @@
 import threading
 
 import pytest
-from django.db import InterfaceError, InternalError, OperationalError, connection
+from django.db import InterfaceError, InternalError, OperationalError, connection, connections
 
-from assistant import tasks
+from assistant import leases, tasks
+from assistant.calls import states
+from assistant.loop.draft import Draft
 from project.accounts.models import Tenant
 from tests.support import tools
 from tests.support.driving import approve, hurry, settle, state, vote
 from tests.support.model_server import call
+from tests.support.servers import wait_for
 
 
 @pytest.fixture(params=[OperationalError, InterfaceError, InternalError])
@@ -34,6 +37,20 @@ def test_a_write_that_the_database_drops_halfway_is_done_once_it_is_back(
         settle()
     assert [made.state for made in chat.calls] == ["succeeded"]
     assert Tenant.objects.filter(name="Patient").count() == 1
+
+
+def test_the_outcome_of_an_outside_write_is_stored_once_it_is_back(
+    chat, supervisor, world, fail_once, monkeypatch
+):
+    def lock(call, real=states.lock):
+        if world.letters:
+            fail_once()
+        return real(call)
+
+    monkeypatch.setattr(states, "lock", lock)
+    letter = chat.propose(call("post_letter", to="ann@example.com"))
+    approve(letter, supervisor)
+    assert (letter.state, len(world.letters)) == ("succeeded", 1)
 
 
 def test_a_read_is_tried_again(chat, world, fail_once):
@@ -97,3 +114,19 @@ def test_a_write_that_hangs_in_its_transaction_gives_the_database_back(
     assert has_ended.wait(30)
     assert (state(company), company.retries) == ("succeeded", 1)
     assert Tenant.objects.filter(name__in=["Patient", "Too late"]).count() == 1
+
+
+def test_a_step_holds_no_connection_while_it_waits_for_its_draft(chat, monkeypatch):
+    # Or a crowd of steps would hold the whole pool, each waiting for a thread that needs one.
+    steps_own, is_waiting, was_freed = connections["default"], threading.Event(), []
+
+    def update_once_a_connection_is_free(row, **fields):
+        is_waiting.set()
+        was_freed.append(wait_for(lambda: steps_own.connection is None))
+
+    monkeypatch.setattr(leases, "update", update_once_a_connection_is_free)
+    steps_own.ensure_connection()
+    with Draft(chat.conversation) as draft:
+        draft.text = "Hello"
+        assert is_waiting.wait(30)
+    assert was_freed == [True]
