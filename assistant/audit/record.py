@@ -43,7 +43,8 @@ def record(
     if kind not in KINDS:
         raise ValueError(f"{kind!r} is not a registered kind of event.")
     subject = subject or actor
-    names = {"actor": actor and actor.username, "subject": subject and subject.username}
+    people = {"actor": actor, "subject": subject}
+    names = {role: person.username for role, person in people.items() if person}
     evidence = {name: details.pop(name) for name in EVIDENCE.intersection(details)}
     salt, text = secrets.token_hex(16), canonical(mask(details, sensitive) | evidence | names)
     with transaction.atomic(savepoint=False):

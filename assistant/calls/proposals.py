@@ -86,6 +86,7 @@ def store(
         due_at=Now() if runs_at_once else None,
         **place,
     )
+    written = _as_proposed(proposal, tool)
     states.record_call(
         call,
         "call.proposed",
@@ -94,8 +95,8 @@ def store(
         tool_kind=call.kind,
         origin=call.origin,
         model=model,
-        proposed=_as_proposed(proposal, tool),
         arguments=proposal.arguments,
+        **({} if canonical(written) == arguments_json else {"proposed": written}),
     )
     if runs_at_once:
         wake.action_worker(call.pk)

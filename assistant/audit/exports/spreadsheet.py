@@ -66,7 +66,8 @@ def _fill(row: Json, kind: str, details: Json) -> None:
     for name in ["arguments", "facts", "result", "digest"]:
         row[name] = details.get(name, row[name])
     if kind == "call.proposed":
-        row["requester"], row["proposed_arguments"] = details.get("actor"), details.get("proposed")
+        row["requester"] = details.get("actor")
+        row["proposed_arguments"] = details.get("proposed", row["arguments"])
     elif kind == "call.running":
         row["attempts"] = (row["attempts"] or 0) + 1
     elif kind == "request.revised":

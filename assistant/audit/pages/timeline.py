@@ -106,8 +106,8 @@ class Timeline:
             step.show(_("As it was written"), "proposed")
             return
         step.sentences.append(_("The arguments passed validation."))
-        if (written := details.pop("proposed", None)) != details["arguments"]:
-            step.technical["as_written"] = written
+        if "proposed" in details:
+            step.technical["as_written"] = details.pop("proposed")
         self.shown["arguments"] = details["arguments"]
         step.show(_("Arguments"), "arguments")
 
