@@ -17,5 +17,8 @@ class Pagination(LimitOffsetPagination):
         request: HttpRequest,
         **params: Any,
     ) -> Any:
-        nearby = queryset[: pagination.offset + MOST_COUNTED]
-        return super().paginate_queryset(nearby, pagination, request, **params)
+        offset, limit = pagination.offset, pagination.limit
+        items = list(queryset[offset : offset + limit])
+        if len(items) < limit and (items or not offset):
+            return {"items": items, "count": offset + len(items)}
+        return {"items": items, "count": queryset[: offset + MOST_COUNTED].count()}

@@ -9,3 +9,5 @@ def test_a_list_is_counted_only_so_far_beyond_its_offset(chat, supervisor, api, 
     pages = [api(supervisor, "get", f"/approvals?limit=1&offset={n}").json() for n in range(4)]
     assert [page["count"] for page in pages] == [2, 3, 4, 4]
     assert sorted(page["items"][0]["arguments"]["to"] for page in pages) == list("ABCD")
+    ends = [api(supervisor, "get", f"/approvals?offset={n}").json() for n in (3, 9)]
+    assert [(len(page["items"]), page["count"]) for page in ends] == [(1, 4), (0, 4)]
