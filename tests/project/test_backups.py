@@ -1,20 +1,47 @@
-"""The documented backup and restore, with PostgreSQL's own programs."""
+"""The documented backup and restore, with each database's own programs."""
 
 import subprocess
 from pathlib import Path
 
 from tests.support.deployment import Deployment, ask, at_rest, decide
 from tests.support.model_server import call, say
-from tests.support.servers import MailServer, wait_for
+from tests.support.servers import MailServer, program, wait_for
+from tests.support.site import Site
 
 
-def test_what_was_sent_after_a_backup_is_not_sent_again_once_it_is_restored(tmp_path, model):
-    def mail(subject):
-        return call("send_email", to="ann@example.com", subject=subject, body="Hello")
+def mail_each_message(seen):
+    role, text, *_ = seen.history[-1]
+    if role != "user":
+        return say("Noted.")
+    return call("send_email", to="ann@example.com", subject=text, body="Hello")
 
-    model.responder = lambda seen: (
-        mail(seen.history[-1][1]) if seen.history[-1][0] == "user" else say("Noted.")
-    )
+
+def test_what_was_sent_after_a_backup_of_sqlite_is_not_sent_again(tmp_path, model):
+    model.responder = mail_each_message
+    with MailServer() as smtp, Site(tmp_path, EMAIL_URL=smtp.url, **model.env) as site:
+        customer, supervisor = site.api("customer"), site.api("supervisor")
+
+        def sqlite(command):
+            subprocess.run([program("sqlite3"), site.database, command], cwd=tmp_path, check=True)
+
+        path = ask(customer, "Pending")
+        [write] = at_rest(customer, path)["calls"]
+        sqlite(".backup sayso.backup")
+        decide(supervisor, write)
+        assert at_rest(customer, path)["calls"][0]["state"] == "succeeded"
+
+        site.kill()
+        sqlite(".restore sayso.backup")
+        assert "settle: 1." in site.manage("after_restore").stdout
+        site.manage("writes", "resume")
+        site.start()
+
+        assert at_rest(customer, path)["calls"][0]["state"] == "unknown"
+        assert len(smtp.sent_to("ann@example.com")) == 1
+
+
+def test_what_was_sent_after_a_backup_of_postgresql_is_not_sent_again(tmp_path, model):
+    model.responder = mail_each_message
     with MailServer() as smtp, Deployment(tmp_path, EMAIL_URL=smtp.url, **model.env) as site:
         customer, supervisor = site.api("customer"), site.api("supervisor")
         [web], [worker], backup = site.webs, site.workers, tmp_path / "sayso.dump"
