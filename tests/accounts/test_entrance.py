@@ -221,6 +221,13 @@ def test_a_group_with_no_permission_is_no_power():
     assert by_link()
 
 
+@pytest.mark.parametrize("path", ["tokens/new/", "2fa/totp/activate/", "2fa/webauthn/add/"])
+def test_such_a_session_makes_nothing_that_would_outlast_it(client, path):
+    by_link(client)
+    form = {"name": "Mine", "scopes": ["chat"], "days": 365}
+    assert client.post(f"/accounts/{path}", form).status_code == 403
+
+
 def test_such_an_account_cannot_give_itself_a_password(client, smtp):
     by_link(client)
     assert client.get("/accounts/password/set/").status_code == 404
