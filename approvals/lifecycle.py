@@ -98,7 +98,9 @@ def approve(request: ApprovalRequest, *, actor: User | None, **evidence: Any) ->
 def reject(request: ApprovalRequest, reason: str, *, actor: User) -> None:
     close(request, ApprovalRequest.State.REJECTED)
     error = ToolError("rejected", f"{REJECTED.message} Reason: {reason}") if reason else REJECTED
-    states.move(request.call, State.REJECTED, actor=actor, result=error.result)
+    # The message is for the model. Pages read the reason alone.
+    result = {"error": error.result["error"] | ({"reason": reason} if reason else {})}
+    states.move(request.call, State.REJECTED, actor=actor, result=result)
 
 
 def deny(request: ApprovalRequest, rule: Rule) -> None:

@@ -88,9 +88,8 @@ class Card:
     @property
     def reason(self) -> str:
         """The reviewer's words, or the tool's own."""
-        message: str = self._error["message"]
         if self.call.state == State.REJECTED:
-            return message.partition(" Reason: ")[2]
+            return str(self._error.get("reason", ""))
         is_tools_own = self._error["code"] not in BY_ERROR
         went_wrong = self.call.state in (State.REFUSED, State.FAILED)
         return self.problem if is_tools_own and went_wrong else ""
