@@ -61,7 +61,7 @@ class Step:
 class Action:
     def __init__(self, request: ApprovalRequest) -> None:
         self.request, self.shown = request, request.current
-        self.tool = registry.all_tools().get(request.call.tool)
+        self.tool = registry.get(request.call.tool)
         self.schemas = values.argument_schemas(self.tool)
         self.fact_schemas = self.tool.fact_fields if self.tool else {}
 

@@ -1,10 +1,7 @@
-from dataclasses import replace
-
 import pytest
 
 from assistant.actions import send_message
 from assistant.presenters import transcripts
-from assistant.tools import registry
 from tests.approvals.pages.support import actors, group_of, ids, listed, text, url
 from tests.support.driving import add_rule, approve, request_for, vote
 from tests.support.model_server import call, say
@@ -83,19 +80,17 @@ def test_markup_in_a_value_stays_text(ask, sam):
         assert "<img src=x>" not in sam.get(page).text
 
 
-def test_an_argument_that_the_tools_template_leaves_out_is_still_shown(ask, sam, monkeypatch):
-    tools = registry.all_tools()
-    partial = replace(tools["post_letter"], template="helpdesk/calls/email.html")
-    monkeypatch.setattr(registry, "all_tools", lambda: tools | {"post_letter": partial})
+def test_an_argument_that_the_tools_template_leaves_out_is_still_shown(ask, sam, settings):
+    settings.SAYSO_TOOLS = ["tests.approvals.pages.partly_shown_tools"]
     body = "word " * 2000 + "THE END"
     page = sam.get(url("request", ask(to="Ann", text=body)))
     assert "Ann" in page.context["action"].preview
     assert f"Text {body}" in text(page)
 
 
-def test_a_request_whose_tool_has_gone_can_still_be_read(ask, sam, monkeypatch):
+def test_a_request_whose_tool_has_gone_can_still_be_read(ask, sam, settings):
     request = ask(to="Ann")
-    monkeypatch.setattr(registry, "all_tools", dict)
+    settings.SAYSO_TOOLS = []
     page = text(sam.get(url("request", request)))
     assert "no longer installed" in page
     assert "To Ann" in page
