@@ -35,7 +35,10 @@ LOOKS = {
     "model.requested": ("neutral", "bolt"),
 }
 # Kept, but folded away: they matter to someone checking the record, not to the story.
-TECHNICAL = ["digest", "definition", "revision", "attempt", "began", "origin", "snapshot", "code"]
+TECHNICAL = [
+    *["digest", "definition", "revision", "attempt", "began", "origin", "snapshot", "code"],
+    "had_fresh_sign_in",
+]
 
 
 @dataclass
