@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache
 
 from django.conf import settings
@@ -80,7 +80,7 @@ def max_result_bytes(name: str, *, sharing: int = 1) -> int:
 
 def _report(changed: Status) -> None:
     print_status(changed)
-    shared_cache.set(STATUS_KEY, asdict(changed), timeout=None)
+    shared_cache.set(STATUS_KEY, vars(changed), timeout=None)
     hub.publish(hub.EVERYONE, "model")
 
 

@@ -13,6 +13,7 @@ from approvals.models import Condition, Rule
 from approvals.rules import checks
 from approvals.rules.summary import duration
 from assistant.tools.tool import Json
+from project.accounts.fields import GroupField
 from project.accounts.models import supervisor_groups
 
 TIMING = ["remind_after", "escalate_after", "escalation_group", "expire_after"]
@@ -26,13 +27,13 @@ MAX_CONDITIONS = 20
 
 class RuleForm(forms.ModelForm[Rule]):
     tool = forms.ChoiceField(label=_("Tool"), required=False)
-    requester_group = forms.ModelChoiceField(
+    requester_group = GroupField(
         Group.objects.order_by("name"),
         label=_("Asked for by"),
         required=False,
         empty_label=_("Anyone"),
     )
-    approver_group = forms.ModelChoiceField(
+    approver_group = GroupField(
         supervisor_groups().order_by("name"),
         label=_("From the group"),
         required=False,
@@ -42,7 +43,7 @@ class RuleForm(forms.ModelForm[Rule]):
             "under Groups."
         ),
     )
-    escalation_group = forms.ModelChoiceField(
+    escalation_group = GroupField(
         supervisor_groups().order_by("name"),
         label=_("Escalate to"),
         required=False,

@@ -9,6 +9,7 @@ from django.utils.translation import ngettext
 
 from approvals.models import Condition, Rule
 from approvals.rules import checks
+from project.accounts import roles
 
 UNITS = {"days": timedelta(days=1), "hours": timedelta(hours=1), "minutes": timedelta(minutes=1)}
 
@@ -20,7 +21,7 @@ def summary(rule: Rule, tests: Sequence[Condition]) -> str:
     if rule.remind_after:
         sentences.append(_("Remind after %(wait)s.") % {"wait": duration(rule.remind_after)})
     if rule.escalate_after:
-        names = {"group": rule.escalation_group, "wait": duration(rule.escalate_after)}
+        names = {"group": roles.title(rule.escalation_group), "wait": duration(rule.escalate_after)}
         sentences.append(_("Escalate to %(group)s after %(wait)s.") % names)
     if rule.expire_after:
         sentences.append(_("Expire after %(wait)s.") % {"wait": duration(rule.expire_after)})
@@ -37,7 +38,7 @@ def _scope(rule: Rule, tests: Sequence[Condition]) -> str:
     tool = checks.write_tools().get(rule.tool)
     scope = f"“{tool.title if tool else rule.tool}”" if rule.tool else _("Any action")
     if rule.requester_group:
-        names = {"action": scope, "group": rule.requester_group}
+        names = {"action": scope, "group": roles.title(rule.requester_group)}
         scope = _("%(action)s asked for by someone in %(group)s") % names
     if not tests:
         return scope
@@ -62,7 +63,7 @@ def _outcome(rule: Rule) -> str:
         "ask for %(count)s approval from %(group)s",
         "ask for %(count)s approvals from %(group)s",
         rule.quorum,
-    ) % {"count": rule.quorum, "group": rule.approver_group or _("any supervisors")}
+    ) % {"count": rule.quorum, "group": roles.title(rule.approver_group) or _("any supervisors")}
 
 
 def duration(length: timedelta) -> str:

@@ -10,6 +10,8 @@ from assistant.assistants import actions
 from assistant.assistants.forms import AssistantForm
 from assistant.models import Assistant
 from assistant.models.assistants import Restricted
+from project.accounts import roles
+from project.accounts.fields import GroupsField
 from project.admin_access import ClosedToAuditors, person
 
 Row = TypeVar("Row", bound=Restricted)
@@ -18,7 +20,9 @@ Row = TypeVar("Row", bound=Restricted)
 class RestrictedAdmin(ClosedToAuditors[Row]):
     """Auditors may look, and never change."""
 
-    formfield_overrides = {ManyToManyField: {"widget": CheckboxSelectMultiple}}
+    formfield_overrides = {
+        ManyToManyField: {"form_class": GroupsField, "widget": CheckboxSelectMultiple}
+    }
 
     class Media:
         css = {"all": ["assistant/admin.css"]}
@@ -30,7 +34,7 @@ class RestrictedAdmin(ClosedToAuditors[Row]):
     def audience(self, row: Row) -> str:
         if row.is_for_everyone:
             return str(_("Everyone"))
-        return ", ".join(sorted(group.name for group in row.groups.all())) or str(_("Nobody"))
+        return roles.titles(row.groups.all()) or str(_("Nobody"))
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_authenticated and self.has_view_permission(request)

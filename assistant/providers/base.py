@@ -1,7 +1,7 @@
 """The neutral form of a conversation, and the interface that every provider implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
@@ -141,7 +141,14 @@ class Status:
     progress: float | None = None
     # What `message` was made from, for a page to translate.
     template: str = ""
-    values: dict[str, str] = field(default_factory=dict)
+    values: Mapping[str, "str | Status"] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return self.message
+
+    @classmethod
+    def unavailable(cls, template: str, /, **values: "str | Status") -> "Status":
+        return cls("unavailable", template % values, None, template, values)
 
     @classmethod
     def preparing(cls, template: str, progress: float | None = None, /, **values: str) -> "Status":

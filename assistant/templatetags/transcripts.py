@@ -32,4 +32,5 @@ def transcript(
 
 @register.filter
 def in_words(status: Status) -> str:
-    return gettext(status.template) % status.values or status.message
+    values = {k: in_words(v) if isinstance(v, Status) else v for k, v in status.values.items()}
+    return gettext(status.template) % values or status.message

@@ -11,13 +11,13 @@ from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
 from django.db.models import Count, QuerySet
-from django.forms import CheckboxSelectMultiple
 from django.http import HttpRequest
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from project.accounts import second_factor
+from project.accounts import roles, second_factor
+from project.accounts.fields import GroupsField, PermissionsField
 from project.accounts.invitation_admin import InvitationAdmin
 from project.accounts.models import ApiToken, Invitation, Tenant, User
 from project.accounts.sso import admission
@@ -33,10 +33,15 @@ admin.site.unregister([Authenticator, SocialAccount, SocialApp, SocialToken])
 admin.site.register(Invitation, InvitationAdmin)
 
 
+class GroupFilter(admin.RelatedFieldListFilter):
+    def field_choices(self, *args: Any) -> list[tuple[Any, Any]]:  # type: ignore[override]
+        return [(pk, roles.title(str(name))) for pk, name in super().field_choices(*args)]
+
+
 @admin.register(User)
 class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
     list_display = ["username", "full_name", "email", "tenant", "group_names", "is_active"]
-    list_filter = ["groups", "is_active", "is_staff"]
+    list_filter = [("groups", GroupFilter), "is_active", "is_staff"]
     list_select_related = ["tenant"]
     autocomplete_fields = ["tenant"]
     filter_horizontal = ["user_permissions"]
@@ -65,8 +70,8 @@ class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "groups":
-            kwargs["widget"] = CheckboxSelectMultiple
-        return super().formfield_for_manytomany(db_field, request, **kwargs)
+            return db_field.formfield(form_class=GroupsField)
+        return super().formfield_for_manytomany(db_field, request, form_class=PermissionsField)
 
     @admin.action(description=_("Remove second factors"), permissions=["change"])
     def remove_second_factors(self, request: HttpRequest, users: QuerySet[User]) -> None:
@@ -86,12 +91,19 @@ class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
 
     @admin.display(description=_("groups"))
     def group_names(self, user: User) -> str:
-        return ", ".join(group.name for group in user.groups.all())
+        return roles.titles(user.groups.all())
 
 
 @admin.register(Group)
 class GroupAdmin(ClosedToAuditors[Group], auth_admin.GroupAdmin):
-    list_display = ["name", "members"]
+    list_display = ["title", "members"]
+
+    def formfield_for_manytomany(self, db_field: Any, request: Any = None, **kwargs: Any) -> Any:
+        return super().formfield_for_manytomany(db_field, request, form_class=PermissionsField)
+
+    @admin.display(description=_("name"), ordering="name")
+    def title(self, group: Group) -> str:
+        return roles.title(group)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Group]:
         groups: QuerySet[Group] = super().get_queryset(request)

@@ -1,6 +1,5 @@
 from typing import Any, cast
 
-from django import forms
 from django.conf import settings
 from django.contrib import admin
 from django.contrib.admin.helpers import AdminForm
@@ -12,13 +11,14 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from project.accounts import invitations
+from project.accounts import invitations, roles
+from project.accounts.fields import GroupsField
 from project.accounts.models import Invitation, Tenant, User
 from project.errors import ActionError
 
 
 class InvitationAdmin(admin.ModelAdmin[Invitation]):
-    list_display = ["email", "roles", "is_admin", "tenant", "invited_by", "expires_at"]
+    list_display = ["email", "role_names", "is_admin", "tenant", "invited_by", "expires_at"]
     list_display_links = None
     list_select_related = ["tenant", "invited_by"]
     search_fields = ["email"]
@@ -29,8 +29,8 @@ class InvitationAdmin(admin.ModelAdmin[Invitation]):
         return super().get_queryset(request).prefetch_related("groups")
 
     @admin.display(description=_("roles"))
-    def roles(self, invitation: Invitation) -> str:
-        return ", ".join(group.name for group in invitation.groups.all())
+    def role_names(self, invitation: Invitation) -> str:
+        return roles.titles(invitation.groups.all())
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return request.user.is_authenticated and invitations.may_invite(request.user)
@@ -53,7 +53,7 @@ class InvitationAdmin(admin.ModelAdmin[Invitation]):
         actor = cast(User, request.user)
         if db_field.name == "groups":
             groups = invitations.grantable_groups(actor)
-            return db_field.formfield(queryset=groups, widget=forms.CheckboxSelectMultiple)
+            return db_field.formfield(queryset=groups, form_class=GroupsField)
         if db_field.name == "tenant" and not actor.is_superuser:
             return db_field.formfield(queryset=Tenant.objects.filter(users=actor))
         return super().formfield_for_dbfield(db_field, request, **kwargs)

@@ -12,6 +12,7 @@ from approvals.models import Notification, Rule
 from approvals.rules import checks as rule_checks
 from assistant import language_models
 from assistant.providers.base import ProviderSetupError
+from assistant.templatetags.transcripts import in_words
 from project.accounts.models import User, supervisors
 from project.checklist import trials
 
@@ -46,7 +47,7 @@ def _model() -> str:
     except ProviderSetupError as error:
         return str(error)
     status = language_models.status()
-    return status.message if status.state == "unavailable" else ""
+    return in_words(status) if status.state == "unavailable" else ""
 
 
 def _mail() -> str:

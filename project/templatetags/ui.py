@@ -17,10 +17,12 @@ from django.utils.translation import gettext as _
 from assistant.models.calls import State
 from assistant.tools import registry
 from assistant.tools.tool import Json, Tool
+from project.accounts import roles
 from project.accounts.models import User
 from project.localisation import wording
 
 register = template.Library()
+register.filter("group_title", roles.title)
 
 STATE_ICONS: dict[str, str] = {
     State.PROPOSED: "clock",

@@ -2,6 +2,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.contrib.auth.models import Group
 from django.test import Client
 from django.utils import timezone
 
@@ -14,6 +15,8 @@ from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Order
 from assistant.models import Spend
 from assistant.providers.base import Request, Status
+from assistant.providers.local.model import CANNOT_RUN
+from assistant.providers.local.weights import CannotRunError
 from assistant.tools import executor, registry
 from project import localisation
 from project.accounts.entrance import codes
@@ -151,6 +154,20 @@ def test_a_stop_pressed_in_spanish_is_stored_in_english(chat):
 def test_the_local_models_progress_is_translated(customer):
     language_models._report(Status.preparing("Loading %(model)s.", model="SmolLM2"))
     assert "Cargando SmolLM2." in browser(customer).get("/").text
+
+
+def test_why_the_local_model_cannot_run_is_translated(customer):
+    reason = CannotRunError("It could not be loaded (%(cause)s).", cause="100% full").status
+    language_models._report(Status.unavailable(CANNOT_RUN, model="SmolLM2", reason=reason))
+    assert "aquí. No se pudo cargar (100% full). Para usar" in browser(customer).get("/").text
+
+
+def test_our_roles_and_permissions_are_translated_and_a_teams_own_groups_are_not(admin):
+    Group.objects.create(name="Orders")
+    page = words(browser(admin).get(f"/admin/accounts/user/{admin.pk}/change/"))
+    for name in ["Supervisores", "Auditores", "Orders", "Puede aprobar y rechazar solicitudes"]:
+        assert name in page
+    assert "Can " not in page
 
 
 def test_a_tool_runs_in_the_sites_language_and_zone_whoever_is_looking():

@@ -18,6 +18,12 @@ logger = logging.getLogger(__name__)
 HEARTBEAT_SECONDS = 1
 # A request that comes this long after a failed start makes another attempt.
 RETRY_SECONDS = 30
+CANNOT_RUN = gettext_noop(
+    "The local model %(model)s cannot run here. %(reason)s To use a hosted model, "
+    "set SAYSO_MODEL=anthropic:claude-sonnet-5-6 and ANTHROPIC_API_KEY."
+)
+NOT_STARTED = gettext_noop("Its process could not be started (%(cause)s).")
+DIED = gettext_noop("Its process ended while loading, which often means too little memory.")
 STARTING = gettext_noop("Starting %(model)s.")
 RESTARTING = gettext_noop("%(model)s stopped, and is restarting.")
 
@@ -123,27 +129,21 @@ class LocalModel(Provider):
             while (reason := self._run_worker()) is None:
                 self._report(Status.preparing(RESTARTING, model=self.model))
         except OSError as error:
-            reason = f"Its process could not be started ({error})."
+            reason = Status.unavailable(NOT_STARTED, cause=str(error))
         self._failed_at = time.monotonic()
-        self._report(
-            Status(
-                "unavailable",
-                f"The local model {self.model} cannot run here. {reason} To use a hosted model, "
-                "set SAYSO_MODEL=anthropic:claude-sonnet-5-6 and ANTHROPIC_API_KEY.",
-            )
-        )
+        self._report(Status.unavailable(CANNOT_RUN, model=self.model, reason=reason))
 
-    def _run_worker(self) -> str | None:
+    def _run_worker(self) -> Status | None:
         """Follow one worker to its end. Return why not to start another, if there is a reason."""
         with self._changed:
             if self._closed:
-                return "It has been shut down."
+                return Status.unavailable("It has been shut down.")
             worker = self._worker = WorkerProcess(self.model)
         with closing(worker):
             for message in worker.messages():
                 match message:
-                    case Status(state="unavailable", message=reason):
-                        return reason
+                    case Status(state="unavailable"):
+                        return message
                     case Status():
                         self._report(message)
                     case (number, event) if inbox := self._inboxes.get(number):
@@ -152,7 +152,7 @@ class LocalModel(Provider):
                 logger.warning("The local model's process ended: %s", worker.last_words())
         if self.status.state == "ready":
             return None
-        return "Its process ended while loading, which often means too little memory."
+        return Status.unavailable(DIED)
 
     def _report(self, status: Status) -> None:
         with self._changed:

@@ -40,7 +40,9 @@ class Runtime:
         self._runner = load(self._folder)
         self._cached: dict[str, int] = {}
         if self.count("<|im_start|><|im_end|>") != 2:
-            raise CannotRunError("Only models that use the ChatML format are supported.")
+            raise CannotRunError(
+                gettext_noop("Only models that use the ChatML format are supported.")
+            )
         self.likely = lru_cache(maxsize=64)(self._likely)
 
     def count(self, text: str) -> int:
@@ -90,7 +92,7 @@ def prepare(model: str, report: Report) -> Path:
     if not saved.exists():
         original = weights.fetch(model, report)
         if not (size := weights.size_of(original)):
-            raise CannotRunError("It has no weights in the safetensors format.")
+            raise CannotRunError(gettext_noop("It has no weights in the safetensors format."))
         weights.require_memory(size)
         memory = weights.gigabytes(size * weights.MEMORY_TO_RUN)
         if weights.available_memory() < size * weights.MEMORY_TO_SAVE:

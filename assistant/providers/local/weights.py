@@ -31,6 +31,10 @@ CONTAINER_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
 class CannotRunError(Exception):
     """The message is a sentence that tells the operator why."""
 
+    def __init__(self, template: str, /, **values: str) -> None:
+        self.status = Status.unavailable(template, **values)
+        super().__init__(self.status.message)
+
 
 def gigabytes(size: float) -> str:
     return f"{size / 1e9:.1f} GB"
@@ -48,7 +52,9 @@ def require_memory(size: int) -> None:
     needed, available = size * MEMORY_TO_RUN, available_memory()
     if available < needed:
         raise CannotRunError(
-            f"It needs {gigabytes(needed)} of memory, and {gigabytes(available)} is free."
+            gettext_noop("It needs %(needed)s of memory, and %(free)s is free."),
+            needed=gigabytes(needed),
+            free=gigabytes(available),
         )
 
 
@@ -78,11 +84,15 @@ def fetch(model: str, report: Report) -> Path:
     except CannotRunError:
         raise
     except (HFValidationError, RepositoryNotFoundError) as error:
-        raise CannotRunError("It is neither a folder nor a model on Hugging Face.") from error
+        raise CannotRunError(
+            gettext_noop("It is neither a folder nor a model on Hugging Face.")
+        ) from error
     except Exception as error:
         raise CannotRunError(
-            f"It could not be downloaded ({type(error).__name__}): "
-            "check the network and the free disk space."
+            gettext_noop(
+                "It could not be downloaded (%(cause)s): check the network and the free disk space."
+            ),
+            cause=type(error).__name__,
         ) from error
 
 

@@ -21,17 +21,21 @@ def main(descriptor: str, model: str) -> None:
     try:
         if not find_spec("mistralrs"):
             raise CannotRunError(
-                "Its runtime, mistralrs, is not installed: "
-                "there are wheels for Linux on x86-64 and macOS on Apple silicon."
+                gettext_noop(
+                    "Its runtime, mistralrs, is not installed: "
+                    "there are wheels for Linux on x86-64 and macOS on Apple silicon."
+                )
             )
         from assistant.providers.local.runtime import Runtime
 
         engine = Runtime(model, parent.send)
     except CannotRunError as error:
-        parent.send(Status("unavailable", str(error)))
+        parent.send(error.status)
     except Exception as error:
         cause = str(error).partition("\n")[0]
-        parent.send(Status("unavailable", f"It could not be loaded ({cause})."))
+        parent.send(
+            Status.unavailable(gettext_noop("It could not be loaded (%(cause)s)."), cause=cause)
+        )
     else:
         parent.send(Status("ready", f"{model} is ready."))
         while True:
