@@ -1,5 +1,5 @@
-// The chat page: its list, its forms' errors, and what screen readers hear.
-import { announce, failure } from "../sayso/shell.js";
+// The chat page: its list and its forms' errors.
+import { failure } from "../sayso/shell.js";
 import { setUpComposer } from "./composer.js";
 import { setUpTranscript } from "./transcript.js";
 
@@ -31,22 +31,3 @@ for (const banner of document.querySelectorAll("form [data-error]")) {
     });
   }
 }
-
-// Whatever is marked `data-announce` is read out once when it arrives, and again if it changes.
-const heard = new Map();
-
-function news() {
-  const parts = [...document.querySelectorAll("[data-announce]")];
-  const idOf = (part) => part.closest("[id]").id;
-  // Entries above the first one that was here before are earlier pages, not news.
-  const firstKnown = parts.findIndex((part) => heard.has(idOf(part)) && part.closest("#transcript"));
-  return parts.flatMap((part, index) => {
-    const text = `${part.dataset.announce} ${part.textContent}`.replace(/\s+/g, " ").trim();
-    const isNews = text && text !== heard.get(idOf(part)) && index >= firstKnown;
-    heard.set(idOf(part), text);
-    return isNews ? [text] : [];
-  });
-}
-
-news();
-document.body.addEventListener("htmx:afterSwap", () => news().forEach(announce));

@@ -1,18 +1,11 @@
-// What every page does: toasts, announcements, dialogs, the theme, and htmx's failures.
+// What every page does: toasts, dialogs, the theme, and htmx's failures.
 import "./morph.js";
+import "./news.js";
 
 const TOAST_MILLISECONDS = 6000;
 const FORM_STATUSES = [409, 422, 429];
 const { body } = document;
 const toasts = document.getElementById("toasts");
-
-/** Say something to screen readers, once. */
-export function announce(text) {
-  const line = document.createElement("p");
-  line.textContent = text;
-  document.getElementById("announcer").append(line);
-  setTimeout(() => line.remove(), 30_000);
-}
 
 /** Show a passing message. An error stays until it is dismissed. */
 export function toast(text, level = "error") {
@@ -85,9 +78,8 @@ body.addEventListener("htmx:sendError", ({ detail }) => {
   if (!detail.requestConfig.triggeringEvent?.type.startsWith("live:")) toast(failure(detail.xhr));
 });
 
-// A view raises these with django-htmx's `trigger_client_event`.
+// A view raises this with django-htmx's `trigger_client_event`.
 body.addEventListener("toast", ({ detail }) => toast(detail.text, detail.level ?? "success"));
-body.addEventListener("announce", ({ detail }) => announce(detail.text));
 
 // On a phone a row of links may scroll, most often in a language with long words.
 for (const link of document.querySelectorAll(":is(.topbar, .tabs) a[aria-current]")) {

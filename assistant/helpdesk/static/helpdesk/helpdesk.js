@@ -20,6 +20,8 @@ body.addEventListener("htmx:afterRequest", ({ target, detail }) => {
     // Unless more was typed meanwhile.
     if (box.value === detail.requestConfig.formData.get("text")) box.value = "";
   }
+  // The button is about to go.
+  if (target.matches("[data-closes]")) document.getElementById("ticket-status").focus();
   isHandingOver ||= target.matches("[data-hand-over]");
 });
 
