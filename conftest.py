@@ -25,6 +25,9 @@ def pytest_collection_modifyitems(config, items):
 
 
 def uses_database(item):
+    # What a page looks like does not depend on the database.
+    if "live_server" in item.fixturenames:
+        return False
     return item.get_closest_marker("django_db") or {"db", "transactional_db"} & {*item.fixturenames}
 
 

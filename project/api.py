@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
-from ninja import NinjaAPI
+from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from project.accounts.bearer import BearerToken
@@ -11,7 +11,15 @@ from project.accounts.models import Scope
 from project.errors import ActionError, InvalidError, LimitError, NotFoundError
 
 # Each router or route names its scope. One that names none is closed.
-api = NinjaAPI(title="Sayso", version="1", auth=BearerToken(None), urls_namespace="api")
+api = NinjaAPI(
+    title="Sayso",
+    version="1",
+    auth=BearerToken(None),
+    urls_namespace="api",
+    description="## Routes\n\nMake a token in the user menu, then choose Authorize.",
+    # Deep links would put a link inside each route's button.
+    docs=Swagger({"deepLinking": False}),
+)
 api.add_router("", "assistant.api.router")
 api.add_router("", "approvals.api.router")
 api.add_router("", "assistant.audit.api.router", auth=BearerToken(Scope.AUDIT))

@@ -44,8 +44,9 @@ class DeskList(ReadOnly[Any]):
         return access.is_desk_staff(person(request))
 
 
-class LineInline(admin.TabularInline[OrderLine, Order]):
+class LineInline(admin.StackedInline[OrderLine, Order]):
     model = OrderLine
+    fields = [("item", "quantity")]
     extra = 0
 
 

@@ -1,38 +1,70 @@
+import signal
+
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support.servers import MailServer, program
+from tests.support.model_server import ModelServer
+from tests.support.pages import chromium
+from tests.support.servers import MailServer, wait_for
 from tests.support.site import PASSWORD, Site
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 expect.set_options(timeout=20_000)
 
 
-# For one module at a time: while Playwright's event loop lives, Django refuses to use the ORM.
+# For one module at a time, so that other tests may use the ORM.
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+    with chromium() as browser:
+        yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
+def model_server():
+    """Not the other tests' own, since the demo outlasts them."""
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def mail_server():
     with MailServer() as server:
         yield server
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory, model_server, mail_server):
-    """A running demo, shared by a module's tests."""
-    with Site(
-        tmp_path_factory.mktemp("site"), EMAIL_URL=mail_server.url, **model_server.env
-    ) as site:
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory, model_server, mail_server):
+    settings = {"EMAIL_URL": mail_server.url, "SAYSO_MESSAGES_PER_MINUTE": "1000"}
+    with Site(tmp_path_factory.mktemp("site"), **settings, **model_server.env) as site:
         yield site
 
 
+@pytest.fixture(scope="module")
+def site(demo):
+    """The one running demo. A module finds nothing waiting in it, and leaves it so."""
+    demo.process.send_signal(signal.SIGCONT)
+    yield demo
+    clear_the_queue(demo)
+    # Its workers poll, which would slow the tests that run until the next module needs it.
+    demo.process.send_signal(signal.SIGSTOP)
+
+
+def clear_the_queue(site):
+    staff = site.api("supervisor2")
+    for request in staff.get("/approvals?state=pending").json()["items"]:
+        rejection = {"decision": "reject", "digest": request["digest"]}
+        staff.post(f"/approvals/{request['id']}/decisions", json=rejection).raise_for_status()
+        path = f"/conversations/{request['conversation_id']}"
+        wait_for(lambda path=path: staff.get(path).json()["state"] != "working")
+
+
+@pytest.fixture(scope="session")
+def cookies():
+    """By site and username, since checking a password is slow on purpose."""
+    return {}
+
+
 @pytest.fixture
-def sign_in(browser, site):
+def sign_in(browser, site, cookies):
     """`sign_in("customer")` gives a signed-in page. A script or CSP error fails the test."""
     contexts, errors = [], []
 
@@ -41,11 +73,16 @@ def sign_in(browser, site):
         page = contexts[-1].new_page()
         page.on("pageerror", errors.append)
         page.on("console", lambda m: "Content Security Policy" in m.text and errors.append(m.text))
+        if known := cookies.get((site, username)):
+            page.context.add_cookies(known)
+            page.goto(path)
+            return page
         page.goto(f"/accounts/login/?next={path}")
         page.locator("[name=login]").fill(username)
         page.locator("[name=password]").fill(PASSWORD)
         with page.expect_navigation():
             page.locator("[name=password]").press("Enter")
+        cookies[site, username] = [c for c in page.context.cookies() if c["name"] != "time_zone"]
         return page
 
     yield open_page

@@ -5,16 +5,8 @@ from playwright.sync_api import expect
 
 from tests.support.model_server import call, fail, say
 from tests.support.pages import faults
-from tests.support.site import Site
 
 LONG = "\n\n".join(f"Paragraph {number}." for number in range(60))
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory, model_server, mail_server):
-    settings = {"EMAIL_URL": mail_server.url, "SAYSO_MESSAGES_PER_MINUTE": "1000"}
-    with Site(tmp_path_factory.mktemp("site"), **settings, **model_server.env) as site:
-        yield site
 
 
 @pytest.fixture
@@ -239,14 +231,12 @@ def test_a_renamed_conversation_turns_unread_once_its_owner_has_left(page, model
     expect(listed).to_have_text("About Ann Unread")
 
 
-@pytest.mark.parametrize("width", [1440, 390])
-def test_the_chat_is_accessible_in_light_and_dark(sign_in, model, site, width):
-    page = sign_in("customer", viewport={"width": width, "height": 1600})
-    assert faults(page) == []
+def test_edited_waiting_and_failed_work_is_accessible(sign_in, model, site):
+    page = sign_in("customer", viewport={"width": 390, "height": 1600})
     lookup = call("get_order_status", order_id="ORD-1042")
-    model.script(lookup + email(f"Edited {width}"), email(f"Waiting {width}"), fail(401))
+    model.script(lookup + email("Edited"), email("Waiting"), fail(401))
     send(page, "Look, and write")
-    edit = {"to": "bob@example.com", "subject": f"Edited {width}", "body": "It is very late."}
+    edit = {"to": "bob@example.com", "subject": "Edited", "body": "It is very late."}
     decide(site, page.locator(".action"), "approve", arguments=edit)
     expect(page.get_by_role("button", name="Cancel request")).to_be_visible()
     send(page, "And now?")

@@ -6,11 +6,11 @@ import uuid
 
 import jwt
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.driving import results
 from tests.support.model_server import call, say
+from tests.support.pages import faults
 from tests.support.servers import wait_for
 from tests.support.site import PASSWORD, Site
 
@@ -52,12 +52,6 @@ def visitor(browser, site):
         yield context.new_page()
 
 
-def check_accessible(page):
-    # Preloading would copy imported stylesheets into the page, against its security policy.
-    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False})
-    assert found.violations_count == 0, found.generate_report()
-
-
 def signed_link(**claims):
     now = int(time.time())
     claims |= {"aud": "sayso", "jti": uuid.uuid4().hex, "iat": now, "exp": now + 300}
@@ -85,18 +79,15 @@ def add_supervisor(admin, username):
 def test_from_an_empty_folder_to_a_staff_reply(sign_in, visitor, model, mail_server):
     admin = sign_in("admin")
     expect(admin.get_by_text("Nobody can approve")).to_be_visible()
-    check_accessible(admin)
     add_supervisor(admin, "sam")
     admin.goto("/admin/")
     expect(admin.get_by_text("1 thing is left")).to_be_visible()
-    check_accessible(admin)
 
     visitor.goto(signed_link(sub="C-7", email="maria@example.com", name="María Núñez"))
-    check_accessible(visitor)
     visitor.get_by_role("button", name="Continue").click()
     expect(visitor).to_have_title("Chat · Oak & Ash")
     expect(visitor.get_by_text("You are chatting with an AI")).to_be_visible()
-    check_accessible(visitor)
+    assert faults(visitor) == []
 
     model.script(
         call("get_order_status", order_id="A-501") + call("get_order_status", order_id="A-502"),
@@ -122,14 +113,11 @@ def test_from_an_empty_folder_to_a_staff_reply(sign_in, visitor, model, mail_ser
 
 def test_an_imported_customer_signs_in_by_emailed_code(visitor, mail_server):
     visitor.goto("/")
-    check_accessible(visitor)
     visitor.get_by_role("link", name="Get a code by email").click()
     visitor.get_by_label("Email address").fill("tom@example.com")
-    check_accessible(visitor)
     visitor.keyboard.press("Enter")
     [mail] = wait_for(lambda: mail_server.sent_to("tom@example.com"))
     visitor.get_by_label("Code").fill(re.search(r"\d{8}", mail.get_content())[0])
-    check_accessible(visitor)
     visitor.keyboard.press("Enter")
     expect(visitor.get_by_text("How can we help")).to_be_visible()
 
@@ -139,8 +127,7 @@ def test_pages_take_the_teams_logo_and_colour(visitor):
     assert visitor.locator(".brand-logo").evaluate("logo => logo.naturalWidth") > 0
     accent = "getComputedStyle(document.body).getPropertyValue('--accent')"
     assert visitor.evaluate(accent) == "#ffee00"
-    visitor.emulate_media(color_scheme="dark")
-    check_accessible(visitor)
+    assert faults(visitor) == []
 
 
 def test_a_rule_made_in_the_admin_routes_a_request_and_its_approver_is_mailed(
@@ -159,15 +146,14 @@ def test_a_rule_made_in_the_admin_routes_a_request_and_its_approver_is_mailed(
     expect(admin.get_by_label("Daily cap")).to_be_hidden()
     admin.keyboard.press("Enter")
     expect(admin.get_by_text("Write numbers as 1250.50")).to_be_visible()
-    check_accessible(admin)
+    assert faults(admin) == []
     admin.get_by_label("Value").fill("1000")
     admin.keyboard.press("Enter")
     expect(admin.get_by_text("amount is above 1000: ask for 3 approvals")).to_be_visible()
     expect(admin.get_by_text("Too few approvers")).to_be_visible()
-    check_accessible(admin)
     admin.get_by_role("button", name="Save this rule").click()
     expect(admin.get_by_text("was saved")).to_be_visible()
-    check_accessible(admin)
+    assert faults(admin) == []
 
     visitor.goto(signed_link(sub="C-7", email="colleague@example.com"))
     visitor.get_by_role("button", name="Continue").click()
@@ -186,4 +172,4 @@ def test_a_rule_made_in_the_admin_routes_a_request_and_its_approver_is_mailed(
     admin.get_by_label("Outcome").select_option("automatic")
     admin.get_by_role("button", name="Preview, then save").click()
     expect(admin.get_by_text("1 request that people rejected or corrected")).to_be_visible()
-    check_accessible(admin)
+    assert faults(admin) == []

@@ -1,6 +1,7 @@
 """Chat, read at once, pause on a write, approve, answer, audit: three people, three browsers."""
 
 import json
+import re
 import threading
 
 from playwright.sync_api import expect
@@ -45,7 +46,7 @@ def test_the_main_job(site, model, mail_server, sign_in):
     model.responder = lambda seen: say(f"It is {results(seen)[-1]['ticket_id']}.")
     supervisor.get_by_role("button", name="Approve", exact=True).click()
     expect(ticket).to_contain_text("Approved and done.")
-    expect(transcript).to_contain_text("It is TCK-1002.")
+    expect(transcript).to_contain_text(re.compile(r"It is TCK-\d{4}\."))
 
     model.script(call("send_email", to="jo@example.com", subject="Hi", body="Hi."), say("Sent!"))
     ask(customer, "Email jo@example.com as well.")

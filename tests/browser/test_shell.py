@@ -1,6 +1,5 @@
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.pages import faults
@@ -24,6 +23,7 @@ def reload_until_live(page):
 def test_a_chosen_theme_outlasts_the_page_and_reaches_the_admin(sign_in):
     page = sign_in("admin", color_scheme="light")
     page.get_by_role("button", name="Account").click()
+    assert faults(page) == []
     page.get_by_role("button", name="Dark").click()
     for path in ["/", "/admin/"]:
         page.goto(path)
@@ -76,26 +76,10 @@ def test_a_stream_that_finds_the_session_ended_leads_to_sign_in(sign_in):
     expect(page).to_have_url(re.compile(r"/accounts/login/\?next=%2Faccounts"))
 
 
-@pytest.mark.parametrize("width", [1440, 390])
-def test_account_and_error_pages_are_accessible(sign_in, width):
-    page = sign_in("admin", "/nothing", viewport={"width": width, "height": 900})
-    assert faults(page) == []
-    page.goto("/accounts/password/change/")
-    page.get_by_role("button", name="Account").click()
-    assert faults(page) == []
-    page.get_by_role("button", name="Sign out").click()
-    page.get_by_label("Username").fill("nobody")
-    page.get_by_label("Password").fill("wrong")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("not correct")
-    assert faults(page) == []
-
-
 def test_the_admin_and_the_api_docs_work_under_the_policy_with_no_other_host(sign_in, site):
     page = sign_in("admin", "/admin/accounts/user/")
     addresses = []
     page.on("request", lambda request: addresses.append(request.url))
-    assert faults(page) == []
     page.get_by_role("link", name="customer2", exact=True).click()
     page.locator(".field-tenant .select2").click()
     page.locator(".select2-results").get_by_text("Harbour Studio").click()

@@ -44,7 +44,6 @@ def press(page, name, role="button"):
 
 def check(page, heading):
     expect(page.get_by_role("heading", level=1)).to_have_text(heading)
-    assert faults(page) == []
 
 
 def sign_out(page):
@@ -65,6 +64,7 @@ def test_a_supervisor_must_add_a_passkey_and_then_signs_in_with_it(sign_in):
     check(page, "Recovery Codes")
     page.goto("/accounts/2fa/webauthn/")
     check(page, "Passkeys")
+    assert faults(page) == []
 
     sign_out(page)
     check(page, "Sign in")
@@ -91,6 +91,7 @@ def test_an_admin_sets_up_an_app_and_invites_someone_who_makes_a_token(sign_in):
     check(page, "Invite someone")
     press(page, "Invite")
     link = page.get_by_label("Invitation link").input_value()
+    assert faults(page) == []
 
     sign_out(page)
     page.goto(link)

@@ -1,9 +1,33 @@
 """Reading pages, from a response or in a browser."""
 
 import html
+from contextlib import contextmanager
 
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from django.utils.html import strip_tags
+from playwright.sync_api import sync_playwright
+
+from tests.support.servers import program
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# This replaces Playwright's own list. The last three cost seconds of CPU for each window or page.
+FEATURES_OFF = (
+    "--disable-features=Translate,MediaRouter,OptimizationHints,HttpsUpgrades,PaintHolding,"
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,RenderDocument"
+)
+# The rules whose verdict can change with the colours or the width, once all have passed.
+RULES_OF_LOOKS = [
+    *["color-contrast", "link-in-text-block", "scrollable-region-focusable"],
+    *["link-name", "button-name", "select-name", "label"],
+]
+# Preloading would have axe itself add inline styles, which the policy refuses.
+RUN_AXE = """async (runOnly) => {
+    const options = { preload: false, resultTypes: ["violations"], ...(runOnly && { runOnly }) };
+    const { violations } = await axe.run(options);
+    const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+    if (document.documentElement.scrollWidth > innerWidth) found.push("wider than the window");
+    return found;
+}"""
 
 
 def words(response):
@@ -11,15 +35,24 @@ def words(response):
     return " ".join(html.unescape(strip_tags(response.text)).split())
 
 
-def faults(page):
-    """What axe finds wrong in light and in dark, and any sideways scroll of the whole page."""
-    found = []
-    for scheme in ["dark", "light"]:
-        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
-        # Preloading would have axe itself add inline styles, which the policy refuses.
-        report = Axe().run(page, options={"preload": False, "resultTypes": ["violations"]})
-        for violation in report.response["violations"]:
-            found += [(scheme, violation["id"], node["html"]) for node in violation["nodes"]]
-    if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
-        found.append("wider than the window")
-    return found
+@contextmanager
+def chromium():
+    """While this lasts, Django refuses to use the ORM in this thread."""
+    with sync_playwright() as playwright:
+        options = [*QUIET, FEATURES_OFF, "--disable-gpu"]
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=options)
+
+
+def faults(page, dark_size=None):
+    """What axe finds wrong in light and then in dark, and any sideways scroll of the page."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
+    found = _faults(page, "light", rules=None)
+    if dark_size:
+        page.set_viewport_size(dark_size)
+    return found + _faults(page, "dark", RULES_OF_LOOKS)
+
+
+def _faults(page, scheme, rules):
+    page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+    return [f"{scheme}, {fault}" for fault in page.evaluate(RUN_AXE, rules)]
