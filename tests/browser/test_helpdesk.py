@@ -34,8 +34,12 @@ def test_a_customer_reaches_a_person_after_a_failure_and_they_talk(sign_in, mode
     from_staff = customer.locator(".from-staff")
     expect(from_staff).to_contain_text("Sam, a person in our support team")
     expect(from_staff).to_contain_text("Does it hum when it is off?")
-    [email] = wait_for(lambda: mail_server.sent_to("customer@example.com"))
-    assert "Does it hum when it is off?" in email.get_content()
+
+    def emailed():
+        emails = mail_server.sent_to("customer@example.com")
+        return sum("Does it hum when it is off?" in email.get_content() for email in emails)
+
+    assert wait_for(emailed) == 1
 
     box.fill("Only when it is on.")
     box.press("Enter")

@@ -73,6 +73,7 @@ def test_a_request_arrives_without_a_reload_and_is_counted(desk, sign_in):
     desk.ticket("Newly arrived")
     expect(page.locator(".row")).to_contain_text("Newly arrived")
     expect(page.locator("#nav-count")).to_have_text("1")
+    expect(page.locator("#announcer p")).to_have_text(["1 waiting for your decision"])
     expect(page).to_have_title(re.compile(r"^\(1\) Approvals"))
 
 
@@ -88,7 +89,8 @@ def test_no_live_change_moves_a_row_or_loses_a_tick_or_typed_text(desk, sign_in,
     desk.wait_until_answered()
     desk.ticket("Fourth")
     button(admin, "Pause writes").click()
-    expect(page.get_by_text("Writes are paused")).to_be_visible()
+    expect(page.locator("#pause-banner")).to_be_visible()
+    expect(page.locator("#announcer p", has_text="Writes are paused.")).to_have_count(1)
     expect(page.locator(".row").first).to_contain_text("Rejected by Sasha Supervisor")
     expect(page.locator(".row").last).to_contain_text("Fourth")
     assert places(page)[:3] == before
@@ -97,7 +99,7 @@ def test_no_live_change_moves_a_row_or_loses_a_tick_or_typed_text(desk, sign_in,
     assert faults(page) == []
 
     button(admin, "Resume writes").click()
-    expect(page.get_by_text("Writes are paused")).to_be_hidden()
+    expect(page.locator("#pause-banner")).to_be_hidden()
 
 
 def test_the_queue_is_worked_from_the_keyboard(desk, sign_in):
@@ -160,6 +162,7 @@ def test_a_refund_takes_two_people_and_an_edit_is_never_swapped_in_unseen(desk, 
     sam.get_by_label("Question for the customer").fill("Does it still light?")
     button(sam, "Send question").click()
     chat.get_by_label("Your answer").fill("Only dimly")
+    expect(chat.locator("#announcer p", has_text="Does it still light?")).to_have_count(1)
 
     sam.get_by_role("link", name="Edit").click()
     sam.get_by_label("Amount").fill("60.005")
@@ -175,7 +178,8 @@ def test_a_refund_takes_two_people_and_an_edit_is_never_swapped_in_unseen(desk, 
     button(sam, "Save and approve").click()
     expect(sam.get_by_text("It needs 1 more")).to_be_visible()
 
-    expect(chat.get_by_text("1 of 2 approvals")).to_be_visible()
+    expect(chat.locator(".action")).to_contain_text("1 of 2 approvals")
+    expect(chat.locator("#announcer p", has_text="1 of 2 approvals")).to_have_count(1)
     expect(chat.get_by_label("Your answer")).to_have_value("Only dimly")
     button(chat, "Send answer").click()
     expect(sasha.locator("#activity")).to_contain_text("Only dimly")

@@ -47,6 +47,8 @@ def check(page, heading):
 
 
 def sign_out(page):
+    # A live page would notice, and go to sign in by itself.
+    page.goto("about:blank")
     page.context.clear_cookies()
     page.goto("/accounts/login/")
 

@@ -11,10 +11,10 @@ IN_BOGOTA = {
 
 
 def test_a_refund_goes_through_chat_queue_and_audit_in_spanish(sign_in, model):
-    refund = call("issue_refund", order_id="ORD-1042", amount=20.5, reason="Llegó rota")
+    refund = call("issue_refund", order_id="ORD-2001", amount=20.5, reason="Llegó rota")
     model.script(refund, say("Listo."))
-    chat = sign_in("customer", **IN_BOGOTA)
-    chat.get_by_placeholder("Escribe un mensaje…").fill("Reembolsa 20,50 de ORD-1042")
+    chat = sign_in("customer2", **IN_BOGOTA)
+    chat.get_by_placeholder("Escribe un mensaje…").fill("Reembolsa 20,50 de ORD-2001")
     chat.get_by_role("button", name="Enviar", exact=True).click()
     card = chat.get_by_role("group", name="Reembolsar un pedido")
     expect(card).to_contain_text("Aún no se ha realizado.")
@@ -30,7 +30,7 @@ def test_a_refund_goes_through_chat_queue_and_audit_in_spanish(sign_in, model):
     expect(chat.get_by_text("Listo.").first).to_be_visible()
 
     audit = sign_in("auditor", "/audit/", **IN_BOGOTA)
-    audit.get_by_role("link", name="Reembolsar un pedido").click()
+    audit.get_by_role("link", name="Reembolsar un pedido").first.click()
     expect(audit.locator("main")).to_contain_text("America/Bogota")
     audit.get_by_role("button", name="Cuenta:").click()
     audit.get_by_role("button", name="English").click()
