@@ -104,7 +104,7 @@ def test_a_damaged_export_gets_its_line_number(people, saved):
     for damaged in [lines[4][:50] + "\n", "[]\n", "null\n", '{"type":"event"}\n', "\udcff\n"]:
         assert "line 5: This" in with_fifth(damaged)
     assert "line 5: This" in with_fifth(lines[4].replace('{"type"', '{"kind":"x","type"'))
-    assert "Line 5: Event" in with_fifth(lines[4].replace('"subject":"', '"subject":"eve'))
+    assert "Line 5: Event" in with_fifth(lines[4].replace('"payload":{', '"payload":{"by":"eve",'))
     assert "Line 5: Event" in with_fifth("")
     assert "line 4: The export is cut short" in failure(*saved("".join(lines[:4])))
     assert "line 1:" in failure(*saved(""))
