@@ -19,6 +19,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 MAX_TRIES = 2
 # The rest of the tool's time is for its own code, and for reporting a slow model as such.
 TIME_SHARE = 0.9
+TOO_SLOW = "The model ran out of time to read the text. Try again, or with a shorter text."
 
 
 def extract(context: Context, shape: type[Shape], *, instructions: str, text: str) -> Shape:
@@ -57,6 +58,8 @@ def _ask(context: Context, model: str, request: Request) -> Reply:
         reply = language_models.complete(meter.stream, request, seconds=request.timeout)
     except ProviderError as error:
         _charge(context, meter, started, error=str(error))
+        if time.monotonic() - started >= request.timeout:
+            raise ToolError("timeout", TOO_SLOW) from None
         raise ToolError("model_error", str(error)) from None
     _charge(context, meter, started, stop=reply.stop)
     return reply

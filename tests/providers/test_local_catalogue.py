@@ -1,10 +1,11 @@
 """The local model in the real loop, with a scripted engine: large catalogues and pasted text."""
 
 import json
+import time
 
 import pytest
 
-from assistant import language_models
+from assistant import language_models, structured
 from assistant.providers.local.dialogue import Dialogue
 from tests.providers.test_local_dialogue import ScriptedEngine
 from tests.support.driving import approve
@@ -58,6 +59,7 @@ def test_the_whole_definitions_of_a_result_that_was_cut_are_used(chat, engine, s
     engine.favours = ["close"]
     chat.ask("Close TCK-1001, it is solved.")
     assert chat.calls[-1].tool == "close_ticket"
+    assert "truncated" in chat.calls[0].result
 
 
 def test_what_is_found_leaves_the_cached_prefixes_alone(chat, engine):
@@ -78,3 +80,19 @@ def test_pasted_text_reaches_the_tool_unchanged(chat, engine):
 
     assert chat.calls[-1].arguments == {"text": pasted}
     assert chat.calls[-1].result["sums_agree"] is False
+
+
+def test_a_text_that_takes_too_long_to_read_fails_and_says_so(chat, engine, monkeypatch):
+    def slowly(text, grammar):
+        while "%json" in grammar:
+            time.sleep(0.1)
+            yield " "
+        yield "Sorry.\t"
+
+    engine.favours, engine.write = ["read"], slowly
+    monkeypatch.setattr(structured, "TIME_SHARE", 0.01)
+
+    chat.ask("Check this invoice:\nAcme GmbH\nLamps 40,00\nTotal 40,00")
+
+    assert chat.calls[-1].error["code"] == "timeout"
+    assert chat.shown[-1] == f"Sorry. {structured.TOO_SLOW}"

@@ -205,6 +205,7 @@ def test_results_play_no_part_in_choosing_a_tool():
     ("result", "written", "expected"),
     [
         ({"loan_id": "LN-8"}, "Lent.", "Lent. Loan id: LN-8."),
+        ({"problems": ["A page is torn."]}, "Lent.", "Lent. A page is torn."),
         ({"loan_id": "LN-8"}, "Lent as LN-8.", "Lent as LN-8."),
         ({"error": {"code": "rejected", "message": "No: rare"}}, "Sorry.", "Sorry. No: rare"),
         ({"error": {"code": "rejected", "message": "No: rare"}}, "It is rare.", "It is rare."),

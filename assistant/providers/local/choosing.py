@@ -61,7 +61,8 @@ def examples(tool: ToolSpec) -> list[str]:
 def routing_table(loaded: Menu, found: Menu, message: str) -> Prompt:
     """Source code to complete: a small model reads it better than it follows instructions.
 
-    Tools that a search found differ with each message, so they stay out of the prefix.
+    Tools that a search found differ with each message, so they stay out of the prefix, and
+    get one line each: it is read again for every word of a label.
     """
     methods = "".join(
         f"    def {label}({line(', '.join(tool.parameters.get('required', ())))}):\n"
@@ -74,7 +75,7 @@ def routing_table(loaded: Menu, found: Menu, message: str) -> Prompt:
         f'class Assistant:\n{methods}    def {CHAT}():\n        """{CHAT_SUMMARY}"""\n\n'
         "# Each message, and the one method that handles it.\n"
         f'ROUTES = {{\n    "{routes({**usual, CHAT: CHAT_EXAMPLES})}',
-        routes({label: examples(tool) for label, tool in found.items()}) + key(message),
+        routes({label: examples(tool)[:1] for label, tool in found.items()}) + key(message),
     )
 
 

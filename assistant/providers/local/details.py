@@ -19,7 +19,7 @@ FORMATS = {
 }
 # What an id may look like when its schema does not say: a digit, but no price or address.
 ANY_ID = re.compile(r"(?=.*\d)[\w#/-]{3,}")
-ID_SUFFIX = re.compile(r"(^|_)(id|number)$|Id$")
+ID_SUFFIX = re.compile(r"(^|_)(id|number|reference)$|Id$")
 # An id as a description shows it: "such as AB-12", or "AB-<number>".
 DESCRIBED_ID = re.compile(r"\b([A-Z]{2,}-)(?:\d|<)")
 DESCRIBED_EMAIL = re.compile(r"e-?mail address(?!es)|(^|_)email$", re.IGNORECASE)

@@ -105,7 +105,7 @@ def text_of(entry: Entry) -> str:
 
 
 def left_out(outcome: Outcome, reply: str) -> str:
-    """What the user must hear and `reply` does not say: why it failed, or a new reference."""
+    """What the user must hear and `reply` does not say: a failure, a problem or a new id."""
     if outcome.failed:
         message = str(outcome.error.get("message", ""))
         told = outcome.error.get("code") in ("not_found", "invalid_arguments")
@@ -113,8 +113,11 @@ def left_out(outcome: Outcome, reply: str) -> str:
         ending = re.findall(r"\w+", message.rpartition(": ")[2].lower())
         return "" if told or all(word in reply.lower() for word in ending) else message
     known = f"{reply} {in_words(outcome.arguments)}"
-    return " ".join(
+    fields = outcome.value if isinstance(outcome.value, dict) else {}
+    ids = [
         f"{key.replace('_', ' ').capitalize()}: {value}."
-        for key, value in (outcome.value.items() if isinstance(outcome.value, dict) else ())
+        for key, value in fields.items()
         if key.split("_")[-1] == "id" and isinstance(value, str | int) and str(value) not in known
-    )
+    ]
+    problems = fields["problems"] if isinstance(fields.get("problems"), list) else []
+    return " ".join([*ids, *(text for text in map(in_words, problems) if text not in reply)])
