@@ -8,7 +8,7 @@ from assistant.audit.exports import download, export
 if TYPE_CHECKING:
     from project.accounts.requests import SignedInRequest
 
-router = Router(tags=["audit"])
+router = Router(tags=["Audit"])
 
 
 class ExportQuery(Schema):

@@ -6,16 +6,19 @@ from typing import Any
 from django.apps import AppConfig
 from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import pgettext_lazy
 
-SUPERVISORS = gettext_noop("Supervisors")
-AUDITORS = gettext_noop("Auditors")
+from project.localisation import wording
+
+SUPERVISORS = "Supervisors"
+AUDITORS = "Auditors"
+TRANSLATED = [pgettext_lazy("group", "Supervisors"), pgettext_lazy("group", "Auditors")]
 
 
 def title(group: Group | str | None) -> str:
     """A group's name for people. Ours are translated; a team's own are shown as written."""
     name = str(group or "")
-    return gettext(name) if name in (SUPERVISORS, AUDITORS) else name
+    return wording("group", name, name)
 
 
 def titles(groups: Iterable[Group]) -> str:

@@ -110,6 +110,17 @@ def test_the_timeline_tells_who_asked_what_was_shown_who_decided_and_what_came_o
     assert "See you on <del>Monday</del><ins>Friday</ins>" in response.text
 
 
+def test_what_only_a_checker_needs_is_on_the_events_own_page(browse, history):
+    vote = Event.objects.get(call_id=history["sent"].pk, kind="request.voted")
+    assert "fresh sign" not in words(browse.get(f"/audit/calls/{vote.call_id}/"))
+    assert "Had fresh sign in" in words(browse.get(f"/audit/events/{vote.pk}/"))
+
+
+def test_an_event_that_shows_a_result_does_not_say_that_it_has_no_details(browse, history):
+    ending = Event.objects.get(call_id=history["read"].pk, kind="call.succeeded")
+    assert "no further details" not in words(browse.get(f"/audit/events/{ending.pk}/"))
+
+
 def test_an_automatic_approval_names_its_rule(browse, chat):
     add_rule(name="Small charges", tool="charge", outcome="automatic")
     chat.ask("Charge 5.", call("charge", amount="5"), say("Done."))

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from assistant.audit.models import CallSummary, Event
 from assistant.audit.people import People, Person
+from project.localisation import wording
 from project.text import scalars
 
 GIST_CHARACTERS = 110
@@ -72,7 +73,7 @@ def event_rows(events: list[Event]) -> list[EventRow]:
         if event.kind in GISTS:
             details = {name: details.get(name) for name in GISTS[event.kind]}
         named = [
-            f"{name.replace('_', ' ')}: {', '.join(values)}"
+            f"{wording('field', name, name.replace('_', ' '))}: {', '.join(values)}"
             for name, value in details.items()
             if (values := list(scalars(value)))
         ]

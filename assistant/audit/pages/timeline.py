@@ -13,6 +13,7 @@ from assistant.audit.formats import ERASURE
 from assistant.audit.models import Event
 from assistant.audit.pages import differences
 from assistant.audit.people import People, Person
+from project.localisation import wording
 
 Json = dict[str, Any]
 
@@ -55,6 +56,11 @@ class Step:
     changes: dict[str, list[differences.Piece]] = field(default_factory=dict)
     sections: list[tuple[str, Json]] = field(default_factory=list)
     technical: Json = field(default_factory=dict)
+
+    @property
+    def is_bare(self) -> bool:
+        parts = [self.sentences, self.quote, self.changes, self.sections]
+        return not any([*parts, self.details, self.technical])
 
     def show(self, heading: str, name: str) -> None:
         if value := self.details.pop(name, None):
@@ -190,12 +196,16 @@ def _result(step: Step) -> None:
     result = step.details.get("result")
     if isinstance(result, dict) and isinstance(error := result.get("error"), dict):
         step.technical["result"] = step.details.pop("result")
-        step.quote = str(error.get("message", ""))
+        # The vote before a rejection has given its reason already.
+        step.quote = "" if error.get("code") == "rejected" else str(error.get("message", ""))
     step.show(_("Result"), "result")
 
 
 def _requirement(requirement: Json) -> str:
-    values = requirement | {"group": requirement["group"] or _("any supervisor")}
+    group = requirement["group"]
+    values = requirement | {
+        "group": wording("group", group, group) if group else _("any supervisor")
+    }
     needs = ngettext(
         "Needs %(quorum)s approval from %(group)s.",
         "Needs %(quorum)s approvals from %(group)s.",
