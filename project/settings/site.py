@@ -40,6 +40,7 @@ SAYSO_PRIVACY_URL: str = url_setting("SAYSO_PRIVACY_URL", ["https", "http"]) or 
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", _("English")), ("es", _("Spanish"))]
+FORMAT_MODULE_PATH = "project.formats"
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 LANGUAGE_COOKIE_SAMESITE = "Lax"
 LOCALE_PATHS = [PROJECT_DIR / "locale"]
