@@ -53,7 +53,8 @@ def testable_fields(tool: Tool) -> dict[str, Field]:
             continue
         key = name.partition(".")[2]
         title = str(schema.get("title") or key.replace("_", " "))
-        label = wording("field", key, capfirst(title))
+        # Pydantic's own titles are the name in title case.
+        label = wording("field", key, capfirst(title.lower() if title.istitle() else title))
         types = conditions.types(options)
         choices = [str(c) for option in options for c in option.get("enum", []) if c is not None]
         if conditions.is_numeric(schema):

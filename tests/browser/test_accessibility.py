@@ -1,8 +1,11 @@
 """axe, with its default rules, on every page: wide and light, then narrow and dark."""
 
+import pytest
 from axe_playwright_python.base import AXE_SCRIPT
+from django.contrib.staticfiles import handlers
 from django.http import HttpResponse
 from django.urls import path
+from django.views.decorators.cache import cache_control
 
 from project import urls
 from tests.accounts.support import signed_in
@@ -29,6 +32,11 @@ def serving(pages):
         ]
 
     return Urls
+
+
+@pytest.fixture(autouse=True)
+def _static_files_are_fetched_once(monkeypatch):
+    monkeypatch.setattr(handlers, "serve", cache_control(max_age=3600)(handlers.serve))
 
 
 def whole_page_templates():

@@ -15,7 +15,7 @@ def button(page, name):
 
 def test_a_customer_reaches_a_person_after_a_failure_and_they_talk(sign_in, model, mail_server):
     supervisor, customer = sign_in("supervisor", "/helpdesk/"), sign_in("customer", **PHONE)
-    expect(supervisor.get_by_text("Nobody is waiting")).to_be_visible()
+    expect(supervisor.locator("#inbox")).not_to_contain_text("My lamp hums")
 
     model.script(say(""))
     customer.get_by_label("Message", exact=True).fill("My lamp hums")
@@ -34,6 +34,7 @@ def test_a_customer_reaches_a_person_after_a_failure_and_they_talk(sign_in, mode
     from_staff = customer.locator(".from-staff")
     expect(from_staff).to_contain_text("Sam, a person in our support team")
     expect(from_staff).to_contain_text("Does it hum when it is off?")
+    expect(customer.locator("#announcer p", has_text="Does it hum")).to_have_count(1)
 
     def emailed():
         emails = mail_server.sent_to("customer@example.com")
@@ -45,10 +46,12 @@ def test_a_customer_reaches_a_person_after_a_failure_and_they_talk(sign_in, mode
     box.press("Enter")
     expect(supervisor.locator("#thread")).to_contain_text("Only when it is on.")
     expect(box).to_be_empty()
+    expect(supervisor.locator("#announcer p", has_text="Only when")).to_have_count(1)
     assert len(model.requests) == 1
     assert faults(customer) == []
 
-    button(supervisor, "Close ticket").click()
+    button(supervisor, "Close ticket").press("Enter")
+    expect(supervisor.locator("#ticket-status")).to_be_focused()
     expect(customer.locator(".chat-ticket")).to_contain_text("Closed")
 
 

@@ -100,6 +100,7 @@ def test_no_live_change_moves_a_row_or_loses_a_tick_or_typed_text(desk, sign_in,
 
     button(admin, "Resume writes").click()
     expect(page.locator("#pause-banner")).to_be_hidden()
+    expect(page.locator("#announcer p", has_text="Writes go ahead")).to_have_count(1)
 
 
 def test_the_queue_is_worked_from_the_keyboard(desk, sign_in):
@@ -210,7 +211,8 @@ def test_a_planted_link_is_traced_and_a_bulk_decision_made_on_a_phone(desk, sign
 
     page.get_by_role("link", name="Back").click()
     page.get_by_label("Tick all").check()
-    button(page, "Approve…").click()
+    page.wait_for_load_state()
+    page.keyboard.press("a")
     page.get_by_label("Send an email").press("Enter")
     page.get_by_label("Send an email").uncheck()
     button(page, "Approve ticked (1)").click()

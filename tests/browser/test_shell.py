@@ -82,7 +82,10 @@ def test_the_admin_and_the_api_docs_work_under_the_policy_with_no_other_host(sig
     page.on("request", lambda request: addresses.append(request.url))
     page.get_by_role("link", name="customer2", exact=True).click()
     page.locator(".field-tenant .select2").click()
-    page.locator(".select2-results").get_by_text("Harbour Studio").click()
+    choice = page.locator(".select2-results").get_by_text("Harbour Studio")
+    expect(choice).to_be_visible()
+    assert faults(page) == []
+    choice.click()
     expect(page.locator("#id_tenant option:checked")).to_have_text("Harbour Studio")
 
     page.goto("/api/v1/docs")

@@ -37,7 +37,7 @@ document.addEventListener("keydown", (event) => {
     if (key === "x" && !repeat) return target.closest(".row")?.querySelector("input")?.click();
   }
   const worked = [...document.querySelectorAll("[data-shortcut]")].find((element) => element.dataset.shortcut === key);
-  if (!worked || repeat || worked.closest(":disabled")) return;
+  if (!worked || repeat || worked.closest(":disabled, [hidden]")) return;
   event.preventDefault();
   if (worked.matches("[data-decides]")) {
     worked.dataset.armed = "yes";

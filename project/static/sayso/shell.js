@@ -3,6 +3,7 @@ import "./morph.js";
 import "./news.js";
 
 const TOAST_MILLISECONDS = 6000;
+const REREAD_MILLISECONDS = 500;
 const FORM_STATUSES = [409, 422, 429];
 const { body } = document;
 const toasts = document.getElementById("toasts");
@@ -93,4 +94,8 @@ const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
 document.cookie = `time_zone=${timeZone}; path=/; samesite=lax`;
 
 [...toasts.children].forEach(expire);
+// Screen readers pass over what a live region holds from the start, so write it again.
+for (const line of toasts.querySelectorAll("p")) {
+  setTimeout(() => line.replaceChildren(line.textContent), REREAD_MILLISECONDS);
+}
 showTheme();
