@@ -34,7 +34,7 @@ admin.site.register(Invitation, InvitationAdmin)
 
 
 class GroupFilter(admin.RelatedFieldListFilter):
-    def field_choices(self, *args: Any) -> list[tuple[Any, Any]]:  # type: ignore[override]
+    def field_choices(self, *args: Any) -> list[tuple[Any, Any]]:
         return [(pk, roles.title(str(name))) for pk, name in super().field_choices(*args)]
 
 
