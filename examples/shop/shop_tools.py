@@ -17,7 +17,7 @@ class Search(Arguments):
 @read_tool()
 def search_products(context: Context, arguments: Search) -> dict:
     """Finds products by name, with their SKU, price and stock. Use when the user asks what we
-    sell. Do not use for orders that were already placed."""
+    sell. Do not use for orders that were already placed. Examples: "Got any desks?"."""
     found = shop.get("/products", params={"q": arguments.query, "category": arguments.category})
     products = found.raise_for_status().json()[:5]
     return {"products": [{k: p[k] for k in ("sku", "name", "price", "stock")} for p in products]}
@@ -31,7 +31,7 @@ class Order(Arguments):
 @write_tool(effect=Effect.IDEMPOTENT, guarded=("sku", "quantity"))
 def create_order(context: Context, arguments: Order) -> dict:
     """Orders one product for the user. Use when they clearly ask to buy. Do not use to check a
-    price: use search_products."""
+    price: use search_products. Examples: "I'll take two", "Quiero comprarla"."""
     order = {"customer": context.user.username, **arguments.model_dump()}
     reply = shop.post("/orders", json=order, headers={"Idempotency-Key": context.idempotency_key})
     if reply.status_code == 409:

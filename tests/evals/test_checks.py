@@ -1,10 +1,14 @@
 import io
+import json
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from assistant.evals import checks
+from assistant.helpdesk import tools as helpdesk
 from tests.support import tools
 
 CITY = {"type": "string", "description": "A town's name."}
@@ -71,3 +75,16 @@ def test_the_built_in_tools_pass(settings):
     call_command("tools", "check", stdout=(out := io.StringIO()))
     assert "issue_refund" in out.getvalue()
     assert out.getvalue().endswith("No problems found.\n")
+
+
+def test_no_shipped_case_is_one_of_the_help_desks_example_requests():
+    descriptions = [getattr(helpdesk, name).description for name in helpdesk.__all__]
+    examples = {
+        text.casefold().strip("?.!") for text in re.findall(r'"(.+?)"', " ".join(descriptions))
+    }
+    files = Path(checks.__file__).with_name("cases").glob("*.jsonl")
+    cases = [json.loads(line) for file in files for line in file.read_text("utf-8").splitlines()]
+    messages = {(case["message"] or "").casefold().strip("?.!") for case in cases}
+    assert examples
+    assert messages
+    assert not examples & messages
