@@ -10,8 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from approvals import listing, staffing
 from approvals.listing import Cursor, Requests, Tab
 from approvals.models import ApprovalRequest
-from assistant.tools import registry
-from assistant.tools.tool import Kind
+from approvals.rules.checks import write_tools
 from project.accounts.models import User
 
 MINE, STUCK = "mine", "stuck"
@@ -41,7 +40,7 @@ class FilterForm(forms.Form):
         super().__init__(data, label_suffix="")
         self.user = user
         self.tab = next((tab for tab in Tab if tab == data.get("tab")), Tab.PENDING)
-        writes = {n: t.title for n, t in registry.all_tools().items() if t.kind == Kind.WRITE}
+        writes = {name: tool.title for name, tool in write_tools().items()}
         self.fields["tool"] = forms.ChoiceField(
             label=_("Action"), required=False, choices={"": _("All actions"), **writes}
         )

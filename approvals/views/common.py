@@ -44,7 +44,7 @@ def posted(view: View) -> View:
         try:
             return view(request, **parts)
         except ActionError as error:
-            if is_htmx(request):
+            if request.htmx:
                 return HttpResponse(error.message, "text/plain; charset=utf-8", error.status)
             if isinstance(error, NotFoundError):
                 raise Http404 from None
@@ -54,10 +54,6 @@ def posted(view: View) -> View:
             return back(request, parts.get("pk"))
 
     return login_required(require_POST(guarded))
-
-
-def is_htmx(request: SignedInRequest) -> bool:
-    return "HX-Request" in request.headers
 
 
 def back(request: SignedInRequest, pk: UUID | None) -> HttpResponse:

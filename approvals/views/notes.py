@@ -10,7 +10,7 @@ from django_htmx.http import trigger_client_event
 
 from approvals.actions import notes
 from approvals.models import Question
-from approvals.views.common import back, is_htmx, posted, unscoped
+from approvals.views.common import back, posted, unscoped
 from project.accounts.requests import SignedInRequest
 
 
@@ -35,7 +35,7 @@ def add_answer(request: SignedInRequest, question_id: int) -> HttpResponse:
 
 
 def _done(request: SignedInRequest, pk: UUID | None, text: str) -> HttpResponse:
-    if is_htmx(request):
+    if request.htmx:
         return trigger_client_event(HttpResponse(status=204), "toast", {"text": text})
     messages.success(request, text)
     return back(request, pk)

@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import Any
 
 from django.conf import settings
 from django.contrib import admin
@@ -13,7 +13,8 @@ from django.utils.translation import gettext_lazy as _
 
 from project.accounts import invitations, roles
 from project.accounts.fields import GroupsField
-from project.accounts.models import Invitation, Tenant, User
+from project.accounts.models import Invitation, Tenant
+from project.admin_access import person
 from project.errors import ActionError
 
 
@@ -50,7 +51,7 @@ class InvitationAdmin(admin.ModelAdmin[Invitation]):
         return ["tenant"] if request.user.is_superuser else []
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        actor = cast(User, request.user)
+        actor = person(request)
         if db_field.name == "groups":
             groups = invitations.grantable_groups(actor)
             return db_field.formfield(queryset=groups, form_class=GroupsField)
@@ -62,7 +63,7 @@ class InvitationAdmin(admin.ModelAdmin[Invitation]):
         """Not Django's, which would send the mail inside a transaction."""
         if not self.has_add_permission(request):
             raise PermissionDenied
-        actor, link = cast(User, request.user), ""
+        actor, link = person(request), ""
         form = self.get_form(request)(request.POST or None)
         if form.is_valid():
             try:
@@ -89,5 +90,5 @@ class InvitationAdmin(admin.ModelAdmin[Invitation]):
     @admin.action(description=_("Withdraw selected invitations"), permissions=["add"])
     def revoke(self, request: HttpRequest, chosen: QuerySet[Invitation]) -> None:
         for invitation in chosen:
-            invitations.revoke(invitation, actor=cast(User, request.user))
+            invitations.revoke(invitation, actor=person(request))
         self.message_user(request, _("Their links no longer work."))

@@ -9,13 +9,11 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from assistant.audit.formats import ERASURE
+from assistant.audit.formats import ERASURE, Json
 from assistant.audit.models import Event
 from assistant.audit.pages import differences
 from assistant.audit.people import People, Person
 from project.localisation import wording
-
-Json = dict[str, Any]
 
 # A tone and an icon of the design system.
 LOOKS = {

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from assistant.helpdesk import access
 from assistant.helpdesk.actions.refunds import mark_paid
-from assistant.helpdesk.views.shared import private, staff_page
+from assistant.helpdesk.views.shared import desk_list, private
 from project.accounts.requests import SignedInRequest
 from project.errors import ActionError
 
@@ -20,7 +20,7 @@ def refunds(request: SignedInRequest) -> HttpResponse:
     rows = access.refunds(request.user).filter(paid_at__isnull=not shows_paid)
     rows = rows.select_related("order__tenant", "paid_by")
     context = {
-        "page": staff_page(request, rows.order_by("-paid_at" if shows_paid else "pk")),
+        "page": desk_list(request, rows.order_by("-paid_at" if shows_paid else "pk")),
         "shows_paid": shows_paid,
         "may_pay": access.works_the_desk(request.user),
     }
@@ -44,5 +44,5 @@ def pay(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_safe
 @private
 def outbox(request: SignedInRequest) -> HttpResponse:
-    page = staff_page(request, access.outbox(request.user))
+    page = desk_list(request, access.outbox(request.user))
     return render(request, "helpdesk/outbox.html", {"page": page})

@@ -20,7 +20,7 @@ def private(view: View) -> View:
     return never_cache(login_required(view))
 
 
-def staff_page(request: SignedInRequest, rows: QuerySet[Any]) -> Page[Any]:
+def desk_list(request: SignedInRequest, rows: QuerySet[Any]) -> Page[Any]:
     """One page of a list that only the desk's staff may open."""
     if not access.is_desk_staff(request.user):
         raise PermissionDenied

@@ -13,7 +13,7 @@ from assistant import actions as chat_actions
 from assistant.helpdesk import access, ids
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Reply, Ticket
-from assistant.helpdesk.views.shared import private, staff_page
+from assistant.helpdesk.views.shared import desk_list, private
 from assistant.views.changes import change
 from project.accounts.requests import SignedInRequest
 
@@ -33,7 +33,7 @@ def inbox(request: SignedInRequest) -> HttpResponse:
         .order_by("status_since" if status == Ticket.Status.OPEN else "-status_since", "pk")
     )
     context = {
-        "page": staff_page(request, rows),
+        "page": desk_list(request, rows),
         "status": status,
         "statuses": Ticket.Status.choices,
     }
