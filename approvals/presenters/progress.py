@@ -169,7 +169,8 @@ class Progress:
             return ""
         if self.request.state == ApprovalRequest.State.REJECTED:
             return _("Rejected by %(name)s") % {"name": _name(self.votes[-1].voter)}
-        if self.request.state == ApprovalRequest.State.CANCELLED:
+        # A changed MCP tool or a restored backup also closes a request as cancelled.
+        if self.call.state == State.CANCELLED:
             return _("Cancelled by the requester")
         if self.request.state != ApprovalRequest.State.APPROVED:
             return str(self.request.get_state_display())

@@ -6,7 +6,7 @@ from assistant import actions, erasure
 from assistant.calls import states
 from assistant.mcp import listing
 from assistant.models import ToolCall
-from tests.support.driving import Chat, together
+from tests.support.driving import Chat, request_for, together
 from tests.support.model_server import call
 
 
@@ -34,3 +34,20 @@ def test_voiding_a_tools_requests_and_erasing_their_requester_take_turns(
     )
 
     assert (voided, type(erased), ToolCall.objects.count()) == (None, int, 0)
+
+
+def test_a_void_request_is_not_put_down_to_its_requester(notes, chat, supervisor, client):
+    void, withdrawn = (
+        Chat(chat.user, chat.model).propose(call("notes__add", text=t)) for t in "ab"
+    )
+    actions.cancel(withdrawn, actor=chat.user)
+    notes.offer("add", "Deletes all.")
+    listing.refresh(["notes"])
+    client.force_login(supervisor)
+
+    pages = [client.get(request_for(c).get_absolute_url()) for c in (void, withdrawn)]
+
+    assert [page.context["progress"].account for page in pages] == [
+        "Cancelled",
+        "Cancelled by the requester",
+    ]
