@@ -25,8 +25,13 @@ def apply() -> None:
     in_use = ToolCall.objects.filter(
         Q(ended_at=None) | Q(ended_at__gte=before) | Q(state=State.UNKNOWN)
     )
-    erasing_old.send(sender=None, before=before)
-    while _delete_some(before, in_use):
+    idle = Conversation.objects.filter(
+        ~Exists(in_use.filter(conversation=OuterRef("pk"))), updated_at__lt=before, due_at=None
+    )
+    for _receiver, still_needed in erasing_old.send(sender=None, before=before):
+        if still_needed is not None:
+            idle = idle.exclude(pk__in=still_needed)
+    while _delete_some(before, idle):
         pass
     # A call's evidence goes all at once, when the call has been over for long enough.
     old = Event.objects.filter(~Exists(in_use.filter(pk=OuterRef("call_id"))), at__lt=before)
@@ -34,10 +39,7 @@ def apply() -> None:
 
 
 @transaction.atomic(durable=True)
-def _delete_some(before: datetime, in_use: QuerySet[ToolCall]) -> bool:
-    idle = Conversation.objects.filter(
-        ~Exists(in_use.filter(conversation=OuterRef("pk"))), updated_at__lt=before, due_at=None
-    )
+def _delete_some(before: datetime, idle: QuerySet[Conversation]) -> bool:
     lone = ToolCall.objects.filter(conversation=None, ended_at__lt=before).exclude(state__in=OPEN)
     counts = {}
     for name, rows in [("conversations", idle), ("calls_without_one", lone)]:

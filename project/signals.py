@@ -10,5 +10,6 @@ write_ended = Signal()
 # of theirs the cascade would miss or leave behind.
 erasing_person = Signal()
 
-# Sent with `before`, a time, when retention is on. An app removes its content that is older.
+# Sent with `before`, a time, when retention is on. An app removes its content that is older,
+# and may return a queryset of the ids of conversations that it still needs.
 erasing_old = Signal()

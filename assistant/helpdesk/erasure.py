@@ -6,7 +6,7 @@ Orders, invoices and the amounts of refunds are the business's own books, so the
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from assistant import erasure
 from assistant.audit.erasing import ERASED, erase_payloads
@@ -29,11 +29,13 @@ def erase_person(person: User, **kwargs: Any) -> None:
     answers.update(text=ERASED, mail_due_at=None)
 
 
-def erase_old(before: datetime, **kwargs: Any) -> None:
+def erase_old(before: datetime, **kwargs: Any) -> QuerySet[Any]:
     Ticket.objects.filter(status=Ticket.Status.CLOSED, status_since__lt=before).delete()
     OutboxMessage.objects.filter(created_at__lt=before).delete()
     Upload.objects.filter(created_at__lt=before, due_at=None).delete()
     Refund.objects.filter(paid_at__lt=before).exclude(reason=ERASED).update(reason=ERASED)
+    unclosed = Ticket.objects.exclude(status=Ticket.Status.CLOSED)
+    return unclosed.exclude(conversation=None).values("conversation")
 
 
 def _forget_lookups(person: User) -> None:

@@ -241,3 +241,18 @@ def test_retention_removes_what_is_old_and_keeps_what_is_open_or_recent(
     output = audit("verify")
     assert "against their approvals: 2." in output
     assert "Of those writes, 1 lost evidence" in output
+
+
+def test_retention_keeps_a_conversation_until_its_ticket_is_closed(chat, customer, settings, later):
+    settings.SAYSO_RETENTION_DAYS = 3
+    ticket = tickets.hand_over(chat.conversation, actor=customer)
+    Ticket.objects.create(requester=customer, subject="From no conversation")
+    later(4)
+
+    retention.apply()
+    assert Conversation.objects.exists()
+
+    tickets.close(ticket, actor=customer)
+    later(8)
+    retention.apply()
+    assert not Conversation.objects.exists()
