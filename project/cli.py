@@ -8,6 +8,8 @@ from pathlib import Path
 from django.core.management import ManagementUtility, get_commands
 from dotenv import load_dotenv
 
+from project import __version__
+
 OUR_PACKAGES = ("project", "assistant", "approvals")
 
 
@@ -33,4 +35,8 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
     if sys.argv[1:2] == ["demo"]:
         os.environ["SAYSO_DEMO"] = "true"
-    Utility(sys.argv).execute()
+    if sys.argv[1:] in (["--version"], ["version"]):
+        # Django would give its own.
+        sys.stdout.write(f"{__version__}\n")
+    else:
+        Utility(sys.argv).execute()

@@ -6,7 +6,7 @@ from django.utils.text import slugify
 
 from project.api import api
 from project.cli import Utility
-from tests.support.site import ROOT
+from tests.support.site import ROOT, Site
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
@@ -38,6 +38,11 @@ def test_the_commands_page_lists_exactly_our_commands():
     ours = re.findall(r"^  (\w+)", Utility(["sayso"]).main_help_text(), re.M)
     listed = re.findall(r"^\| `(\w+)", (ROOT / "docs/commands.md").read_text(), re.M)
     assert set(listed) == set(ours)
+
+
+def test_the_command_gives_the_changelogs_latest_version(tmp_path):
+    latest = re.findall(r"^## ([\d.]+)$", (ROOT / "CHANGELOG.md").read_text(), re.M)[0]
+    assert Site(tmp_path).manage("--version").stdout == f"{latest}\n"
 
 
 def test_the_api_page_lists_exactly_the_routes():
