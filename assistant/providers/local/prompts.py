@@ -4,6 +4,7 @@ Their examples come from an imaginary hotel, so that they favour no real tool. T
 because a laptop reads only some tens of tokens a second.
 """
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -110,10 +111,7 @@ def reply(system: str, tools: Sequence[ToolSpec], history: Sequence[Entry]) -> P
 
 
 def structured(system: str, history: Sequence[Entry], schema: dict[str, Any]) -> Prompt:
-    """The grammar holds the reply to the schema, so the model need only read what fields mean."""
-    shapes = [schema, *schema.get("$defs", {}).values()]
-    fields = [field(*each) for shape in shapes for each in shape.get("properties", {}).items()]
-    instruction = f"{system}\nAnswer with JSON. {'; '.join(fields)}"
+    instruction = f"{system}\nAnswer with JSON that fits this schema: {json.dumps(schema)}"
     return Prompt(turn("system", instruction.strip()), transcript(history))
 
 
