@@ -50,3 +50,12 @@ def scalars(value: Any) -> Iterator[str]:
             yield from scalars(item)
     elif value not in (None, ""):
         yield str(value)
+
+
+def difference(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    """The `from` and `to` of each value that changed."""
+    return {
+        name: {"from": before.get(name), "to": after.get(name)}
+        for name in sorted(before.keys() | after.keys())
+        if before.get(name) != after.get(name)
+    }

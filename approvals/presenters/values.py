@@ -1,15 +1,14 @@
 """Arguments and facts as text, and the differences between two versions of them."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from assistant.models.calls import difference
 from assistant.tools.tool import Json, Tool
-from project.templatetags.ui import label
+from project.templatetags.ui import label, readable
+from project.text import difference
 
 
 @dataclass(frozen=True)
@@ -29,9 +28,7 @@ class Change:
 def text_of(value: Any) -> str:
     if isinstance(value, bool):
         return _("Yes") if value else _("No")
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, indent=2, ensure_ascii=False)
+    return "" if value is None else readable(value)
 
 
 def argument_schemas(tool: Tool | None) -> Json:

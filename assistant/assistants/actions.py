@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 from assistant.audit.record import record
 from assistant.models import Assistant
 from assistant.models.assistants import Restricted
-from assistant.models.calls import difference
 from assistant.tools.tool import Json
 from project.accounts.models import User
 from project.errors import ForbiddenError
+from project.text import difference
 
 
 @transaction.atomic

@@ -14,13 +14,13 @@ from assistant.calls import states
 from assistant.gate import gate
 from assistant.mcp.models import Server, ServerTool
 from assistant.models import ToolCall
-from assistant.models.calls import State, difference
+from assistant.models.calls import State
 from assistant.tools.mcp import definitions
 from assistant.tools.tool import Json, ToolError
 from project.accounts.models import User
 from project.database import take_turns
 from project.errors import ConflictError
-from project.text import json_text
+from project.text import difference, json_text
 
 if TYPE_CHECKING:
     from assistant.tools.mcp.client import Listed, Listing

@@ -11,6 +11,7 @@ from assistant.models.conversations import Conversation
 from assistant.models.leased import Leased
 from assistant.tools.tool import Context, Effect, Json, Kind
 from project.accounts.models import Tenant
+from project.text import difference
 
 
 class State(models.TextChoices):
@@ -159,11 +160,3 @@ class ToolCall(Leased):
     @property
     def context(self) -> Context:
         return Context(self.requester, self.pk, self.conversation_id)
-
-
-def difference(before: Json, after: Json) -> Json:
-    return {
-        name: {"from": before.get(name), "to": after.get(name)}
-        for name in sorted(before.keys() | after.keys())
-        if before.get(name) != after.get(name)
-    }

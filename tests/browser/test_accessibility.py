@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from django.urls import path
 from django.views.decorators.cache import cache_control
 
+from assistant import language_models
 from project import urls
 from tests.accounts.support import signed_in
 from tests.browser.every_page import every_page
@@ -37,6 +38,14 @@ def serving(pages):
 @pytest.fixture(autouse=True)
 def _static_files_are_fetched_once(monkeypatch):
     monkeypatch.setattr(handlers, "serve", cache_control(max_age=3600)(handlers.serve))
+
+
+@pytest.fixture(autouse=True)
+def _providers_are_made_anew():
+    """A provider keeps its address, and this folder has a model server of its own."""
+    language_models.provider.cache_clear()
+    yield
+    language_models.provider.cache_clear()
 
 
 def whole_page_templates():

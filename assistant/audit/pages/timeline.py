@@ -11,9 +11,9 @@ from django.utils.translation import ngettext
 
 from assistant.audit.formats import ERASURE, Json
 from assistant.audit.models import Event
-from assistant.audit.pages import differences
 from assistant.audit.people import People, Person
 from project.localisation import wording
+from project.text import difference
 
 # A tone and an icon of the design system.
 LOOKS = {
@@ -51,7 +51,7 @@ class Step:
     details: Json
     sentences: list[str] = field(default_factory=list)
     quote: str = ""
-    changes: dict[str, list[differences.Piece]] = field(default_factory=dict)
+    changes: dict[str, Json] = field(default_factory=dict)
     sections: list[tuple[str, Json]] = field(default_factory=list)
     technical: Json = field(default_factory=dict)
 
@@ -95,10 +95,9 @@ class Timeline:
             step.sentences += self._authority(step)
             _result(step)
         if _are_changes(details.get("changes")):
-            changes = details.pop("changes").items()
-            step.changes = {name: differences.pieces(c["from"], c["to"]) for name, c in changes}
+            step.changes = details.pop("changes")
         elif details.keys() >= {"old", "new"}:
-            step.changes = differences.between(details.pop("old") or {}, details.pop("new") or {})
+            step.changes = difference(details.pop("old") or {}, details.pop("new") or {})
         if event.kind == ERASURE:
             details["events"] = ", ".join(map(str, details.get("events", [])))
         step.details = {name: value for name, value in details.items() if value not in (None, "")}
@@ -131,7 +130,7 @@ class Timeline:
             if before is None:
                 step.show(heading, part)
             else:
-                step.changes |= differences.between(before, details.pop(part, {}))
+                step.changes |= difference(before, details.pop(part, {}))
                 if cause == "proposed" and not step.changes:
                     step.sentences.append(_("The arguments, exactly as proposed."))
         step.technical["totals"] = details.pop("totals", {})
