@@ -18,6 +18,7 @@ admin.site.login = secure_admin_login(_to_admin)  # type: ignore[method-assign, 
 urlpatterns = [
     path("", include("assistant.urls")),
     path("accounts/", include("project.accounts.urls")),
+    path("admin/password_change/", RedirectView.as_view(pattern_name="account_change_password")),
     path("admin/", admin.site.urls),
     path("api/v1/", api.urls),
     path("audit/", include("assistant.audit.urls")),

@@ -79,6 +79,10 @@ def test_the_admins_own_form_signs_nobody_in():
     assert len(recorded("user.signed_in")) == 1
 
 
+def test_the_admin_changes_a_password_on_the_same_page_as_everyone():
+    assert signed_in("admin").post("/admin/password_change/").url == "/accounts/password/change/"
+
+
 def test_five_wrong_passwords_lock_that_account_for_a_while_from_any_address(client):
     for attempt in range(5):
         form = {"login": "supervisor", "password": "wrong"}

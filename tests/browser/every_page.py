@@ -127,7 +127,6 @@ def of_the_admin():
             path = reverse(admin_urlname(model_admin.opts, view), args=arguments)
             yield "admin", "GET", path, {}
     yield "admin", "GET", "/admin/accounts/", {}
-    yield "admin", "GET", "/admin/password_change/", {}
     yield "admin", "GET", f"/admin/accounts/user/{User.objects.first().pk}/password/", {}
     yield "admin", "POST", "/admin/helpdesk/order/add/?with-errors", {}
 

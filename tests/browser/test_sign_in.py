@@ -88,6 +88,9 @@ def test_an_admin_sets_up_an_app_and_invites_someone_who_makes_a_token(sign_in):
     check(page, "Activate Authenticator App")
     page.locator("[name=code]").fill(code_for(page.locator("#authenticator_secret").input_value()))
     press(page, "Activate")
+    page.goto("/accounts/2fa/recovery-codes/generate/")
+    press(page, "Generate")
+    check(page, "Recovery Codes")
     page.goto("/admin/accounts/invitation/add/")
     page.locator("[name=email]").fill("erin@example.com")
     check(page, "Invite someone")
@@ -95,7 +98,8 @@ def test_an_admin_sets_up_an_app_and_invites_someone_who_makes_a_token(sign_in):
     link = page.get_by_label("Invitation link").input_value()
     assert faults(page) == []
 
-    sign_out(page)
+    page.goto("/accounts/logout/")
+    press(page, "Sign Out")
     page.goto(link)
     check(page, "Create your account")
     for name, value in {"username": "erin", "password1": NEW_PASSWORD}.items():

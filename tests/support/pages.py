@@ -26,6 +26,7 @@ RUN_AXE = """async (runOnly) => {
     const { violations } = await axe.run(options);
     const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
     if (document.documentElement.scrollWidth > innerWidth) found.push("wider than the window");
+    if (document.querySelector("form[hidden] button")) found.push("a button that nobody can press");
     return found;
 }"""
 
