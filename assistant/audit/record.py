@@ -46,7 +46,8 @@ def record(
     people = {"actor": actor, "subject": subject}
     names = {role: person.username for role, person in people.items() if person}
     evidence = {name: details.pop(name) for name in EVIDENCE.intersection(details)}
-    salt, text = secrets.token_hex(16), canonical(mask(details, sensitive) | evidence | names)
+    salt = secrets.token_urlsafe(16)
+    text = canonical(mask(details, sensitive) | evidence | names)
     with transaction.atomic(savepoint=False):
         event = Event.objects.create(
             kind=kind,

@@ -86,17 +86,19 @@ def store(
         due_at=Now() if runs_at_once else None,
         **place,
     )
-    written = _as_proposed(proposal, tool)
+    # What the model wrote is recorded only where the header and the arguments do not say it.
+    written: Json = {} if tool else {"name": call.tool}
+    if canonical(given := _as_proposed(proposal, tool)) != arguments_json:
+        written["proposed"] = given
     states.record_call(
         call,
         "call.proposed",
         actor=requester,
-        name=call.tool,
         tool_kind=call.kind,
         origin=call.origin,
         model=model,
         arguments=proposal.arguments,
-        **({} if canonical(written) == arguments_json else {"proposed": written}),
+        **written,
     )
     if runs_at_once:
         wake.action_worker(call.pk)

@@ -106,7 +106,9 @@ class Timeline:
     def _proposed(self, step: Step) -> None:
         details = step.details
         step.title = _("Proposed by the model") if details.get("model") else step.title
-        step.technical |= {name: details.pop(name, "") for name in ["name", "tool_kind", "model"]}
+        for name in ["name", "tool_kind", "model"]:
+            if name in details:
+                step.technical[name] = details.pop(name)
         if details.get("arguments") is None:
             step.sentences.append(_("The call did not pass validation."))
             step.show(_("As it was written"), "proposed")
