@@ -69,6 +69,8 @@ def test_every_page_is_accessible_and_fits_the_window(live_server, people, model
         tab.on("pageerror", lambda error: found.append(f"{tab.url}: {error}"))
         for number, page in enumerate(pages):
             assert tab.goto(f"/page/{number}/").ok
+            # The API's reference is drawn by a script.
+            tab.locator("h1").first.wait_for(state="attached")
             tab.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
             found += [f"{page.name}: {fault}" for fault in faults(tab, dark_size=NARROW)]
             tab.set_viewport_size(WIDE)

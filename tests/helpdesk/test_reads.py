@@ -16,9 +16,9 @@ from tests.support.model_server import call, say
 @pytest.mark.parametrize("name", tools.__all__)
 def test_a_description_says_what_when_when_not_and_what_comes_back(name):
     tool = getattr(tools, name)
-    assert re.fullmatch(
-        r"[^.]+\. Use when [^.]+\. Do not use [^.]+\. Returns [^.]+\.", tool.description
-    )
+    purpose, examples = tool.description.split(" Examples: ")
+    assert re.fullmatch(r"[^.]+\. Use when [^.]+\. Do not use [^.]+\. Returns [^.]+\.", purpose)
+    assert re.fullmatch(r'"[^"]+", "[^"]+", "[^"]+"', examples)
     assert all(field["description"] for field in tool.parameters["properties"].values())
 
 

@@ -154,7 +154,7 @@ class TestSetup:
     def test_a_missing_gemini_package_is_named(self, api, monkeypatch):
         monkeypatch.setitem(sys.modules, "google", None)
         monkeypatch.delitem(sys.modules, "assistant.providers.gemini_interactions", raising=False)
-        with pytest.raises(ProviderSetupError, match=r"sayso\[gemini\]"):
+        with pytest.raises(ProviderSetupError, match="pip install google-genai"):
             load(GEMINI)
 
     @pytest.mark.parametrize(
