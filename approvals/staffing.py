@@ -1,9 +1,9 @@
 """Whether enough people exist to approve a request."""
 
-from functools import cached_property
 from uuid import UUID
 
 from django.db.models import F
+from django.utils.functional import cached_property
 
 from approvals.models import ApprovalRequest, Requirement
 from project.accounts.models import supervisors

@@ -1,6 +1,5 @@
 import json
 import uuid
-from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -9,6 +8,7 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models.rules import Rule

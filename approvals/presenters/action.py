@@ -1,11 +1,11 @@
 """What a request would do: every value, where it came from, and what deserves a second look."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from html import unescape
 from itertools import pairwise
 
 from django.template.loader import render_to_string
+from django.utils.functional import cached_property
 from django.utils.html import strip_tags
 from django.utils.translation import gettext as _
 

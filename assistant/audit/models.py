@@ -1,11 +1,11 @@
 """The record's tables. docs/audit-format.md describes them, and `triggers` guards them."""
 
 import json
-from functools import cached_property
 from typing import Any
 
 from django.db import models
 from django.db.models import Q
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from assistant.audit.kinds import KINDS

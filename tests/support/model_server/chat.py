@@ -2,7 +2,8 @@
 
 import json
 import re
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from tests.support.model_server.schemas import check_openai_strict
 from tests.support.model_server.seen import Seen, fresh_id, halves, require, text_of, words

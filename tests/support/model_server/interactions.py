@@ -3,7 +3,8 @@
 import base64
 import json
 import re
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from tests.support.model_server.seen import (
     Seen,

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
-from functools import cached_property
 from itertools import groupby
+
+from django.utils.functional import cached_property
 
 from tests.support.model_server.schemas import check_anthropic_strict, check_standard_keywords
 from tests.support.model_server.seen import (

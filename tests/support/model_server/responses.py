@@ -1,6 +1,6 @@
 """OpenAI Responses."""
 
-from functools import cached_property
+from django.utils.functional import cached_property
 
 from tests.support.model_server.chat import NAME, OpenAISeen
 from tests.support.model_server.schemas import check_openai_strict
