@@ -98,7 +98,8 @@ class Meter:
         usd = cost(self.model, usage)
         if self.hold:
             _charge(self.hold, *_amount(usd, usage))
-        return {"usd": usd, "estimated": is_estimate, **vars(usage)}
+        counts = {name: n for name, n in vars(usage).items() if n or not name.startswith("cache")}
+        return {"usd": usd, "estimated": is_estimate, **counts}
 
 
 def _hold(user: User, model: str, at_most: Usage) -> Spend | None:

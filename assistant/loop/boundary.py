@@ -48,7 +48,8 @@ def _close_step(conversation: Conversation, calls: list[ToolCall]) -> None:
     """Give every call of the step its one result."""
     most = results.most_bytes(conversation, sharing=len(calls))
     parts = [
-        {"content": executor.fit(results.result(call), most), "is_error": call.error is not None}
+        {"content": executor.fit(results.result(call), most)}
+        | ({"is_error": True} if call.error else {})
         for call in calls
     ]
     transcript.append(conversation, Entry.Kind.RESULTS, parts=json_text(parts))

@@ -181,12 +181,13 @@ def _voted(step: Step) -> None:
 
 def _model_request(step: Step) -> None:
     figures = ["input_tokens", "cache_read_tokens", "output_tokens", "seconds", "usd", "model"]
-    if all(name in step.details for name in figures):
+    details = {"cache_read_tokens": 0} | step.details
+    if all(name in details for name in figures):
         sentence = _(
             "%(model)s read %(input_tokens)s tokens (%(cache_read_tokens)s from its cache) and "
             "wrote %(output_tokens)s, in %(seconds)s seconds."
         )
-        step.sentences.append(sentence % step.details)
+        step.sentences.append(sentence % details)
         for name in [*figures, "cache_write_tokens", "estimated", "stop"]:
             step.technical[name] = step.details.pop(name, None)
 
