@@ -67,6 +67,14 @@ def test_tax_that_the_lines_include_is_not_added_again(read):
     assert read(answer(lines_include_tax=True, total=1200.3), total="1 200,30").result["sums_agree"]
 
 
+def test_summary_rows_that_were_read_as_lines_are_not_counted_twice(read):
+    rows = {"Subtotal": 1200.3, "VAT 19%": 228.06, "Total": 1428.36}
+    lines = [{"description": name, "amount": amount} for name, amount in rows.items()]
+    result = read(answer(lines=[*INVOICE["lines"], *lines])).result
+    assert [line["description"] for line in result["lines"]] == ["Lamps", "Post"]
+    assert result["sums_agree"]
+
+
 def test_an_invalid_object_is_sent_back_once_with_its_faults(read, model, each_provider):
     assert read(answer(date="March").thinking(), answer()).state == "succeeded"
     assert "date" in model.requests[2].history[-1][1]
