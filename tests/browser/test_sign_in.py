@@ -112,8 +112,10 @@ def test_an_admin_sets_up_an_app_and_invites_someone_who_makes_a_token(sign_in):
     check(page, "New token")
     press(page, "Create token")
     assert page.locator("#secret").input_value().startswith("sayso_")
-    press(page, "Done", "link")
+    assert page.reload().request.method == "GET"
+    press(page, "Cancel", "link")
     check(page, "API tokens")
+    expect(page.get_by_role("button", name="Revoke")).to_have_count(1)
 
 
 def test_the_policy_lets_a_browser_go_to_the_provider_and_back(sign_in, provider, site):
