@@ -90,6 +90,7 @@ KINDS = {
     "group.permissions_changed": _("Group's permissions changed"),
     "group.deleted": _("Group deleted"),
     "customer.admitted": _("Customer proved their address"),
+    "tenant.changed": _("Customer's address or id changed"),
     "token.created": _("API token created"),
     "token.changed": _("API token changed"),
     "token.revoked": _("API token revoked"),

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from project import localisation
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
-from project.errors import ScopeError
+from project.errors import ForbiddenError
 
 PASSED_ON = ("accept", "content-type", "mcp-")
 
@@ -27,7 +27,7 @@ def endpoint(request: HttpRequest) -> HttpResponse:
         return JsonResponse({"code": "forbidden", "detail": "Not from that origin."}, status=403)
     try:
         user = BearerToken(Scope.MCP)(request)
-    except ScopeError as error:
+    except ForbiddenError as error:
         return JsonResponse({"code": error.code, "detail": error.message}, status=error.status)
     if not user:
         refusal = {"code": "unauthenticated", "detail": "Send an API token as a bearer token."}

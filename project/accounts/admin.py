@@ -7,7 +7,7 @@ from allauth.account.models import EmailAddress
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
 from django.conf import settings
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
 from django.db.models import Count, QuerySet
@@ -16,7 +16,7 @@ from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from project.accounts import roles, second_factor
+from project.accounts import admin_forms, roles, second_factor
 from project.accounts.fields import GroupsField, PermissionsField
 from project.accounts.invitation_admin import InvitationAdmin
 from project.accounts.models import ApiToken, Invitation, Tenant, User
@@ -40,6 +40,8 @@ class GroupFilter(admin.RelatedFieldListFilter):
 
 @admin.register(User)
 class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
+    form = admin_forms.ChangeAccountForm
+    add_form = admin_forms.AddAccountForm
     list_display = ["username", "full_name", "email", "tenant", "group_names", "is_active"]
     list_filter = [("groups", GroupFilter), "is_active", "is_staff"]
     list_select_related = ["tenant"]
@@ -67,6 +69,18 @@ class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
         if "email" in form.changed_data and obj.email.lower() != obj.verified_email:
             obj.verified_email = ""
         super().save_model(request, obj, form, change)
+        if form.readdressed_tenant:
+            form.readdressed_tenant.save()
+        had_password = change and obj.has_usable_password()
+        if had_password and not User.objects.get(pk=obj.pk).has_usable_password():
+            message = _("Their password came by the former address, so they need a new one.")
+            self.message_user(request, message, messages.WARNING)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        *found, protected = super().get_deleted_objects(objs, request)
+        if admin_forms.are_all_the_admins(objs):
+            protected = [str(admin_forms.NO_ADMIN_LEFT)]
+        return *found, protected
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "groups":
@@ -96,6 +110,7 @@ class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
 
 @admin.register(Group)
 class GroupAdmin(ClosedToAuditors[Group], auth_admin.GroupAdmin):
+    form = admin_forms.GroupForm
     list_display = ["title", "members"]
 
     def formfield_for_manytomany(self, db_field: Any, request: Any = None, **kwargs: Any) -> Any:
@@ -118,6 +133,13 @@ class GroupAdmin(ClosedToAuditors[Group], auth_admin.GroupAdmin):
 class TenantAdmin(ClosedToAuditors[Tenant]):
     list_display = ["name", "external_id", "email"]
     search_fields = ["name", "external_id", "email"]
+
+    def save_model(self, request: HttpRequest, obj: Tenant, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if (former := form.initial.get("email")) and former != obj.email:
+            for user in User.objects.at_address(former).filter(tenant=obj, added_itself=False):
+                message = _("The account “%(name)s” keeps the former address until you change it.")
+                self.message_user(request, message % {"name": user.username}, messages.WARNING)
 
 
 @admin.register(ApiToken)

@@ -1,10 +1,13 @@
+import shlex
+
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from ninja.security import HttpBearer
 
-from project.accounts.models import Scope, User
+from project.accounts.models import ApiToken, Scope, User
+from project.accounts.sso import lapse
 from project.accounts.tokens import find_token
-from project.errors import ScopeError
+from project.errors import ForbiddenError, ScopeError, StaleSignInError
 
 
 class BearerToken(HttpBearer):
@@ -21,5 +24,22 @@ class BearerToken(HttpBearer):
             raise ScopeError(_("This route names no scope, so no token may use it."))
         if self.scope not in found.scopes:
             raise ScopeError(_("This token lacks the scope “%(scope)s”.") % {"scope": self.scope})
+        self._guard_the_vote(found)
         request.user = found.user
         return found.user
+
+    def _guard_the_vote(self, token: ApiToken) -> None:
+        user = token.user
+        if self.scope == Scope.MCP and Scope.DECIDE in token.scopes and user.is_supervisor:
+            message = _(
+                "This token can decide requests, so no agent may hold it. "
+                "Revoke it, and make one with: %(command)s"
+            )
+            command = shlex.join(["sayso", "token", user.username, "--scope", "mcp"])
+            raise ForbiddenError(message % {"command": command})
+        if self.scope == Scope.DECIDE and lapse.has_lapsed(user):
+            message = _(
+                "This token decides only for %(hours)s hours after its owner's last single "
+                "sign-on. Sign in again."
+            )
+            raise StaleSignInError(message % {"hours": lapse.HOURS})

@@ -9,7 +9,8 @@ address alone: `tenants_of`. So colleagues who share an id share its orders, but
 guest orders, and guest orders still show when their owner arrives with an id.
 
 The address of a tenant with an id is the latest that we were given. It decides only who may sign
-in by emailed code. Ids are compared exactly, and addresses without regard to case.
+in by emailed code, and `addresses` says whom a change of it signs out.
+Ids are compared exactly, and addresses without regard to case.
 """
 
 from collections.abc import Iterable, Iterator
@@ -19,6 +20,7 @@ from datetime import date
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from project.accounts import addresses
 from project.accounts.models import Tenant, User
 from project.database import insert_rows
 
@@ -28,7 +30,17 @@ TAKE_ADDRESS = (
     "DO UPDATE SET email = excluded.email, email_as_of = excluded.email_as_of"
 )
 
+# Shops give every guest the same id, which must not make them one customer.
+GUEST_IDS = {"0", "0.0", "0.00", "-1", "guest", "anonymous", "unknown", "undefined"}
+# What people and programs write for "nothing".
+BLANKS = {"", "-", "--", "\u2013", "\u2014", "n/a", "null", "none", "nan", "\\n"}
+
 Key = tuple[str, str]
+
+
+def own_id(given: str) -> str:
+    """An id as an order or a link gives it, or nothing if it is not one customer's."""
+    return "" if given.lower() in GUEST_IDS or given.lower() in BLANKS else given
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,16 +79,24 @@ def find_tenants(customers: Iterable[Customer]) -> dict[Key, int]:
     return {key: tenant.pk for batch in _batches(keys) for key, tenant in _existing(batch).items()}
 
 
+def find_readdressed(customers: Iterable[Customer]) -> set[Customer]:
+    """Those who would give a tenant that exists another address. Changes nothing."""
+    latest = _latest(customer for customer in customers if customer.external_id and customer.email)
+    return {
+        latest[key]
+        for batch in _batches(list(latest))
+        for key, tenant in _existing(batch).items()
+        if tenant.email != latest[key].email and _is_news(latest[key], tenant)
+    }
+
+
 @transaction.atomic
-def ensure_tenants(customers: Iterable[Customer]) -> dict[Key, int]:
+def ensure_tenants(customers: Iterable[Customer], *, by_link: bool = False) -> dict[Key, int]:
     """Every customer's tenant id, by `Customer.key`. Adds tenants and brings addresses up to date.
 
-    It takes a few queries for each 500 tenants. The caller records the audit event.
+    It takes a few queries for each 500 tenants, and records each change of address.
     """
-    latest: dict[Key, Customer] = {}
-    for customer in customers:
-        known = latest.get(customer.key, customer)
-        latest[customer.key] = max(customer, known, key=lambda c: (bool(c.email), c.as_of))
+    latest = _latest(customers)
     ids: dict[Key, int] = {}
     for batch in _batches(list(latest)):
         tenants = _existing(batch)
@@ -84,10 +104,23 @@ def ensure_tenants(customers: Iterable[Customer]) -> dict[Key, int]:
             # A sign-in or another import may be adding the same ones.
             insert_rows(Tenant, [_new(latest[key]) for key in missing], on_conflict="DO NOTHING")
             tenants |= _existing(missing)
-        changed = [tenant for key, tenant in tenants.items() if _take_address(tenant, latest[key])]
-        insert_rows(Tenant, map(vars, changed), on_conflict=TAKE_ADDRESS)
+        dated = [(t, t.email) for key, t in tenants.items() if _is_news(latest[key], t)]
+        for tenant, _former in dated:
+            customer = latest[tenant.external_id, ""]
+            tenant.email, tenant.email_as_of = customer.email, customer.as_of
+        insert_rows(Tenant, (vars(tenant) for tenant, _former in dated), on_conflict=TAKE_ADDRESS)
+        changes = [(tenant, former) for tenant, former in dated if tenant.email != former]
+        addresses.tenants_changed(changes, by_link=by_link)
         ids |= {key: tenant.pk for key, tenant in tenants.items()}
     return ids
+
+
+def _latest(customers: Iterable[Customer]) -> dict[Key, Customer]:
+    latest: dict[Key, Customer] = {}
+    for customer in customers:
+        known = latest.get(customer.key, customer)
+        latest[customer.key] = max(customer, known, key=lambda c: (bool(c.email), c.as_of))
+    return latest
 
 
 def _batches(keys: list[Key]) -> Iterator[list[Key]]:
@@ -113,11 +146,9 @@ def _new(customer: Customer) -> dict[str, object]:
     }
 
 
-def _take_address(tenant: Tenant, customer: Customer) -> bool:
+def _is_news(customer: Customer, tenant: Tenant) -> bool:
     if not (customer.external_id and customer.email):
         return False
     if customer.as_of < (tenant.email_as_of or date.min):
         return False
-    before = tenant.email, tenant.email_as_of
-    tenant.email, tenant.email_as_of = customer.email, customer.as_of
-    return before != (tenant.email, tenant.email_as_of)
+    return (customer.email, customer.as_of) != (tenant.email, tenant.email_as_of)

@@ -17,7 +17,7 @@ from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 
 from assistant.audit.record import record
-from project.accounts.models import ApiToken, User, users_updated
+from project.accounts.models import ApiToken, Tenant, User, users_updated
 
 # A function, because the API learns who is asking only after the middleware has run.
 _find_actor: ContextVar[Callable[[], object]] = ContextVar("find_actor", default=lambda: None)
@@ -42,9 +42,17 @@ def actor_middleware(
     return middleware
 
 
-def _record(kind: str, subject: User | None = None, **details: Any) -> None:
+def current_actor() -> User | None:
     actor = _find_actor.get()()
-    record(kind, actor=actor if isinstance(actor, User) else None, subject=subject, **details)
+    return actor if isinstance(actor, User) else None
+
+
+def _record(kind: str, subject: User | None = None, **details: Any) -> None:
+    record(kind, actor=current_actor(), subject=subject, **details)
+
+
+def record_tenant(tenant: Tenant, **changes: dict[str, str]) -> None:
+    _record("tenant.changed", tenant=tenant.pk, customer_id=tenant.external_id, changes=changes)
 
 
 # Signing in

@@ -18,7 +18,7 @@ from django.utils.translation import gettext as _
 from assistant.audit.record import record
 from project import mail
 from project.accounts.events import acting
-from project.accounts.models import Invitation, Tenant, User
+from project.accounts.models import Invitation, Tenant, User, WayIn
 from project.errors import ConflictError, ForbiddenError, NotFoundError
 from project.signals import erasing_person
 from project.text import sha256
@@ -95,6 +95,7 @@ def accept(secret: str, user: User) -> None:
         raise _gone()
     user.email, user.tenant = invitation.email, invitation.tenant
     user.is_staff = user.is_superuser = invitation.is_admin
+    user.came_in_by(WayIn.MAIL)
     with acting(lambda: invitation.invited_by):
         user.save()
         user.groups.set(groups)

@@ -17,6 +17,9 @@ from django.utils.translation import gettext_lazy as _
 
 from project.localisation import site_today
 
+# Sent in the transaction that saves a tenant that exists. `before` is the row as it was.
+tenant_saved = Signal()
+
 
 class Tenant(models.Model):
     """One of the organisation's customer accounts: a person or a company."""
@@ -59,6 +62,13 @@ class Tenant(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @transaction.atomic
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        before = Tenant.objects.select_for_update(no_key=True).filter(pk=self.pk).first()
+        super().save(*args, **kwargs)
+        if before:
+            tenant_saved.send(sender=Tenant, before=before)
+
     def clean(self) -> None:
         self.email = self.email.lower()
         # An address that an admin types is newer than that of any order imported so far.
@@ -71,6 +81,13 @@ WATCHED = {
     *["username", "password", "email", "verified_email", "tenant_id"],
     *["is_active", "is_staff", "is_superuser"],
 }
+
+HAS_POWER = (
+    Q(is_staff=True)
+    | Q(is_superuser=True)
+    | Q(user_permissions__isnull=False)
+    | Q(groups__permissions__isnull=False)
+)
 
 # Sent in the transaction of a change. `before` has the watched values, by each account's id.
 users_updated = Signal()
@@ -100,6 +117,15 @@ class UserManager(auth.UserManager["User"]):
         return self.alias(address=Lower("email")).filter(address=email.lower()).order_by("pk")
 
 
+class WayIn(models.TextChoices):
+    """How an address got somebody into an account."""
+
+    LINK = "link"
+    CODE = "code"
+    # A password, chosen at a reset link or an invitation.
+    MAIL = "mail"
+
+
 class User(AbstractUser):
     tenant = models.ForeignKey(
         Tenant,
@@ -116,6 +142,14 @@ class User(AbstractUser):
     )
     # Made at its first sign-in, by a link or a code, rather than by an admin.
     added_itself = models.BooleanField(default=False, editable=False)
+    # Each `WayIn` used so far, which says what a correction of the address must undo.
+    ways_in = models.JSONField(default=list, editable=False)
+    # The tenant that they lost with their address. Proving it again gives this account back.
+    former_tenant = models.ForeignKey(
+        Tenant, on_delete=models.SET_NULL, null=True, editable=False, related_name="+"
+    )
+    # How often all of their sessions have been ended.
+    sign_outs = models.PositiveIntegerField(default=0, editable=False)
     # As of their last visit, for what is written to them while they are away.
     language = models.CharField(max_length=10, default="en", editable=False)
     chose_language = models.BooleanField(default=False, editable=False)
@@ -138,6 +172,13 @@ class User(AbstractUser):
     def save(self, *args: Any, **kwargs: Any) -> None:
         with UserQuerySet(User).filter(pk=self.pk).watching(kwargs.get("update_fields") or WATCHED):
             super().save(*args, **kwargs)
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        of_password: str = super()._get_session_auth_hash(secret)  # type: ignore[misc]
+        return f"{of_password}:{self.sign_outs}" if self.sign_outs else of_password
+
+    def came_in_by(self, way: WayIn) -> None:
+        self.ways_in = sorted({*self.ways_in, way})
 
     @cached_property
     def _roles(self) -> set[str]:

@@ -1,10 +1,12 @@
 """Recording second factors, and holding staff at the door until their session has shown one."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 from allauth.mfa import signals
 from allauth.mfa.models import Authenticator
+from allauth.mfa.webauthn.internal import auth as webauthn
 from django.conf import settings
 from django.db import transaction
 from django.dispatch import receiver
@@ -12,11 +14,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
+from fido2.server import Fido2Server, reject_cross_origin
 
 from assistant.audit.record import record
-from project.accounts.entrance.admission import HAS_POWER
-from project.accounts.models import User
+from project.accounts.models import HAS_POWER, User
 from project.accounts.requests import SignedInRequest
+
+# A passkey used in another site's frame does not count. allauth has no setting for this.
+webauthn.Fido2Server = partial(Fido2Server, verify_top_origin=reject_cross_origin)  # type: ignore[attr-defined, assignment]
 
 SHOWN_BY = "second_factor_shown_by"
 
@@ -65,7 +70,7 @@ def _turn_away(request: SignedInRequest, held: set[str]) -> HttpResponse:
 
 
 @transaction.atomic
-def remove_all(user: User, *, actor: User) -> None:
+def remove_all(user: User, *, actor: User | None) -> None:
     """For someone who has lost theirs."""
     for factor in Authenticator.objects.filter(user=user):
         remove(factor, actor=actor)

@@ -1,15 +1,33 @@
-"""Sessions hold names and addresses, and Django keeps them until it is told otherwise."""
+"""Ending sessions. They hold names and addresses, and Django keeps them until told otherwise."""
 
 from typing import Any
 
 from django.contrib.auth import SESSION_KEY
 from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
+from django.db.models import F
 from django.dispatch import receiver
 
-from project.accounts.models import User
+from project.accounts.models import User, users_updated
+from project.live import hub
+from project.live.stream import CLOSE
 from project.signals import erasing_person
 from project.text import scalars
+
+
+def end_all(user: User) -> None:
+    """End every session, live stream and token of theirs, in the caller's transaction."""
+    User.objects.filter(pk=user.pk).update(sign_outs=F("sign_outs") + 1)
+    user.tokens.all().delete()
+    hub.publish_on_commit(hub.user_topic(user.pk), CLOSE)
+
+
+@receiver(users_updated)
+def end_with_deactivation(before: dict[int, dict[str, Any]], **kwargs: Any) -> None:
+    """Or reactivating an account would bring them all back."""
+    were_active = [pk for pk, values in before.items() if values.get("is_active")]
+    for user in User.objects.filter(pk__in=were_active, is_active=False):
+        end_all(user)
 
 
 def forget_expired() -> None:

@@ -33,6 +33,8 @@ ACCOUNT_EMAIL_VERIFICATION = "none"
 # The reset form must not be a way to send mail to strangers.
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_FORMS = {"reset_password": "project.accounts.entrance.passwords.ResetPasswordForm"}
+# An account has one address, `User.email`. allauth's generator would copy it to a list of its own.
+ACCOUNT_PASSWORD_RESET_TOKEN_GENERATOR = "django.contrib.auth.tokens.PasswordResetTokenGenerator"  # noqa: S105
 ACCOUNT_RATE_LIMITS = {"ask_for_code": "20/m/ip"}
 PASSWORD_RESET_TIMEOUT = 3600
 SAYSO_LINK_SECRET: str = setting("SAYSO_LINK_SECRET", Annotated[str, Field(min_length=32)], "")

@@ -40,6 +40,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "project.accounts.sso.lapse.middleware",
     "project.accounts.events.actor_middleware",
     "project.localisation.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",

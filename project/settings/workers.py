@@ -1,5 +1,6 @@
 """The background work, and the broker that wakes it."""
 
+import ssl
 from typing import Any
 
 from pydantic import PositiveInt
@@ -22,6 +23,7 @@ SAYSO_PERIODIC = {
     "project.accounts.entrance.codes.send_due": 1,
     "project.accounts.entrance.codes.forget_old": 600,
     "project.accounts.sessions.forget_expired": 3600,
+    "project.accounts.sso.lapse.close_streams": 5,
     "assistant.retention.apply": 900,
 }
 if SAYSO_MCP_CONFIG:
@@ -32,20 +34,24 @@ if SAYSO_HELPDESK:
 
 REDIS_URL: str | None = url_setting("REDIS_URL", ["redis", "rediss"])
 REDIS_TIMEOUTS: dict[str, Any] = {"socket_connect_timeout": 1, "socket_timeout": 2}
-if REDIS_URL:
-    # Not in Redis, so that signing in, with its rate limits, outlasts an outage or a flush.
-    CACHES = {
-        "default": {
-            "BACKEND": "django.core.cache.backends.db.DatabaseCache",
-            "LOCATION": "shared_cache",
-            "OPTIONS": {"MAX_ENTRIES": 100_000},
-        }
+# Not in Redis, so that signing in, with its rate limits, outlasts an outage or a flush.
+_cache = "db.DatabaseCache" if REDIS_URL else "locmem.LocMemCache"
+CACHES = {
+    "default": {
+        "BACKEND": f"django.core.cache.backends.{_cache}",
+        "LOCATION": "shared_cache",
+        # A full cache forgets which accounts are locked.
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
     }
+}
 
 # How long a stopping worker waits for model calls. Those that it leaves are made again.
 SAYSO_DRAIN_SECONDS: float = setting("SAYSO_DRAIN_SECONDS", Seconds, 120 if REDIS_URL else 3)
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
+if CELERY_BROKER_URL.startswith("rediss:"):
+    # Celery would otherwise accept any certificate, unlike our other Redis clients.
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
 CELERY_BROKER_TRANSPORT_OPTIONS = (
     {**REDIS_TIMEOUTS, "socket_keepalive": True, "max_retries": 0, "ack_emulation": False}
     if REDIS_URL

@@ -1,5 +1,5 @@
 import pytest
-from django.contrib.auth.models import Group
+from django.contrib.auth.models import Group, Permission
 
 from assistant.audit.models import Event
 from assistant.models import ToolCall
@@ -10,6 +10,8 @@ from tests.support.model_server import call
 from tests.support.pages import words
 
 TOKENS = "/admin/accounts/apitoken/"
+USERS = "/admin/accounts/user/"
+FLAGS = ["is_active", "is_staff", "is_superuser"]
 CALLS = "/admin/assistant/toolcall/"
 
 
@@ -41,6 +43,51 @@ def test_an_administrator_adds_a_supervisor_in_one_step(staff):
     form = {"username": "new", "password1": password, "password2": password, "groups": group.pk}
     staff.post("/admin/accounts/user/add/", form)
     assert User.objects.get(username="new").is_supervisor
+
+
+def edit(staff, user, **changes):
+    form = {name: getattr(user, name) for name in ["username", "email", *FLAGS]}
+    form["groups"] = [group.pk for group in user.groups.all()]
+    return staff.post(f"{USERS}{user.pk}/change/", form | changes)
+
+
+def test_staff_share_an_address_with_nobody(staff, supervisor, supervisor2, customer, customer2):
+    shared, supervisors = supervisor.email.upper(), supervisor.groups.get().pk
+    new = {"username": "new", "usable_password": "false", "email": shared, "groups": supervisors}
+    assert "Staff cannot share" in words(staff.post(f"{USERS}add/", new))
+    for user in [supervisor2, customer]:
+        assert "Staff cannot share" in words(edit(staff, user, email=shared))
+    assert edit(staff, customer2, email=customer.email).status_code == 302
+    assert "Staff cannot share" in words(edit(staff, customer, groups=[supervisors]))
+
+
+def test_staff_who_already_share_one_can_be_deactivated_but_not_brought_back(
+    staff, supervisor, supervisor2
+):
+    supervisor2.email = supervisor.email
+    supervisor2.save()
+    assert edit(staff, supervisor2, is_active=False).status_code == 302
+    assert "Staff cannot share" in words(edit(staff, supervisor2, is_active=True))
+
+
+def test_the_only_admin_stays_one(staff, admin, customer):
+    auditors, own = Group.objects.get(name=roles.AUDITORS), admin.groups.create(name="IT")
+    audit = Permission.objects.get(codename="audit").pk
+    chosen = {"action": "delete_selected", "_selected_action": admin.pk, "post": "yes"}
+    for answer in [
+        *(edit(staff, admin, **{flag: False}) for flag in FLAGS),
+        edit(staff, admin, groups=[auditors.pk]),
+        edit(staff, admin, user_permissions=[audit]),
+        staff.post(f"/admin/auth/group/{own.pk}/change/", {"name": "IT", "permissions": audit}),
+        staff.post(f"{USERS}{admin.pk}/delete/", {"post": "yes"}),
+        staff.post(USERS, chosen),
+    ]:
+        assert "would leave no admin" in words(answer)
+
+    edit(staff, customer, is_staff=True, is_superuser=True)
+    both = chosen | {"_selected_action": [admin.pk, customer.pk]}
+    assert "would leave no admin" in words(staff.post(USERS, both))
+    assert edit(staff, admin, is_active=False).status_code == 302
 
 
 def test_a_token_is_listed_without_its_secret_and_can_only_be_revoked(staff, customer, admin):

@@ -156,6 +156,13 @@ def test_colleagues_share_a_tenant_but_not_an_account():
     assert (ann == bob, ann.tenant == bob.tenant) == (False, True)
 
 
+@pytest.mark.parametrize("sub", [0, "0", 0.0, -1, " Guest ", "null", "None", "undefined"])
+def test_an_id_that_every_guest_has_is_no_id(sub):
+    ann, bob = by_link(sub=sub), by_link(sub=sub, email="bob@example.com")
+    assert not set(tenants_of(ann)) & set(tenants_of(bob))
+    assert ann.tenant == imported(email=ANN)
+
+
 def test_one_address_under_two_ids_is_two_customers():
     assert not set(tenants_of(by_link())) & set(tenants_of(by_link(sub="8")))
 

@@ -1,5 +1,14 @@
+import json
+from hashlib import sha256
+
 import pytest
+from allauth.mfa.models import Authenticator
+from cryptography.hazmat.primitives.asymmetric import ec
+from django.core.cache import cache
 from django.test import Client
+from fido2 import webauthn
+from fido2.cose import ES256
+from fido2.utils import websafe_decode, websafe_encode
 
 from project.accounts.entrance import admission
 from tests.accounts.support import age, code_for, set_up_app, signed_in, who
@@ -56,6 +65,30 @@ def test_an_older_session_must_show_the_factor_and_cannot_add_its_own(required):
     assert older.get("/approvals/").status_code == 200
 
 
+@pytest.mark.parametrize("is_framed", [False, True])
+def test_a_passkey_in_another_sites_frame_is_refused(is_framed):
+    browser, add = signed_in("supervisor"), f"{SET_UP}webauthn/add/"
+    options = browser.get(add).context["js_data"]["creation_options"]["publicKey"]
+    key = ES256.from_cryptography_key(ec.generate_private_key(ec.SECP256R1()).public_key())
+    flag = webauthn.AuthenticatorData.FLAG
+    data = webauthn.AuthenticatorData.create(
+        sha256(b"testserver").digest(),
+        flag.UP | flag.UV | flag.AT,
+        0,
+        webauthn.AttestedCredentialData.create(bytes(16), b"key", key),
+    )
+    asked = webauthn.CollectedClientData.create(
+        "webauthn.create", websafe_decode(options["challenge"]), "https://testserver", is_framed
+    )
+    response = {
+        "clientDataJSON": websafe_encode(asked),
+        "attestationObject": websafe_encode(webauthn.AttestationObject.create("none", data, {})),
+    }
+    credential = {"id": "a2V5", "rawId": "a2V5", "type": "public-key", "response": response}
+    browser.post(add, {"name": "Mine", "credential": json.dumps(credential)})
+    assert Authenticator.objects.filter(type="webauthn").exists() != is_framed
+
+
 def test_changing_factors_takes_a_fresh_sign_in():
     browser = signed_in("supervisor")
     age(browser)
@@ -90,6 +123,13 @@ def test_five_wrong_passwords_lock_that_account_for_a_while_from_any_address(cli
     refused = client.post("/accounts/login/", {"login": "Supervisor", "password": PASSWORD})
     assert "Too many failed login attempts" in words(refused)
     assert who(signed_in("customer")) == "customer"
+
+
+def test_other_peoples_attempts_do_not_crowd_out_a_lock():
+    for _ in range(5):
+        signed_in("supervisor", "wrong")
+    cache.set_many({f"attempt:{n}": n for n in range(1000)})
+    assert who(signed_in("supervisor")) == ""
 
 
 def test_ten_failures_lock_an_address_whatever_the_account():

@@ -1,16 +1,22 @@
 import runpy
 import time
+from datetime import timedelta
 
 import pytest
+from asgiref.sync import async_to_sync, sync_to_async
 from django.test import Client
+from django.utils import timezone
 
 from project.accounts.entrance import admission
 from project.accounts.freshness import is_fresh
 from project.accounts.models import User
+from project.accounts.sso import lapse
 from project.accounts.tokens import create_token, find_token
+from project.live import hub
 from tests.accounts.support import NEW_PASSWORD, code_for, set_up_app, signed_in, who
-from tests.support.driving import recorded
+from tests.support.driving import recorded, request_for
 from tests.support.identity_provider import identity_provider
+from tests.support.model_server import call
 from tests.support.pages import words
 from tests.support.servers import free_port
 
@@ -109,6 +115,65 @@ def test_leaving_every_group_ends_roles_sessions_and_tokens(sso, client):
     token = create_token(dana(), actor=None)
     assert sso(browser=Client()).status_code == 403
     assert (dana().is_supervisor, who(client), find_token(token)) == (False, "", None)
+
+
+def last_signed_in(**ago):
+    User.objects.update(last_login=timezone.now() - timedelta(**ago))
+
+
+@pytest.mark.parametrize(("group", "stays"), [("leads", 0), ("risk", 0), ("it", 0), ("acme", 1)])
+def test_a_staff_session_lapses_after_twelve_hours(sso, client, group, stays):
+    sso(group)
+    with_password = signed_in("supervisor")
+    last_signed_in(hours=11, minutes=59)
+    assert who(client) == "dana"
+    last_signed_in(hours=12)
+    assert (who(client), who(with_password)) == ("dana" * stays, "supervisor")
+    if not stays:
+        assert client.get("/live/").status_code == 204
+
+
+def test_confirming_at_the_provider_puts_the_lapse_off(sso):
+    sso("leads")
+    last_signed_in(hours=11)
+    sso("leads", auth_time=int(time.time()))
+    assert timezone.now() - dana().last_login < timedelta(hours=1)
+
+
+def test_a_token_decides_only_until_the_lapse(sso, api, chat):
+    request = request_for(chat.propose(call("post_letter", to="ann")))
+    decision = {"decision": "approve", "digest": request.revision.digest}
+    path = f"/approvals/{request.pk}"
+    sso("leads")
+    last_signed_in(hours=12)
+    refused = api(dana(), "post", f"{path}/decisions", decision)
+    assert (refused.status_code, refused.json()["code"]) == (403, "fresh_sign_in_required")
+    assert api(dana(), "get", path).json()["votes"] == []
+    sso("leads", browser=Client())
+    assert api(dana(), "post", f"{path}/decisions", decision).status_code == 200
+
+
+def test_an_open_stream_is_closed_at_the_lapse(sso):
+    sso("leads")
+    topic = hub.user_topic(dana().pk)
+
+    @async_to_sync
+    async def heard():
+        with hub.subscribe([topic]) as inbox:
+            await sync_to_async(lapse.close_streams)()
+            return [inbox.get_nowait().event for _ in range(inbox.qsize())]
+
+    assert heard() == []
+    last_signed_in(hours=12)
+    assert heard() == ["close"]
+
+
+def test_unlinking_ends_sessions_and_tokens(sso, client):
+    sso("leads")
+    token = create_token(dana(), actor=None)
+    unlink = {"action": "unlink", "_selected_action": dana().pk}
+    signed_in("admin").post("/admin/accounts/user/", unlink)
+    assert (who(client), find_token(token)) == ("", None)
 
 
 def test_a_deactivated_account_stays_out(sso):

@@ -5,11 +5,11 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from project.accounts.models import ApiToken, Scope
+from project.accounts.models import ApiToken, Scope, User
 from project.accounts.tokens import create_token, find_token
 from project.api import api
 from project.errors import ScopeError
-from tests.accounts.support import age, signed_in
+from tests.accounts.support import age, signed_in, who
 from tests.support.driving import recorded
 from tests.support.pages import words
 
@@ -73,3 +73,34 @@ def test_the_command_prints_only_a_token_with_every_scope_unless_told_otherwise(
     assert token("--scope", "chat", "--scope", "mcp", "--days", "2") == ({"chat", "mcp"}, 2)
     with pytest.raises(CommandError, match="1 to 365"):
         token("--days", "0")
+
+
+def test_sending_the_form_again_makes_no_second_token():
+    browser, form = signed_in("customer"), {"name": "x", "scopes": ["chat"], "days": 7}
+    browser.post(NEW, form)
+    assert "already have a token with this name" in words(browser.post(NEW, form))
+    assert ApiToken.objects.count() == 1
+
+
+def test_reactivating_an_account_revives_no_token_or_session(customer):
+    browser, secret = signed_in("customer"), create_token(customer, actor=None)
+    for is_active in [False, True]:
+        User.objects.filter(pk=customer.pk).update(is_active=is_active)
+    assert (find_token(secret), who(browser)) == (None, "")
+    assert len(recorded("token.revoked")) == 1
+    assert who(signed_in("customer")) == "customer"
+
+
+def test_no_agent_gets_a_token_that_could_decide(client, supervisor, customer):
+    def list_tools(user, **terms):
+        headers = bearer(create_token(user, actor=None, **terms)) | {"Accept": "application/json"}
+        body = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+        return client.post("/mcp", body, "application/json", headers=headers)
+
+    refused = list_tools(supervisor)
+    assert refused.status_code == 403
+    assert refused.json()["detail"].endswith("sayso token supervisor --scope mcp")
+    assert "tools" in list_tools(supervisor, scopes=["mcp"]).json()["result"]
+    assert "tools" in list_tools(customer).json()["result"]
+    both = {"name": "x", "scopes": ["mcp", "decide"], "days": 7}
+    assert "cannot also decide" in words(signed_in("supervisor").post(NEW, both))

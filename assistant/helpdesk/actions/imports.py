@@ -17,6 +17,7 @@ from assistant.helpdesk.importing.saving import Saver
 from assistant.helpdesk.importing.values import Cell
 from assistant.helpdesk.models import Order
 from assistant.tools.tool import Json
+from project.accounts.events import acting
 from project.accounts.models import User
 from project.errors import ForbiddenError, InvalidError
 
@@ -52,7 +53,7 @@ def import_files(
     check_may_import(actor)
     batch = reading.read(files, date_order=date_order, progress=progress)
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files}
-    with transaction.atomic(durable=True):
+    with transaction.atomic(durable=True), acting(lambda: actor):
         outcome = Saver(batch, writes=True, progress=progress).run()
         record("records.imported", actor=actor, files=hashes, **asdict(outcome))
         before_commit(done := report(batch, outcome))
@@ -73,10 +74,11 @@ def put_order(given: dict[str, Cell], items: list[tuple[str, int]] | None, *, ac
     if stored:
         # Its date says whether the customer's address is the latest that we have.
         row.placed_on = row.placed_on or stored.placed_on
-    tally = Saver(Batch(orders={row.external_id: row}), writes=True, progress=unseen).run().orders
+    with acting(lambda: actor):
+        saver = Saver(Batch(orders={row.external_id: row}), writes=True, progress=unseen)
+        tally = saver.run().orders
     result = "added" if tally.added else "changed" if tally.changed else "unchanged"
-    # Naming the customer may have changed their address, even where the order is as it was.
-    if result != "unchanged" or row.customer_id:
+    if result != "unchanged":
         record("order.put", actor=actor, order=row.external_id, result=result, fields=sorted(names))
     return {"order_id": row.external_id, "result": result}
 

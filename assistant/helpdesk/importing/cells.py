@@ -11,10 +11,9 @@ from assistant.helpdesk.importing import values
 from assistant.helpdesk.importing.batch import UnreadableError
 from assistant.helpdesk.importing.columns import DATES, Column
 from assistant.helpdesk.importing.values import Cell
+from project.accounts.customers import BLANKS
 from project.text import storable
 
-# What people and programs write for "nothing".
-BLANKS = {"", "-", "--", "\u2013", "\u2014", "n/a", "null", "none", "nan", "\\n"}
 NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 FAILED_FORMULA = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|#+)")
 

@@ -12,6 +12,7 @@ from assistant.helpdesk import ids
 from assistant.helpdesk.importing import values
 from assistant.helpdesk.importing.batch import InvoiceRow, OrderRow, UnreadableError
 from assistant.helpdesk.importing.values import Cell
+from project.accounts.customers import own_id
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,7 @@ def record_id(text: str) -> str:
 
 
 def customer_id(text: str) -> str:
-    # Shops give every guest the same id, which must not make them one customer.
-    found = values.identifier(text)
-    return "" if found.lower() in ("0", "-1", "guest", "anonymous", "unknown") else found
+    return own_id(values.identifier(text))
 
 
 def status(text: str) -> str:

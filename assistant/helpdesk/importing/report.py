@@ -38,13 +38,19 @@ def report(batch: Batch, outcome: Outcome) -> Json:
         "%(count)s orders pass to another customer.",
         outcome.moved,
     )
+    readdressed = ngettext(
+        "%(count)s customer gets another email address, which decides who can sign in.",
+        "%(count)s customers get another email address, which decides who can sign in.",
+        outcome.readdressed,
+    )
+    counted = [(moved, outcome.moved), (readdressed, outcome.readdressed)]
     return {
         "sections": [
             {"title": title, **asdict(tally), "headings": headings, "rows": first}
             for title, tally, headings, rows in sections
             if (first := list(islice(rows, SHOWN_ROWS)))
         ],
-        "notes": [moved % {"count": outcome.moved}] * bool(outcome.moved)
+        "notes": [note % {"count": count} for note, count in counted if count]
         + batch.notes[:SHOWN_NOTES],
     }
 

@@ -44,6 +44,8 @@ class Outcome:
     articles: Tally = field(default_factory=Tally)
     # Orders that pass to another customer, who can then see and refund them.
     moved: int = 0
+    # Customers who get another address, and so another person who can sign in as them.
+    readdressed: int = 0
 
 
 class Saver:
@@ -54,10 +56,12 @@ class Saver:
         self.outcome = Outcome()
 
     def run(self) -> Outcome:
-        named = (_customer(row) for row in self.batch.orders.values() if _names_customer(row))
+        named = [_customer(row) for row in self.batch.orders.values() if _names_customer(row)]
+        readdressed = customers.find_readdressed(named)
+        self.outcome.readdressed = len(readdressed)
         tenants = (customers.ensure_tenants if self.writes else customers.find_tenants)(named)
         for orders in self._chunks(self.batch.orders):
-            self._orders(orders, tenants)
+            self._orders(orders, tenants, readdressed)
         for invoices in self._chunks(self.batch.invoices):
             self._invoices(invoices)
         self._articles()
@@ -71,7 +75,12 @@ class Saver:
             self.progress(_("Saving") if self.writes else _("Comparing"), start, len(keys))
             yield {key: rows[key] for key in keys[start : start + CHUNK]}
 
-    def _orders(self, rows: dict[str, OrderRow], tenants: dict[customers.Key, int]) -> None:
+    def _orders(
+        self,
+        rows: dict[str, OrderRow],
+        tenants: dict[customers.Key, int],
+        readdressed: set[Customer],
+    ) -> None:
         fields = (*ORDER_FIELDS, "tenant_id")
         stored = self._stored(Order, rows, fields)
         stored_lines = _lines([values["id"] for values in stored.values()])
@@ -79,10 +88,10 @@ class Saver:
         for key, row in rows.items():
             before = stored.get(key, {})
             after = before | row.values(ORDER_FIELDS)
-            if _names_customer(row):
-                after["tenant_id"] = tenants.get(_customer(row).key)
+            if customer := _customer(row) if _names_customer(row) else None:
+                after["tenant_id"] = tenants.get(customer.key)
             has_new_lines = "item" in row.given and row.lines != stored_lines[before.get("id")]
-            differs = after != before or has_new_lines
+            differs = after != before or has_new_lines or customer in readdressed
             self.outcome.orders.count(exists=bool(before), differs=differs)
             self.outcome.moved += bool(before) and after["tenant_id"] != before["tenant_id"]
             if differs and self.writes:

@@ -7,15 +7,9 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils.translation import gettext as _
 
-from project.accounts.models import Tenant, User
+from project.accounts.models import HAS_POWER, Tenant, User, WayIn
 from project.errors import ForbiddenError
 
-HAS_POWER = (
-    Q(is_staff=True)
-    | Q(is_superuser=True)
-    | Q(user_permissions__isnull=False)
-    | Q(groups__permissions__isnull=False)
-)
 # A link or a code would get round their second factor, or their provider.
 IS_GUARDED = Q(authenticator__isnull=False) | Q(socialaccount__isnull=False)
 BARRED = HAS_POWER | IS_GUARDED | Q(is_active=False)
@@ -45,21 +39,25 @@ def admit(email: str, tenant: Tenant | None = None, *, name: str = "") -> User:
 
     A link names the tenant. For a code, it is the one that has this address.
     """
+    way = WayIn.LINK if tenant else WayIn.CODE
     user = None if tenant else _made_by_admin(email)
     tenant = tenant or (user.tenant if user else _tenant_at(email))
-    if tenant is None or is_barred(email):
+    # Locked, so that two first sign-ins at once make one account, and a correction misses none.
+    tenant = tenant and Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
+    is_theirs = tenant and (user or way == WayIn.LINK or tenant.email == email)
+    if not is_theirs or is_barred(email):
         raise ForbiddenError(_("This account cannot sign in this way."))
-    # So that two first sign-ins at once make one account.
-    Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
     accounts = User.objects.at_address(email)
     user = (
         user
         or accounts.filter(tenant=tenant).first()
+        or accounts.filter(tenant=None, former_tenant=tenant).first()
         # A guest who now has an id keeps their conversations.
         or accounts.filter(tenant__external_id="", tenant__email=email).first()
         or _new(email, name)
     )
     user.tenant, user.verified_email = tenant, email
+    user.came_in_by(way)
     user.save()
     return user
 

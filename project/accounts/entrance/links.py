@@ -13,8 +13,9 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from assistant.audit.record import record
-from project.accounts.customers import Customer, ensure_tenants
+from project.accounts.customers import Customer, ensure_tenants, own_id
 from project.accounts.entrance import admission
+from project.accounts.events import acting
 from project.accounts.models import Tenant, UsedLink, User
 from project.errors import ConflictError, InvalidError
 from project.localisation import site_today
@@ -37,6 +38,11 @@ class Claims(BaseModel):
     jti: str = Field(min_length=1)
     iat: float
     exp: float
+
+    @field_validator("sub")
+    @classmethod
+    def _one_customer(cls, sub: str) -> str:
+        return own_id(sub)
 
     @field_validator("email")
     @classmethod
@@ -84,7 +90,9 @@ def redeem(token: str) -> User:
     if not UsedLink.objects.get_or_create(pk=sha256(claims.jti), defaults=expiry)[1]:
         raise _used()
     customer = Customer(claims.sub, claims.email, claims.name, as_of=site_today())
-    tenant = Tenant.objects.get(pk=ensure_tenants([customer])[customer.key])
+    # Not the doing of whoever was signed in at this browser.
+    with acting(lambda: None):
+        tenant = Tenant.objects.get(pk=ensure_tenants([customer], by_link=True)[customer.key])
     user = admission.admit(claims.email, tenant, name=claims.name)
     record("customer.admitted", actor=user, by="link", customer_id=claims.sub, email=claims.email)
     return user

@@ -7,9 +7,13 @@ from typing import Any
 
 from allauth.account import forms
 
+from project.accounts.models import User
+
 
 class ResetPasswordForm(forms.ResetPasswordForm):
     def clean_email(self) -> Any:
         email = super().clean_email()
-        self.users = [u for u in self.users if u.may_have_password]
+        # Not allauth's choice, which also goes by a list of addresses of its own.
+        accounts = User.objects.at_address(email).filter(is_active=True)
+        self.users = [user for user in accounts if user.may_have_password]
         return email

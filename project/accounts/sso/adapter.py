@@ -7,11 +7,13 @@ from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
 from allauth.socialaccount.providers.base.constants import AuthProcess
 from allauth.socialaccount.providers.base.provider import ProviderException
+from django.contrib.auth.models import update_last_login
 from django.dispatch import receiver
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from project.accounts import freshness
+from project.accounts.models import User
 from project.accounts.sso import admission
 from project.accounts.sso.views import refusal
 from project.errors import ForbiddenError
@@ -49,7 +51,9 @@ class SocialAccountAdapter(DefaultSocialAccountAdapter):
 def _confirm(request: HttpRequest, sociallogin: SocialLogin) -> None:
     if sociallogin.user != request.user:
         raise ForbiddenError(_("You signed in there as somebody else."))
-    admission.admit(sociallogin.account)
+    user = admission.admit(sociallogin.account)
+    # The provider has vouched for them anew, which puts off the lapse.
+    update_last_login(User, user)
     if not freshness.is_recent(_proved_at(sociallogin)):
         raise ForbiddenError(_("The provider did not say that you have just signed in again."))
     request.session[freshness.PROVIDER_PROOF] = _proved_at(sociallogin)

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from assistant.audit.record import record
+from project.accounts import sessions
 from project.accounts.customers import Customer, ensure_tenants
 from project.accounts.events import acting
 from project.accounts.models import User
@@ -67,6 +68,8 @@ def admit(account: SocialAccount) -> User:
 def unlink(user: User, *, actor: User) -> None:
     if SocialAccount.objects.filter(user=user).delete()[0]:
         record("user.sso_unlinked", actor=actor, subject=user)
+        # They rest on the provider's word, and would no longer lapse.
+        sessions.end_all(user)
 
 
 @transaction.atomic
@@ -142,7 +145,5 @@ def _apply(user: User, grant: Grant) -> None:
 
 @transaction.atomic
 def _shut_out(user: User) -> None:
-    # A new hash ends their sessions.
-    user.set_unusable_password()
     _apply(user, Grant())
-    user.tokens.all().delete()
+    sessions.end_all(user)

@@ -1,0 +1,84 @@
+"""What an admin may not save: staff who share an address, or a site with no admin."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.contrib.auth import forms as auth_forms
+from django.contrib.auth.models import Group, Permission
+from django.db import transaction
+from django.utils.translation import gettext_lazy as _
+
+from project.accounts.models import HAS_POWER, Tenant, User
+
+NO_ADMIN_LEFT = _("That would leave no admin. Make someone else an admin first.")
+ROLES = {"is_active", "is_staff", "is_superuser", "groups", "user_permissions"}
+
+
+@transaction.atomic
+def are_all_the_admins(users: Iterable[User]) -> bool:
+    # Locked, so that two admins cannot each count on the other.
+    flagged = User.objects.filter(is_active=True, is_staff=True, is_superuser=True).order_by("pk")
+    admins = {user for user in flagged.select_for_update(no_key=True) if not user.is_auditor}
+    return bool(admins) and admins <= set(users)
+
+
+def _makes_auditors(permissions: Iterable[Permission]) -> bool:
+    return any(p.natural_key() == ("audit", "accounts", "user") for p in permissions)
+
+
+class AccountForm(forms.ModelForm[User]):
+    # The tenant that goes by this account's former address, and so gets the new one too.
+    readdressed_tenant: Tenant | None = None
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        data, changed = self.cleaned_data, set(self.changed_data)
+        held = [*Permission.objects.filter(group__in=data.get("groups", []))]
+        held += data.get("user_permissions", [])
+        flags = [data.get("is_staff"), data.get("is_superuser")]
+        is_active = data.get("is_active", True)
+
+        is_admin = is_active and all(flags) and not _makes_auditors(held)
+        if self.instance.pk and not is_admin and are_all_the_admins([self.instance]):
+            self.add_error(None, NO_ADMIN_LEFT)
+        if is_active and data.get("email") and changed & {"email", *ROLES}:
+            self._check_sharing(data["email"], is_staff=bool(held) or any(flags))
+        if "email" in data and "email" in changed and "tenant" not in changed:
+            self._follow_with_tenant(data["email"].lower())
+        return data
+
+    def _check_sharing(self, email: str, *, is_staff: bool) -> None:
+        # With two accounts, one person could ask and approve.
+        others = User.objects.at_address(email).filter(is_active=True).exclude(pk=self.instance.pk)
+        if other := (others if is_staff else others.filter(HAS_POWER)).first():
+            message = _("The account “%(name)s” has this address. Staff cannot share one.")
+            self.add_error("email", message % {"name": other.username})
+
+    def _follow_with_tenant(self, email: str) -> None:
+        """Or the former address would get a code, and a new account with the same orders."""
+        tenant = Tenant.objects.filter(pk=self.instance.tenant_id or 0).exclude(email="").first()
+        if tenant and tenant.email == self.instance.email.lower():
+            tenant.email = email
+            try:
+                tenant.full_clean()
+            except forms.ValidationError as error:
+                self.add_error("email", forms.ValidationError(error.messages))
+            self.readdressed_tenant = tenant
+
+
+class AddAccountForm(AccountForm, auth_forms.AdminUserCreationForm[User]):
+    pass
+
+
+class ChangeAccountForm(AccountForm, auth_forms.UserChangeForm[User]):
+    pass
+
+
+class GroupForm(forms.ModelForm[Group]):
+    def clean_permissions(self) -> Any:
+        permissions = self.cleaned_data["permissions"]
+        members = self.instance.user_set.all() if self.instance.pk else []
+        if _makes_auditors(permissions) and are_all_the_admins(members):
+            raise forms.ValidationError(NO_ADMIN_LEFT)
+        return permissions
