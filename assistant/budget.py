@@ -7,6 +7,7 @@ one request, however many run at once.
 
 from collections.abc import Generator
 from contextlib import closing
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -67,24 +68,28 @@ class Meter:
     def __init__(self, user: User, model: str, request: Request) -> None:
         self.model = model
         self.provider = language_models.provider(model)
-        self.prompt_tokens = _tokens(_prompt_size(request))
-        self.written = 0
+        self.prompt_bytes = _prompt_size(request)
+        self.written_bytes = self.streamed_tokens = 0
         self.is_billed = False
         self.reported = Usage()
-        self.hold = _hold(user, model, Usage(self.prompt_tokens, self.provider.max_output_tokens))
+        # At worst, every byte is a token, and is written to the cache at a higher rate.
+        at_most = Usage(self.prompt_bytes, self.provider.max_output_tokens)
+        cached = replace(at_most, cache_write_tokens=self.prompt_bytes)
+        self.hold = _hold(user, *max(_amount(cost(model, use), use) for use in (at_most, cached)))
 
     def stream(self, request: Request) -> Generator[str | Reply, None, None]:
         release_connection()
         self.is_billed = True
         has_begun = False
         try:
-            with closing(self.provider.stream(request)) as events:
+            with closing(self.provider.stream(replace(request, on_output=self._count))) as events:
                 for event in events:
                     has_begun = True
                     if isinstance(event, Reply):
-                        self.reported, self.written = event.usage, _size(event.turn)
+                        self.reported = event.usage
+                        self.written_bytes = _size(replace(event.turn, items=""))
                     else:
-                        self.written += len(event)
+                        self.written_bytes += _bytes(event)
                     yield event
         except ProviderError as error:
             # A request that was turned away is free. One that we gave up on is not.
@@ -94,16 +99,23 @@ class Meter:
     def settle(self) -> dict[str, Any]:
         """Charge what it cost in place of what was held. Gives the figures for the record."""
         is_estimate = self.is_billed and self.reported == Usage()
-        usage = Usage(self.prompt_tokens, _tokens(self.written)) if is_estimate else self.reported
+        usage = self._estimate() if is_estimate else self.reported
         usd = cost(self.model, usage)
         if self.hold:
             _charge(self.hold, *_amount(usd, usage))
         counts = {name: n for name, n in vars(usage).items() if n or not name.startswith("cache")}
         return {"usd": usd, "estimated": is_estimate, **counts}
 
+    def _count(self, tokens: int) -> None:
+        self.streamed_tokens = tokens
 
-def _hold(user: User, model: str, at_most: Usage) -> Spend | None:
-    unit, amount = _amount(cost(model, at_most), at_most)
+    def _estimate(self) -> Usage:
+        # Going by size is cautious, and must not charge for more than the limit let through.
+        by_size = min(_tokens(self.written_bytes), self.provider.max_output_tokens)
+        return Usage(_tokens(self.prompt_bytes), max(by_size, self.streamed_tokens))
+
+
+def _hold(user: User, unit: str, amount: Decimal | int) -> Spend | None:
     if not amount:
         return None
     now, today = timezone.now(), site_today()
@@ -149,17 +161,24 @@ def _amount(usd: Decimal | None, usage: Usage) -> tuple[str, Decimal | int]:
     return ("tokens", usage.input_tokens + usage.output_tokens) if usd is None else ("usd", usd)
 
 
-def _tokens(characters: int) -> int:
-    return -(-characters // language_models.BYTES_PER_TOKEN)
+def _bytes(*texts: str) -> int:
+    return sum(len(text.encode(errors="replace")) for text in texts)
+
+
+def _tokens(size: int) -> int:
+    return -(-size // language_models.BYTES_PER_TOKEN)
 
 
 def _prompt_size(request: Request) -> int:
-    tools = sum(len(tool.description) + len(str(tool.parameters)) for tool in request.tools)
-    return len(request.system) + tools + sum(map(_size, request.turns))
+    tools = sum(_bytes(tool.description, str(tool.parameters)) for tool in request.tools)
+    fixed = _bytes(request.system, str(request.output_schema or ""))
+    return fixed + tools + sum(map(_size, request.turns))
 
 
 def _size(turn: Turn) -> int:
     if isinstance(turn, ResultsTurn):
-        return sum(len(result.content) for result in turn.results)
-    calls = turn.calls if isinstance(turn, ModelTurn) else ()
-    return len(turn.text) + sum(len(call.arguments) for call in calls)
+        return _bytes(*(result.content for result in turn.results))
+    if isinstance(turn, ModelTurn):
+        # Its items go back in its place, and hold its reasoning too.
+        return _bytes(turn.items) or _bytes(turn.text, *(call.arguments for call in turn.calls))
+    return _bytes(turn.text)

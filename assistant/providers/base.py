@@ -75,6 +75,8 @@ class Request:
     timeout: float = 120
     # Called whenever bytes arrive, even keep-alives that make no event. Raising ends the request.
     on_activity: Callable[[], None] = field(default=lambda: None, compare=False)
+    # Told about how many tokens have come so far, with reasoning and calls' arguments.
+    on_output: Callable[[int], None] = field(default=lambda tokens: None, compare=False)
 
 
 class Stop(StrEnum):
@@ -172,7 +174,8 @@ class Provider(ABC):
 
         The reply comes only after the stream's successful last event. Events without text
         yield "", so that the caller can check its deadline; closing the generator abandons
-        the request. A failed request is not retried here.
+        the request. A failed request is not retried here. A stream that passes
+        `max_output_tokens` is cut, and its reply is `TRUNCATED`.
         """
 
     def start(self, on_status: Callable[[Status], None]) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Generator, Iterable, Iterator
 
+import openai
 from pydantic_core import from_json
 
 from assistant.providers import errors
@@ -17,7 +18,7 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
-from assistant.providers.hosted import Json, Text, make_reply
+from assistant.providers.hosted import Events, Json, Text, make_reply
 from assistant.providers.openai_client import (
     OpenAIProvider,
     cache_key,
@@ -31,6 +32,10 @@ OPENAI_MODEL = re.compile(r"(ft:)?(gpt-\d|o\d)")
 # On this API, these take tools only with reasoning off, and some cannot turn it off.
 NO_TOOLS_WHILE_REASONING = re.compile(r"gpt-(5\.[46]|6)")
 ALWAYS_REASONS = re.compile(r"gpt-6.*-astra|gpt-6\.[1-9]-sol")
+REFUSES_THE_LIMIT = re.compile(
+    r"max_(completion_|new_)?tokens|output tokens|(in|for) the (completion|output)"
+)
+WANTS_THE_NEW_NAME = re.compile(r"use \W*max_completion_tokens", re.IGNORECASE)
 STOPS = {
     "length": Stop.TRUNCATED,
     "model_length": Stop.TRUNCATED,
@@ -62,12 +67,27 @@ class ChatCompletions(OpenAIProvider):
             body |= {"store": False, "max_completion_tokens": self.max_output_tokens}
             if request.cache_key:
                 body["prompt_cache_key"] = cache_key(request.cache_key)
+        else:
+            # Ollama ignores the newer name, and Mistral refuses it.
+            body["max_tokens"] = self.max_output_tokens
         if request.tools:
             body |= self._tool_options(request)
         if request.output_schema:
             schema = output_format(request.output_schema)
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         return body
+
+    def send(self, body: Json, request: Request) -> Events:
+        try:
+            return super().send(body, request)
+        except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+            if not REFUSES_THE_LIMIT.search(error.message):
+                raise
+            again = {name: value for name, value in body.items() if not name.startswith("max_")}
+            # Otherwise the server has room for less than the limit, and will stop by itself.
+            if WANTS_THE_NEW_NAME.search(error.message):
+                again["max_completion_tokens"] = self.max_output_tokens
+        return super().send(again, request)
 
     def _tool_options(self, request: Request) -> Json:
         choice = request.choice

@@ -4,7 +4,7 @@ import os
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,7 +12,7 @@ import httpx2
 from genai_prices.data_snapshot import get_snapshot
 from pydantic_core import to_json
 
-from assistant.providers import errors
+from assistant.providers import errors, output
 from assistant.providers.base import (
     Call,
     ModelTurn,
@@ -59,24 +59,32 @@ class HostedProvider(Provider):
         """Yield each event's text, and return the reply."""
 
     def stream(self, request: Request) -> Generator[str | Reply, None, None]:
+        shown: list[str] = []
         try:
-            reply = yield from self._exchange(request)
+            with closing(self._exchange(request)) as events:
+                for event in events:
+                    if isinstance(event, str):
+                        shown.append(event)
+                    yield event
+        except output.OverLimitError:
+            yield Reply(ModelTurn("".join(shown)), Stop.TRUNCATED)
         except ProviderError as error:
             detail = error.detail.replace(self._key, "[key]") if self._key else error.detail
             error.detail = MASKED_KEY.sub("[key]", detail[:LONGEST_DETAIL])
             # The SDK's exception may quote the key, so it stays out of tracebacks.
             raise error from None
-        yield reply
 
-    def _exchange(self, request: Request) -> Generator[str, None, Reply]:
+    def _exchange(self, request: Request) -> Generator[str | Reply, None, None]:
         body = self.body(request)
         try:
             with self.send(body, request) as events:
-                return (yield from self.read(events, request))
+                limited = output.within_limit(events, self.max_output_tokens, request.on_output)
+                reply = yield from self.read(limited, request)
         except (self.sdk_error, httpx2.HTTPError) as error:
             raise errors.from_exception(error) from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise errors.unusable(f"Malformed stream: {type(error).__name__}: {error}") from error
+        yield reply
 
 
 class _Watched(httpx2.SyncByteStream):

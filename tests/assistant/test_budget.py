@@ -12,12 +12,12 @@ from assistant import actions, budget, tasks
 from assistant.audit.models import Event
 from assistant.loop import generation
 from assistant.models import Spend
-from assistant.providers.base import Request, Usage, UserTurn
+from assistant.providers.base import ModelTurn, Request, Usage, UserTurn
 from project.environment import setting
 from project.errors import LimitError
 from project.settings.prices import ModelName, Prices
 from tests.support.driving import Chat, together
-from tests.support.model_server import fail, say
+from tests.support.model_server import call, fail, say
 from tests.support.servers import wait_for
 
 MODEL = "openai-chat:test-model"
@@ -156,6 +156,42 @@ def test_parallel_requests_spend_no_more_than_they_would_one_by_one(
     assert len(model.requests) == answered
     assert sorted(chat.notices for chat in chats) == [[]] * answered + [["limit"]] * (8 - answered)
     assert Spend.objects.get().usd == 2 * answered
+
+
+@pytest.fixture
+def small_limit(model, monkeypatch):
+    monkeypatch.setattr(generation.language_models.provider(MODEL), "max_output_tokens", 1000)
+
+
+def test_a_model_that_reasons_without_end_passes_the_budget_by_one_request_at_most(
+    small_limit, settings, customer, model
+):
+    settings.SAYSO_USER_DAILY_TOKENS = 10_000
+    endless = call("look_up", key="a").thinking("word " * 3000).using(100, 3000)
+    model.responder = lambda seen: endless.delayed(0.05)
+    chats = [Chat(customer, model) for _ in range(8)]
+    for chat in chats:
+        chat.send("Hi")
+    assert together(*[lambda chat=chat: advance(chat) for chat in chats]) == [None] * 8
+
+    made = requests_recorded()
+    assert {(r["stop"], r["output_tokens"], r["estimated"]) for r in made} == {
+        ("truncated", 1001, True)
+    }
+    assert 10_000 <= Spend.objects.get().tokens < 10_000 + made[0]["input_tokens"] + 1001
+    assert not any(chat.calls for chat in chats)
+
+
+def test_reasoning_before_a_stream_broke_is_charged(chat):
+    chat.ask("Hi", say("").thinking(" word" * 500).cut(), say("Fine."))
+    assert requests_recorded()[0]["output_tokens"] == 500
+
+
+@pytest.mark.parametrize("turn", [UserTurn("語" * 3000), ModelTurn("Hi", items="7" * 9000)])
+def test_a_request_holds_the_most_that_its_prompt_could_cost(settings, customer, model, turn):
+    rates = {"input": Decimal(100), "output": Decimal(0), "cache_write": Decimal(200)}
+    settings.SAYSO_PRICES = {MODEL: rates}
+    assert budget.Meter(customer, MODEL, Request("", [turn])).hold.usd == Decimal("1.8")
 
 
 def test_a_request_whose_worker_died_counts_in_full(priced, customer, model):

@@ -204,7 +204,7 @@ def test_claude_caches_the_prompt_and_the_conversation(api, connect):
 def test_a_compatible_server_gets_only_the_common_fields(api, connect):
     ask(connect(COMPATIBLE), cache_key="a")
     body = api.requests[0].body
-    assert body.keys() == {"model", "messages", "tools", "stream", "stream_options"}
+    assert body.keys() == {"model", "messages", "tools", "stream", "stream_options", "max_tokens"}
     assert "strict" not in body["tools"][0]["function"]
 
 

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing import Pipe
-from types import NoneType
 
 from assistant.providers.base import ProviderError, Reply, Request, Status
 
@@ -22,6 +21,10 @@ RUNTIME_DEFAULTS = {
     # Threads that wait by spinning for long starve each other when the cores are shared.
     "CANDLE_BARRIER_POOL_SPIN_LIMIT": "200",
 }
+
+
+def _ignore(*arguments: object) -> None:
+    pass
 
 
 class WorkerProcess:
@@ -43,8 +46,8 @@ class WorkerProcess:
             )
 
     def submit(self, number: int, request: Request) -> None:
-        # A callback cannot cross to another process, and the heartbeat makes this one needless.
-        self._send((number, replace(request, on_activity=NoneType)))
+        # A callback cannot cross to another process, and only hosted models call these.
+        self._send((number, replace(request, on_activity=_ignore, on_output=_ignore)))
 
     def cancel(self) -> None:
         self._send(None)

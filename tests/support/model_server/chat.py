@@ -139,7 +139,9 @@ class Chat(OpenAISeen):
         [choice] = answer["choices"]
         rest = dict(choice["message"])
         text, calls = rest.pop("content", None) or "", rest.pop("tool_calls", ())
-        content = [chunk(rest), *(chunk({"content": word}) for word in words(text))]
+        thought = words(rest.pop("reasoning_content")) if rest.get("reasoning_content") else ()
+        content = [chunk(rest), *(chunk({"reasoning_content": word}) for word in thought)]
+        content += [chunk({"content": word}) for word in words(text)]
         for index, call in enumerate(calls):
             function = call["function"]
             fragments = [call | {"function": function | {"arguments": ""}}]

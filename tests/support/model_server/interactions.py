@@ -103,6 +103,8 @@ class Interactions(Seen):
         steps = []
         if reply.thought is not None or reply.calls:
             steps.append({"type": "thought", "signature": self.signature})
+        if reply.thought:
+            steps[0]["summary"] = [{"type": "text", "text": reply.thought}]
         if reply.text:
             content = [{"type": "text", "text": reply.text}]
             steps.append({"type": "model_output", "content": content})
@@ -143,7 +145,8 @@ class Interactions(Seen):
         start = {key: step[key] for key in ("type", "id", "name") if key in step}
         deltas = [{"type": "text", "text": word} for word in words(text_of(step.get("content")))]
         if step["type"] == "thought":
-            deltas = [{"type": "thought_signature", "signature": step["signature"]}]
+            deltas = [{"type": "thought_summary", "content": s} for s in step.get("summary", ())]
+            deltas.append({"type": "thought_signature", "signature": step["signature"]})
         elif step["type"] == "function_call":
             start |= {"signature": "", "arguments": {}}
             pieces = halves(json_text(step["arguments"]))

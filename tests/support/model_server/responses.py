@@ -149,6 +149,10 @@ class Responses(OpenAISeen):
             yield {"type": "response.content_part.added", "part": part | {field: ""}, **place}
             for word in words(part[field]):
                 yield {"type": f"response.{part['type']}.delta", "delta": word, **place}
+        for part in item.get("summary", ()):
+            for word in words(part["text"]):
+                kind = "response.reasoning_summary_text.delta"
+                yield {"type": kind, "item_id": item["id"], "summary_index": 0, "delta": word}
         for half in halves(item.get("arguments", "")):
             kind = "response.function_call_arguments.delta"
             yield {"type": kind, "item_id": item["id"], "delta": half}
