@@ -5,7 +5,9 @@ RUN useradd --uid 10001 --create-home sayso && install -d -o sayso -m 700 /data
 
 WORKDIR /app
 COPY requirements.txt ./
-RUN pip install --no-cache-dir --requirement requirements.txt
+# The Gemini extra, at the versions that the tests run with.
+COPY requirements-dev.txt ./
+RUN pip install --no-cache-dir --requirement requirements.txt --constraint requirements-dev.txt google-genai
 
 COPY manage.py ./
 COPY approvals approvals

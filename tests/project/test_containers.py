@@ -3,9 +3,11 @@
 import os
 import shutil
 import subprocess
+import tomllib
 
 import httpx2
 import yaml
+from packaging.requirements import Requirement
 
 from tests.support.servers import program
 from tests.support.site import ROOT, Site
@@ -33,6 +35,15 @@ def test_the_files_that_the_image_copies_are_enough_to_serve_a_page(tmp_path, mo
             assert httpx2.get(site.url + path, timeout=60).status_code == 200
     finally:
         site.kill()
+
+
+def test_the_image_installs_the_gemini_extra_at_pinned_versions():
+    [install] = [words for words in INSTRUCTIONS if words[:3] == ["RUN", "pip", "install"]]
+    pins = (ROOT / install[install.index("--constraint") + 1]).read_text()
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for needed in map(Requirement, project["optional-dependencies"]["gemini"]):
+        assert needed.name in install
+        assert f"\n{needed.name}==" in pins
 
 
 def test_compose_accepts_its_file(tmp_path):
