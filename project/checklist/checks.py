@@ -1,6 +1,7 @@
 """Each check gives what is wrong and how to mend it, or nothing. None uses the network."""
 
 import os
+import re
 from dataclasses import dataclass
 from email.utils import parseaddr
 from urllib.parse import urlsplit
@@ -16,7 +17,7 @@ from assistant.templatetags.transcripts import in_words
 from project.accounts.models import User, supervisors
 from project.checklist import trials
 
-LOOPBACK = {"127.0.0.1", "::1"}
+THIS_MACHINE = re.compile(r"(.+\.)?localhost(\.localdomain)?\.?|127\.[\d.]+|0\.0\.0\.0|::1?")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ def checklist() -> list[Check]:
         Check(_("Approvers"), _approvers()),
         *([Check(_("Currency"), _currency())] if settings.SAYSO_HELPDESK else []),
         Check(_("Public URL"), _public_url()),
+        Check(_("Audit checkpoints"), _checkpoints()),
     ]
     if_wrong = [Check(_("Sample accounts"), _samples()), Check(_("Notifications"), _unsent())]
     return always + [check for check in if_wrong if check.problem]
@@ -81,7 +83,7 @@ def _currency() -> str:
 
 def _public_url() -> str:
     url = urlsplit(settings.SAYSO_PUBLIC_URL)
-    if not url.hostname or url.hostname.endswith("localhost") or url.hostname in LOOPBACK:
+    if not _is_elsewhere(url.hostname):
         return _(
             "Set SAYSO_PUBLIC_URL to the address that customers will use, "
             "such as https://help.example.com."
@@ -91,6 +93,21 @@ def _public_url() -> str:
     if url.path or url.query:
         return _("Sayso needs a host name of its own. Take the path off SAYSO_PUBLIC_URL.")
     return ""
+
+
+def _checkpoints() -> str:
+    mailbox = settings.SAYSO_CHECKPOINT_EMAIL.partition("@")[2]
+    webhook = urlsplit(settings.SAYSO_CHECKPOINT_WEBHOOK or "").hostname
+    if _is_elsewhere(mailbox) or _is_elsewhere(webhook):
+        return trials.problem("checkpoints")
+    return _(
+        "Set SAYSO_CHECKPOINT_EMAIL or SAYSO_CHECKPOINT_WEBHOOK to an address off this machine. "
+        "Only a copy kept elsewhere shows that the record was rewritten."
+    )
+
+
+def _is_elsewhere(host: str | None) -> bool:
+    return bool(host and not THIS_MACHINE.fullmatch(host.lower()))
 
 
 def _samples() -> str:

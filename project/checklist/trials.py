@@ -9,11 +9,17 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from assistant import language_models
+from assistant.audit import checkpoints
 from assistant.providers.base import ProviderError, ProviderSetupError, Request, UserTurn
 from project.models import Trial
 from project.text import storable
 
 MAIL_SETTINGS = ["HOST", "PORT", "HOST_USER", "HOST_PASSWORD", "USE_TLS", "USE_SSL"]
+TRIED = {
+    "model": ["SAYSO_MODEL"],
+    "mail": [f"EMAIL_{name}" for name in MAIL_SETTINGS],
+    "checkpoints": ["SAYSO_CHECKPOINT_EMAIL", "SAYSO_CHECKPOINT_WEBHOOK", "EMAIL_HOST"],
+}
 
 
 def is_hosted() -> bool:
@@ -25,6 +31,8 @@ def run() -> None:
         _keep("model", _try_model)
     if settings.SAYSO_SENDS_MAIL:
         _keep("mail", _try_mail)
+    if settings.SAYSO_CHECKPOINT_EMAIL or settings.SAYSO_CHECKPOINT_WEBHOOK:
+        _keep("checkpoints", _try_checkpoints)
 
 
 def problem(service: str) -> str:
@@ -40,8 +48,7 @@ def _keep(service: str, attempt: Callable[[], str]) -> None:
 
 
 def _fingerprint(service: str) -> str:
-    names = ["SAYSO_MODEL"] if service == "model" else [f"EMAIL_{name}" for name in MAIL_SETTINGS]
-    tried = [getattr(settings, name) for name in names]
+    tried = [getattr(settings, name) for name in TRIED[service]]
     return salted_hmac("trial", repr(tried), algorithm="sha256").hexdigest()
 
 
@@ -67,3 +74,15 @@ def _try_mail() -> str:
     except (OSError, UnicodeError) as error:
         message = _("The mail server was not reached. Check EMAIL_URL's scheme, host and port.")
         return f"{message} {error}"
+
+
+def _try_checkpoints() -> str:
+    try:
+        newest = checkpoints.make() or checkpoints.latest()
+    except checkpoints.WrongKeyError as error:
+        return error.message
+    if newest and checkpoints.send_copies(newest):
+        return ""
+    return _(
+        "A checkpoint did not arrive. Check SAYSO_CHECKPOINT_EMAIL and SAYSO_CHECKPOINT_WEBHOOK."
+    )

@@ -32,6 +32,7 @@ def site(tmp_path_factory, model_server, mail_server):
     (folder / ".env").write_text(
         f"SAYSO_PUBLIC_URL={site.url}\nSAYSO_CURRENCY=EUR\nSAYSO_EMAIL_FROM=help@shop.example\n"
         f"SAYSO_LINK_SECRET={SECRET}\nSAYSO_ADMIN_PASSWORD={PASSWORD}\n"
+        "SAYSO_CHECKPOINT_EMAIL=audit@shop.example\n"
         # Yellow, because it is the hardest colour to keep legible.
         "SAYSO_NAME=Oak & Ash\nSAYSO_LOGO=logo.svg\nSAYSO_COLOUR=#ffee00\n"
         "SAYSO_PRIVACY_URL=https://shop.example/privacy\nSAYSO_MAIL_DELAY_SECONDS=0.1\n"
@@ -39,7 +40,7 @@ def site(tmp_path_factory, model_server, mail_server):
     model_server.reset()
     model_server.script(say("OK"))
     printed = site.manage("setup", "--no-input").stdout
-    assert re.findall(r"ready  (\w+)", printed) == ["Model", "Mail", "Currency"]
+    assert re.findall(r"ready  (\w+)", printed) == ["Model", "Mail", "Currency", "Audit"]
     site.manage("import", "orders.csv")
     site.start("serve")
     yield site

@@ -35,6 +35,7 @@ def ready(people, settings, smtp, model, monkeypatch):
         User.objects.filter(pk=user.pk).update(email=f"{user.username}@shop.example")
     settings.SAYSO_PUBLIC_URL = "https://help.shop.example"
     settings.DEFAULT_FROM_EMAIL = "Shop <help@shop.example>"
+    settings.SAYSO_CHECKPOINT_EMAIL = "audit@shop.example"
     monkeypatch.setenv("SAYSO_CURRENCY", "USD")
     model.script(say("OK"))
     trials.run()
@@ -45,6 +46,7 @@ def test_with_nothing_set_it_makes_an_admin_and_says_how_to_mend_each(transactio
     output = setup()
     for mend in ["SAYSO_MODEL", "EMAIL_URL", "Supervisors", "SAYSO_CURRENCY", "SAYSO_PUBLIC_URL"]:
         assert mend in output
+    assert "SAYSO_CHECKPOINT_EMAIL" in output
     password = (settings.SAYSO_DATA_DIR / "admin-password").read_text()
     assert User.objects.get(is_superuser=True).check_password(password)
     assert password not in output
@@ -86,11 +88,22 @@ def test_at_a_terminal_it_asks_for_the_admin(tmp_path):
         os.close(keyboard)
 
 
-def test_it_asks_the_model_once_and_sends_no_mail(ready, model, smtp):
+def test_it_asks_the_model_once_and_mails_only_a_checkpoint(ready, model, smtp):
+    smtp.messages.clear()
     model.reset()
     model.script(say("OK"))
     assert "Every check passes" in setup("--strict")
-    assert (len(model.requests), smtp.messages) == (1, [])
+    assert len(model.requests) == 1
+    [sent] = smtp.messages
+    assert sent.recipients == ["audit@shop.example"]
+    assert "checkpoint" in sent["Subject"]
+
+
+def test_checkpoints_must_arrive_somewhere_else(ready, settings):
+    settings.SAYSO_CHECKPOINT_WEBHOOK = f"http://127.0.0.1:{free_port()}/"
+    assert "did not arrive" in setup()
+    settings.SAYSO_CHECKPOINT_EMAIL = ""
+    assert "off this machine" in problems()["Audit checkpoints"]
 
 
 def test_a_refused_key_and_a_silent_mail_server_are_named(ready, model, settings):
@@ -109,6 +122,9 @@ def test_a_refused_key_and_a_silent_mail_server_are_named(ready, model, settings
         ("SAYSO_PUBLIC_URL", "http://help.shop.example", "HTTPS"),
         ("SAYSO_PUBLIC_URL", "https://shop.example/help", "path"),
         ("DEFAULT_FROM_EMAIL", "Sayso <sayso@localhost>", "SAYSO_EMAIL_FROM"),
+        ("SAYSO_CHECKPOINT_EMAIL", "", "off this machine"),
+        ("SAYSO_CHECKPOINT_EMAIL", "root@localhost", "off this machine"),
+        ("SAYSO_CHECKPOINT_EMAIL", "other@shop.example", "Not tried yet"),
         ("SAYSO_MODEL", "openai-chat:another", "Not tried yet"),
     ],
 )
