@@ -1,18 +1,24 @@
-"""Refusing an oversized request. Django would store all of it before any view could object."""
+"""Refusing a body that is too large. Django would store all of it before any view could object."""
 
-import json
 import logging
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
+from io import BytesIO
 from typing import Any
 
 from asgiref.sync import sync_to_async
 from django.conf import settings
 from django.contrib import auth
+from django.core.handlers.asgi import ASGIRequest
 from django.db import connections
-from django.http import HttpRequest, parse_cookie
-from django.urls import reverse
-from django.utils.translation import gettext as _
+from django.http import HttpRequest, HttpResponse
+from django.urls import Resolver404, ResolverMatch, resolve
+from django.utils import translation
 
+from project import failures
+from project.accounts.models import User
+from project.database import OUTAGE
 from project.live.stream import Application, Receive, Scope, Send
 
 logger = logging.getLogger(__name__)
@@ -23,11 +29,6 @@ def with_body_limit(application: Application) -> Application:
         headers = dict(scope["headers"])
         declared = int(headers.get(b"content-length", 0))
         limit = settings.SAYSO_MAX_BODY_BYTES
-        may_be_large = declared > limit or b"transfer-encoding" in headers
-        if may_be_large and scope["path"].startswith(reverse("admin:index")):
-            is_staff = sync_to_async(_is_staff, thread_sensitive=False)
-            if await is_staff(headers.get(b"cookie", b"").decode("latin-1")):
-                limit = settings.SAYSO_MAX_UPLOAD_BYTES
         received = 0
 
         async def receive_within_limit() -> Any:
@@ -37,28 +38,57 @@ def with_body_limit(application: Application) -> Application:
             # Django then drops what it has, and answers nothing.
             return message if received <= limit else {"type": "http.disconnect"}
 
-        if declared <= limit:
-            await application(scope, receive_within_limit, send)
-        if max(declared, received) > limit:
-            await _refuse(send, limit)
+        try:
+            if declared > limit or b"transfer-encoding" in headers:
+                limit = await sync_to_async(_limit, thread_sensitive=False)(_head(scope))
+            if declared <= limit:
+                await application(scope, receive_within_limit, send)
+        except (OSError, *OUTAGE):
+            # Such as having no room for the body, which comes before Django handles any error.
+            logger.exception("A request's body could not be taken in.")
+            await _answer(scope, send, failures.server_error)
+        else:
+            if max(declared, received) > limit:
+                await _answer(scope, send, partial(failures.too_many_bytes, most=limit))
 
     return limited
 
 
-def _is_staff(cookies: str) -> bool:
-    request = HttpRequest()
-    key = parse_cookie(cookies).get(settings.SESSION_COOKIE_NAME)
+def _limit(request: HttpRequest) -> int:
+    usual: int = settings.SAYSO_MAX_BODY_BYTES
+    try:
+        route = resolve(request.path_info)
+    except Resolver404:
+        return usual
+    if route.url_name == "put_order":
+        return int(settings.SAYSO_MAX_ORDER_BYTES)
+    return max(usual, settings.SAYSO_MAX_UPLOAD_BYTES) if _may_upload(request, route) else usual
+
+
+def _may_upload(request: HttpRequest, route: ResolverMatch) -> bool:
+    is_import = route.view_name == "helpdesk:import"
+    if not is_import and route.app_name != "admin":
+        return False
+    key = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
     try:
-        return auth.get_user(request).is_staff
+        user = auth.get_user(request)
+        if not isinstance(user, User):
+            return False
+        return user.may("helpdesk.import_records") if is_import else user.is_staff
     finally:
         connections.close_all()
 
 
-async def _refuse(send: Send, limit: int) -> None:
-    logger.info("A request of over %d bytes was refused.", limit)
-    detail = _("That is too large: a request may have %(most)s bytes.") % {"most": limit}
-    body = json.dumps({"code": "too_large", "detail": detail}).encode()
-    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-    await send({"type": "http.response.start", "status": 413, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
+def _head(scope: Scope) -> HttpRequest:
+    return ASGIRequest(scope, BytesIO())
+
+
+async def _answer(scope: Scope, send: Send, view: Callable[[HttpRequest], HttpResponse]) -> None:
+    request = _head(scope)
+    with translation.override(translation.get_language_from_request(request)):
+        response = view(request)
+    response["Content-Length"] = len(response.content)
+    headers = [(name.encode(), value.encode()) for name, value in response.items()]
+    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
+    await send({"type": "http.response.body", "body": response.content})

@@ -20,7 +20,7 @@ from approvals.models import ApprovalRequest, WritePause
 from assistant.audit.models import Payload
 from assistant.models import Conversation, Spend, ToolCall
 from assistant.models.calls import State
-from project import broker, pools
+from project import broker, disk, pools
 from project.localisation import site_today
 
 RECENT = timedelta(minutes=5)
@@ -42,6 +42,7 @@ class SiteCollector(Collector):
         yield from _work()
         yield from _models()
         yield from _spend()
+        yield Gauge("sayso_disk_full", "Whether the database has no room.", disk.is_full())
         if settings.REDIS_URL:
             yield Gauge("sayso_redis_up", "Whether Redis answers this process.", broker.is_up())
 

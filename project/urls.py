@@ -6,7 +6,7 @@ from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
 from assistant.mcp import views as mcp
-from project import branding, metrics, views
+from project import branding, failures, metrics, views
 from project.api import api
 from project.checklist.views import check_again
 from project.live import stream
@@ -14,6 +14,9 @@ from project.live import stream
 # Django's own form would skip the second factor and the rate limits.
 _to_admin = RedirectView.as_view(pattern_name="admin:index")
 admin.site.login = secure_admin_login(_to_admin)  # type: ignore[method-assign, no-untyped-call]
+
+handler400 = failures.bad_request
+handler500 = failures.server_error
 
 urlpatterns = [
     path("", include("assistant.urls")),

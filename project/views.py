@@ -3,7 +3,7 @@ from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 
-from project import broker
+from project import broker, disk, failures
 
 
 def health(request: HttpRequest) -> HttpResponse:
@@ -16,6 +16,9 @@ def readiness(request: HttpRequest) -> HttpResponse:
     parts = {"database": _database_answers()}
     if settings.REDIS_URL:
         parts["redis"] = broker.is_up()
+    # A full disk may be why SQLite does not answer. PostgreSQL cannot be asked unless it does.
+    if (parts["database"] or connection.vendor == "sqlite") and disk.is_full():
+        return JsonResponse({**parts, "disk": False, "detail": failures.DISK_FULL}, status=503)
     return JsonResponse(parts, status=200 if parts["database"] else 503)
 
 

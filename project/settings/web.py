@@ -33,6 +33,7 @@ if SAYSO_HELPDESK:
     INSTALLED_APPS.append("assistant.helpdesk")
 
 MIDDLEWARE = [
+    "project.failures.middleware",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",

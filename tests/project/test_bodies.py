@@ -6,6 +6,7 @@ import socket
 import httpx2
 import pytest
 
+from assistant.helpdesk.importing.columns import MAX_ITEMS
 from tests.support.deployment import sign_in
 from tests.support.site import Site
 
@@ -59,16 +60,40 @@ def test_the_longest_message_fits_however_it_is_escaped(site):
         ("admin", "/admin/", 2 * MIB, False),
         ("admin", "/admin/", UPLOAD_LIMIT, True),
         ("admin", "/accounts/logout/", 2 * MIB, True),
+        ("admin", "/helpdesk/import/", 2 * MIB, False),
+        ("admin", "/helpdesk/import/", UPLOAD_LIMIT, True),
+        ("supervisor", "/helpdesk/import/", 2 * MIB, True),
+        (None, "/helpdesk/import/", 2 * MIB, True),
         ("customer", "/admin/", 2 * MIB, True),
         (None, "/admin/", 2 * MIB, True),
     ],
 )
-def test_only_signed_in_staff_may_upload_more_and_only_to_the_admin(
+def test_more_may_be_sent_only_to_the_admin_or_the_import_by_those_who_may_use_it(
     site, username, path, size, is_refused
 ):
     with httpx2.Client(base_url=site.url, timeout=60) as browser:
         if username:
             assert sign_in(browser, username).status_code == 302
         form = {"csrfmiddlewaretoken": browser.cookies.get("csrftoken", "")}
-        response = browser.post(path, data=form, files={"file": b"x" * size})
+        files = {"chosen": ("orders.csv", b"x" * size)}
+        response = browser.post(path, data=form, files=files, follow_redirects=True)
     assert response.status_code == (413 if is_refused else 200)
+    assert ("<p>That is too large" in response.text) == is_refused
+
+
+@pytest.mark.parametrize(("count", "status"), [(100, 302), (101, 413)])
+def test_an_upload_may_have_as_many_files_as_the_page_says(site, count, status):
+    with httpx2.Client(base_url=site.url, timeout=60) as browser:
+        sign_in(browser, "admin")
+        form = {"csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        files = [("chosen", (f"{n}.md", b"# Title")) for n in range(count)]
+        response = browser.post("/helpdesk/import/", data=form, files=files)
+    assert response.status_code == status
+    assert ("100 files" in response.text) == (status == 413)
+
+
+def test_the_largest_order_fits_however_it_is_escaped(site):
+    order = {"customer_id": "C-1", "status": "paid", "placed_on": "2025-01-02", "total": 1}
+    order["items"] = [{"item": "\N{GRINNING FACE}" * 200}] * MAX_ITEMS
+    response = site.api("admin").put("/orders/BIG-1", content=json.dumps(order))
+    assert response.json() == {"order_id": "BIG-1", "result": "added"}

@@ -8,6 +8,7 @@ import threading
 import httpx2
 import pytest
 
+from assistant.helpdesk.importing.batch import MAX_BYTES
 from tests.support.deployment import ask, events, sign_in
 from tests.support.model_server import say
 from tests.support.servers import free_port, is_listening, program, wait_for
@@ -99,3 +100,20 @@ def test_failed_sign_ins_count_against_the_clients_own_address(site):
     with browser(site, "127.0.0.2") as guesser, browser(site, "127.0.0.3") as neighbour:
         assert any(is_turned_away(guesser, attempt) for attempt in range(40))
         assert sign_in(neighbour, "customer2").status_code == 302
+
+
+def test_an_import_of_the_stated_size_gets_through(site):
+    with browser(site) as client:
+        sign_in(client, "admin")
+        form = {"csrfmiddlewaretoken": client.cookies["csrftoken"]}
+        files = {"chosen": ("large.md", b"x" * MAX_BYTES)}
+        assert client.post("/helpdesk/import/", data=form, files=files).status_code == 302
+
+
+def test_the_apis_errors_are_json_even_with_sayso_stopped(site):
+    with browser(site) as client:
+        response = client.post("/api/v1/conversations", content=b"x" * 5 * 2**20)
+        assert (response.status_code, response.json()["code"]) == (413, "too_large")
+        site.kill()
+        response = client.post("/api/v1/conversations", json={})
+        assert (response.status_code, response.json()["code"]) == (503, "unavailable")
