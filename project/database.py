@@ -1,4 +1,6 @@
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 from django.core.management import CommandError, call_command
@@ -12,6 +14,8 @@ from django.db import (
 )
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Exists, Model
+
+from project import disk
 
 # What a restart, a failover, a deadlock or a session's timeout raises. Trying again may work.
 OUTAGE = (OperationalError, InterfaceError, InternalError)
@@ -28,6 +32,20 @@ class ExistsByRow(Exists):
 
 def prepare_database(*, migrate: bool) -> None:
     """A lone process may migrate. Several would race, so there it is a step of the deploy."""
+    try:
+        _bring_up_to_date(migrate=migrate)
+    except OperationalError as error:
+        if disk.was_full(error):
+            raise CommandError("The database's disk is full. Make room, and try again.") from None
+        raise
+    if connection.vendor == "sqlite":
+        # It holds sessions and conversations, and its folder may be one that anyone can read.
+        with suppress(OSError):
+            file = Path(connection.settings_dict["NAME"])
+            file.chmod(file.stat().st_mode & ~0o007)
+
+
+def _bring_up_to_date(*, migrate: bool) -> None:
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         if not migrate:

@@ -1,6 +1,7 @@
 """The web server behind `serve` and `demo`."""
 
 import asyncio
+import resource
 import signal
 import socket
 from contextlib import suppress
@@ -13,6 +14,8 @@ from django.core.management import CommandError
 from project.live import hub, stream
 from project.startup import calm_the_collector
 from project.workers import Workers
+
+OPEN_FILES = 65_536
 
 
 class Server(uvicorn.Server):
@@ -50,6 +53,7 @@ def serve(listener: socket.socket, *, with_workers: bool) -> None:
     )
     config.load()
     calm_the_collector()
+    _allow_more_sockets()
     run = partial(Server(config).run, sockets=[listener])
     if with_workers:
         Workers().run_during(run)
@@ -57,3 +61,9 @@ def serve(listener: socket.socket, *, with_workers: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         run()
+
+
+def _allow_more_sockets() -> None:
+    """Each open page holds one, and the usual limit is 1,024."""
+    now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(now, min(most, OPEN_FILES)), most))

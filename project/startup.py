@@ -1,18 +1,44 @@
 """What must be true before Sayso takes its first message."""
 
 import gc
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.conf import settings
+from django.core.management import CommandError
 from django.db import connection
 from django.template import TemplateDoesNotExist
 from django.template.loader import get_template
+from filelock import FileLock, Timeout
 
 from assistant import language_models
+from assistant.audit import checkpoints
 from assistant.providers.base import ProviderSetupError
 from assistant.tools import registry
 from assistant.tools.mcp import config as mcp
 from project.accounts import encryption
 from project.environment import refuse
+
+
+@contextmanager
+def alone_in_the_data_folder() -> Iterator[None]:
+    """Without Redis, two servers would miss each other's live updates."""
+    # The system lets go of it however the process ends.
+    lock = FileLock(settings.SAYSO_DATA_DIR / "serve.lock", blocking=False)
+    try:
+        if not settings.REDIS_URL:
+            lock.acquire()
+    except Timeout:
+        raise CommandError(
+            f"Sayso is already running on {settings.SAYSO_DATA_DIR}. "
+            "Stop it first, or set another SAYSO_DATA_DIR."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def check_settings() -> None:
@@ -65,6 +91,23 @@ def check_secret_key() -> None:
         refuse(
             "SAYSO_SECRET_KEY",
             "Second factors were stored under another key. Put it back, or run `rekey`.",
+        )
+
+
+def check_not_restored() -> None:
+    """A database that has gone back in time would do again what was done since."""
+    copies = checkpoints.copies_path()
+    try:
+        with copies.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 4096))
+            signed = json.loads(file.readlines()[-1])["position"]
+    except (FileNotFoundError, LookupError, ValueError):
+        return
+    # One with no checkpoint at all is new.
+    if (last := checkpoints.latest()) and last.position < signed:
+        raise CommandError(
+            f"The database is older than {copies}. If you restored it, run `after_restore`, or "
+            "rename that file if another machine ran it. If not, run `audit verify`."
         )
 
 

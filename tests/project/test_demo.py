@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from tests.support.model_server import call, say
-from tests.support.servers import wait_for
+from tests.support.servers import free_port, wait_for
 from tests.support.site import Site
 
 
@@ -49,3 +49,17 @@ def test_two_writes_in_one_step_survive_a_restart_between_their_decisions(site, 
     assert [item[0] for item in model.requests[1].history[-2:]] == ["result", "result"]
     assert len(model.requests) == 2
     assert "Traceback" not in site.log.read_text()
+
+
+def test_a_second_server_on_one_data_folder_is_refused_until_the_first_is_gone(tmp_path, model):
+    with Site(tmp_path, **model.env) as site:
+        for command in ["serve", "demo"]:
+            second = site.spawn(command, "--port", str(free_port()))
+            try:
+                assert second.wait(60) == 1
+            finally:
+                second.kill()
+            assert "already running on" in site.log.read_text().splitlines()[-1]
+        assert "Traceback" not in site.log.read_text()
+        site.kill()
+        site.start("serve")

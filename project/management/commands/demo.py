@@ -15,6 +15,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=int, default=8000)
 
+    @startup.alone_in_the_data_folder()
     def handle(self, *args: Any, port: int, **options: Any) -> None:
         startup.check_settings()
         listener = server.listen("127.0.0.1", port)
@@ -22,6 +23,7 @@ class Command(BaseCommand):
         settings.SAYSO_PUBLIC_URL = settings.SAYSO_PUBLIC_URL or own_address
         prepare_database(migrate=True)
         startup.check_secret_key()
+        startup.check_not_restored()
         password = settings.SAYSO_DEMO_PASSWORD or stored_secret(
             settings.SAYSO_DATA_DIR / "demo-password", size=9
         )

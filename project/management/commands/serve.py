@@ -15,10 +15,12 @@ class Command(BaseCommand):
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
 
+    @startup.alone_in_the_data_folder()
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         startup.check_settings()
         prepare_database(migrate=not settings.REDIS_URL)
         startup.check_secret_key()
+        startup.check_not_restored()
         connection.close()
         listener = server.listen(host, port)
         self.stdout.write(f"Sayso is serving on {host}, port {listener.getsockname()[1]}.")

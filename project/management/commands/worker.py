@@ -19,6 +19,7 @@ class Command(BaseCommand):
             refuse("REDIS_URL", "A worker needs it. Without it, `serve` does the work itself.")
         startup.check_settings()
         prepare_database(migrate=False)
+        startup.check_not_restored()
         connection.close()
         workers = Workers()
         startup.calm_the_collector()
