@@ -55,4 +55,5 @@ class CallAdmin(ReadOnly[ToolCall]):
 
 
 def _masked(value: object, call: ToolCall) -> str:
-    return format_html("<pre>{}</pre>", reveal(readable(mask(value, call.sensitive))))
+    masked = mask(value, call.sensitive, call.sensitive_fields)
+    return format_html("<pre>{}</pre>", reveal(readable(masked)))

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from approvals.models import ApprovalRequest, Condition, Rule
 from approvals.rules import checks
+from assistant.audit.masking import MASK
 from assistant.audit.record import record
 from assistant.tools.tool import Json
 from project.accounts.models import User
@@ -95,13 +96,12 @@ def _review_pending(tools: set[str]) -> None:
 
 
 def _record(kind: str, rule: Rule, actor: User, *, old: Json | None, new: Json | None) -> None:
-    versions = [version for version in (old, new) if version]
-    sensitive = [
-        value
-        for version in versions
-        if (tool := checks.write_tools().get(version["tool"]))
-        for field, _operator, value in version["conditions"]
-        if field.removeprefix("arguments.") in tool.sensitive
-    ]
+    sensitive = []
+    for version in filter(None, [old, new]):
+        tool = checks.write_tools().get(version["tool"])
+        for condition in version["conditions"]:
+            if tool and condition[0].removeprefix("arguments.") in tool.sensitive:
+                sensitive.append(condition[2])
+                condition[2] = MASK
     details: Json = {"rule": rule.name, "rule_id": rule.pk, "old": old, "new": new}
     record(kind, actor=actor, tool=rule.tool, sensitive=sensitive, **details)

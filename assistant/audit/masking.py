@@ -1,10 +1,15 @@
 """Keeping secrets out of the record, the logs and notifications."""
 
+import json
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from decimal import Decimal
 from functools import cache
 from typing import Any
+from urllib.parse import quote, quote_plus
+
+from project.text import scalars
 
 MASK = "[masked]"
 
@@ -36,32 +41,112 @@ _SHAPES = {
 }
 SHAPES = [(word, re.compile(shape)) for shape, words in _SHAPES.items() for word in words.split()]
 
+# Like a single character, these say nothing of a sensitive field when they turn up elsewhere.
+COMMONPLACE = {"true", "false", "null", "none", "yes", "no"}
+# A shorter value turns up by chance inside other words and numbers.
+DISTINCTIVE_LENGTH = 4
 
-def mask(value: Any, sensitive: Collection[str] = ()) -> Any:
-    """A copy of a JSON value with secrets, and the `sensitive` texts, masked at any depth."""
-    if isinstance(value, str):
-        return mask_text(value, sensitive)
-    if isinstance(value, dict):
+
+class Masker:
+    """Masks secrets, the `sensitive` values where they recur, and the `fields` that hold one."""
+
+    def __init__(self, sensitive: Collection[str] = (), fields: Collection[str] = ()) -> None:
+        self.sensitive, self.fields = set(sensitive), fields
+        self.echoes = [
+            _echo(_folded(spelling))
+            for value in self.sensitive
+            for spelling in _spellings(value)
+            if len(value) > 1 and value.lower() not in COMMONPLACE
+        ]
+
+    def json(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return self._keys(self.values(value))
+        if isinstance(value, list | tuple):
+            return [self.json(item) for item in value]
+        is_echo = _is_number(value) and any(echo.search(str(value)) for echo in self.echoes)
+        return MASK if is_echo else value
+
+    def values(self, fields: dict[Any, Any]) -> dict[str, Any]:
+        """With the names as they are."""
         return {
-            str(key): MASK if _is_secret_field(str(key), item) else mask(item, sensitive)
-            for key, item in value.items()
+            str(name): MASK if self._is_hidden(str(name), value) else self.json(value)
+            for name, value in fields.items()
         }
-    if isinstance(value, list | tuple):
-        return [mask(item, sensitive) for item in value]
-    return MASK if sensitive and str(value) in sensitive else value
+
+    def text(self, text: str) -> str:
+        # All are found before any is replaced, or masking one could disguise another.
+        folded = _folded(text)
+        spans = [found.span() for echo in self.echoes for found in echo.finditer(folded)]
+        parts, done = [], 0
+        for start, end in sorted([*spans, *_secrets_in(text, folded)]):
+            if start >= done:
+                parts += [text[done:start], MASK]
+            done = max(done, end)
+        return "".join([*parts, text[done:]])
+
+    def _keys(self, fields: dict[str, Any]) -> dict[str, Any]:
+        masked: dict[str, Any] = {}
+        for name, value in fields.items():
+            # "to" and "id" are names of fields, whatever else they may be.
+            key = self.text(name) if len(name) > 2 or name.isdigit() else name
+            masked[f"{key} {len(masked) + 1}" if key in masked else key] = value
+        return masked
+
+    def _is_hidden(self, name: str, value: Any) -> bool:
+        if name in self.fields and not self.sensitive.isdisjoint(scalars(value)):
+            return True
+        # A number called "token" is a count or an id.
+        could_be_secret = isinstance(value, str) or (_is_number(value) and name.lower() != "token")
+        return could_be_secret and value != "" and SECRET_FIELD.search(name) is not None
 
 
-def mask_text(text: str, sensitive: Collection[str] = ()) -> str:
-    for known in sorted([*sensitive, *_own_secrets()], key=len, reverse=True):
-        text = text.replace(known, MASK)
-    lowered = text.lower()
-    for shape in dict.fromkeys(shape for word, shape in SHAPES if word in lowered):
-        text = shape.sub(lambda found: "".join(found.groups("")) + MASK, text)
-    return text
+def mask(value: Any, sensitive: Collection[str] = (), fields: Collection[str] = ()) -> Any:
+    """A copy of a JSON value, masked at any depth."""
+    return Masker(sensitive, fields).json(value)
 
 
-def _is_secret_field(name: str, value: Any) -> bool:
-    return isinstance(value, str) and value != "" and SECRET_FIELD.search(name) is not None
+def mask_text(text: str) -> str:
+    return Masker().text(text)
+
+
+def _spellings(value: str) -> set[str]:
+    """As it is, in a URL, in JSON, and as a number."""
+    data = value.encode(errors="replace")
+    spellings = {value, quote(data), quote(data, safe=""), quote_plus(data)}
+    spellings |= {json.dumps(value, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
+    if value.isdigit() and len(number := value.lstrip("0")) > 1:
+        spellings.add(number)
+    return spellings
+
+
+def _echo(text: str) -> re.Pattern[str]:
+    pattern = re.escape(text)
+    if len(text) < DISTINCTIVE_LENGTH:
+        before = r"(?<!\d)(?<!\d\.)" if text[0].isdigit() else r"(?<![^\W\d_])"
+        after = r"(?!\d|\.0*[1-9])" if text[-1].isdigit() else r"(?![^\W\d_])"
+        pattern = before + pattern + after
+    return re.compile(pattern)
+
+
+def _folded(text: str) -> str:
+    """In lower case, and no longer. With IGNORECASE, a long value could take quadratic time."""
+    return text.replace("\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}", "i").lower()
+
+
+def _secrets_in(text: str, folded: str) -> Iterator[tuple[int, int]]:
+    for own in _own_secrets():
+        if own in text:
+            yield from (found.span() for found in re.finditer(re.escape(own), text))
+    for shape in {shape for word, shape in SHAPES if word in folded}:
+        for found in shape.finditer(text):
+            yield found.end(1) if shape.groups else found.start(), found.end()
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
 @cache

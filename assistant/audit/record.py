@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from assistant.audit import index
 from assistant.audit.kinds import KINDS
-from assistant.audit.masking import mask
+from assistant.audit.masking import Masker
 from assistant.audit.models import Event, Payload
 from project.text import canonical, sha256
 
@@ -33,12 +33,13 @@ def record(
     call_id: UUID | None = None,
     conversation_id: UUID | None = None,
     sensitive: Collection[str] = (),
+    sensitive_fields: Collection[str] = (),
     **details: Any,
 ) -> Event:
     """Add an event, in the caller's transaction.
 
     `actor` is None for the application. `subject` is whose data the details are, if not the
-    actor's. The `sensitive` values are masked wherever they appear in the details.
+    actor's. `sensitive` has the values to mask, and `sensitive_fields` the names that they go by.
     """
     if kind not in KINDS:
         raise ValueError(f"{kind!r} is not a registered kind of event.")
@@ -47,7 +48,8 @@ def record(
     names = {role: person.username for role, person in people.items() if person}
     evidence = {name: details.pop(name) for name in EVIDENCE.intersection(details)}
     salt = secrets.token_urlsafe(16)
-    text = canonical(mask(details, sensitive) | evidence | names)
+    masked = Masker(sensitive, sensitive_fields).values(details)
+    text = canonical(masked | evidence | names)
     with transaction.atomic(savepoint=False):
         event = Event.objects.create(
             kind=kind,

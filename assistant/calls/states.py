@@ -108,6 +108,7 @@ def record_call(call: ToolCall, kind: str, *, actor: User | None, **details: Any
         call_id=call.pk,
         conversation_id=call.conversation_id,
         sensitive=call.sensitive,
+        sensitive_fields=call.sensitive_fields,
         **details,
     )
 

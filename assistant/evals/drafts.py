@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from django.db.models import F, Q
 
-from assistant.audit.masking import mask
+from assistant.audit.masking import Masker
 from assistant.audit.record import record
 from assistant.models import Entry, ToolCall
 from assistant.models.calls import State
@@ -37,8 +37,11 @@ def _draft(call: ToolCall) -> Json | None:
         expected = {"tool": call.tool, "arguments": call.arguments}
         note = f"Draft. A supervisor edited {', '.join(call.changes)}."
     calls = ToolCall.objects.filter(conversation=call.conversation_id)
-    sensitive = {value for values in calls.values_list("sensitive", flat=True) for value in values}
-    return dict(mask({"message": message, **expected, "history": history, "note": note}, sensitive))
+    masker = Masker(
+        {value for made in calls for value in made.sensitive},
+        {name for made in calls for name in made.sensitive_fields},
+    )
+    return masker.values({"message": message, **expected, "history": history, "note": note})
 
 
 def _history(call: ToolCall) -> Iterator[Json]:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from assistant.models.conversations import Conversation
 from assistant.models.leased import Leased
+from assistant.tools import registry
 from assistant.tools.tool import Context, Effect, Json, Kind
 from project.accounts.models import Tenant
 from project.text import difference
@@ -134,6 +135,14 @@ class ToolCall(Leased):
     @property
     def arguments(self) -> Json:
         return dict(json.loads(self.arguments_json or "{}"))
+
+    @property
+    def sensitive_fields(self) -> list[str]:
+        """The arguments that may hold a `sensitive` value: any of them, once the tool is gone."""
+        if not self.sensitive:
+            return []
+        tool = registry.get(self.tool)
+        return list(tool.sensitive if tool else self.arguments)
 
     @property
     def result(self) -> Any:
