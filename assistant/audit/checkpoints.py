@@ -14,8 +14,8 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from assistant.audit import chain, formats, keys
-from assistant.audit.formats import LONGEST_DELAY, Entry, Statement
+from assistant.audit import chain, clock, formats, keys
+from assistant.audit.formats import Entry, Statement
 from assistant.audit.models import Checkpoint, Link
 from project import mail
 from project.database import release_connection
@@ -35,7 +35,7 @@ class WrongKeyError(ConflictError):
 
 def make_if_due() -> None:
     last = latest()
-    if last and timezone.now() - last.at < SHORTEST_GAP:
+    if last and abs(timezone.now() - last.at) < SHORTEST_GAP:
         return
     try:
         if made := make():
@@ -48,7 +48,7 @@ def make() -> Statement | None:
     """Seal and sign whatever is new. Gives None if nothing is, or another process signed it."""
     last, now = latest(), timezone.now()
     check_key(last)
-    chain.seal(since=last.at - LONGEST_DELAY if last else None)
+    chain.seal(since=clock.oldest_allowed(last) if last else None)
     end = Link.objects.order_by("position").last()
     if end is None or (last and end.position <= last.position):
         return None
@@ -115,7 +115,10 @@ def send_copies(made: Statement) -> bool:
 
 
 def _keep_copy(made: Statement) -> None:
-    with copies_path().open("a", encoding="utf-8") as copies:
-        copies.write(formats.line(made.as_json()))
-        copies.flush()
-        os.fsync(copies.fileno())
+    try:
+        with copies_path().open("a", encoding="utf-8") as copies:
+            copies.write(formats.line(made.as_json()))
+            copies.flush()
+            os.fsync(copies.fileno())
+    except OSError as error:
+        logger.error("A checkpoint was not copied to the data folder: %s", error.strerror)

@@ -5,14 +5,14 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from assistant.audit import chain, checkpoints, keys
-from assistant.audit.formats import ERASURE, erasure_message
+from assistant.audit.formats import CLOCK_STEP, ERASURE, erasure_message
 from assistant.audit.models import Event, Payload
 from assistant.audit.record import record
 
 # Stands where somebody's words were.
 ERASED = "[erased]"
-# An erasure's own event, and the prompt, which old and new requests share. Neither is personal.
-NEVER_ERASED = [ERASURE, "snapshot.stored"]
+# Signed evidence, and the prompt, which old and new requests share. None of it is personal.
+NEVER_ERASED = [ERASURE, CLOCK_STEP, "snapshot.stored"]
 # What staff did to rules, tools, accounts and others' calls holds no words of theirs but a reason.
 ACTS = (
     r"^(rule|user|group|token|assistant|mcp)\."

@@ -6,7 +6,7 @@ Nothing here reads the database, so an export can be verified without one.
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -19,8 +19,10 @@ VERSION = 1
 START = bytes(32)
 HEADER = "id kind at tool actor_id tenant_id call_id conversation_id payload_hash".split()  # noqa: SIM905
 ERASURE = "audit.payloads_erased"
+CLOCK_STEP = "audit.clock_set_back"
 # Covers the longest transaction and any difference between clocks. An event that turns up
-# after a checkpoint, yet is dated more than this before it, was not written by Sayso.
+# after a checkpoint, yet is dated more than this before it, was not written by Sayso,
+# unless a signed step of the clock explains it.
 LONGEST_DELAY = timedelta(hours=1)
 
 
@@ -132,6 +134,37 @@ class Statement:
         _require(record["position"], int)
         texts = {name: str(record[name]) for name in ["hash", "key", "signature"]}
         return cls(record["position"], at=read_time(record["at"]), **texts)
+
+
+@dataclass(frozen=True, slots=True)
+class ClockStep:
+    """What the clock read when it was found to be behind the last checkpoint."""
+
+    # That checkpoint's position and hash, so that a step is of no use after any other.
+    checkpoint: int
+    hash: str
+    clock: datetime
+    signature: str = ""
+
+    @property
+    def message(self) -> str:
+        return f"sayso clock {VERSION}\n{self.checkpoint}\n{self.hash}\n{timestamp(self.clock)}"
+
+    def follows(self, last: Statement) -> bool:
+        return (self.checkpoint, self.hash) == (last.position, last.hash)
+
+    def as_json(self) -> Json:
+        return asdict(self) | {"clock": timestamp(self.clock)}
+
+    @classmethod
+    def signed(cls, details: Json, public_keys: Iterable[str]) -> "ClockStep | None":
+        """The step in an event's details, if one of these keys signed it."""
+        try:
+            clock, signature = read_time(details["clock"]), str(details["signature"])
+            step = cls(details["checkpoint"], details["hash"], clock, signature)
+        except (KeyError, TypeError, ValueError):
+            return None
+        return step if keys.is_signed(step.message, signature, public_keys) else None
 
 
 def _require(value: object, kind: Any) -> None:

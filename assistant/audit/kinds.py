@@ -97,6 +97,7 @@ KINDS = {
     # The record itself
     "audit.exported": _("Record exported"),
     "audit.verified": _("Record verified"),
+    "audit.clock_set_back": _("Clock set back"),
     "audit.person_erased": _("Person erased"),
     "audit.retention_applied": _("Old content deleted"),
     "audit.details_kept": _("An erased person's act, kept without their name"),

@@ -8,7 +8,8 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from assistant.audit import index
+from assistant.audit import checkpoints, clock, index
+from assistant.audit.formats import CLOCK_STEP
 from assistant.audit.kinds import KINDS
 from assistant.audit.masking import Masker
 from assistant.audit.models import Event, Payload
@@ -51,9 +52,13 @@ def record(
     masked = Masker(sensitive, sensitive_fields).values(details)
     text = canonical(masked | evidence | names)
     with transaction.atomic(savepoint=False):
+        now = timezone.now()
+        # Here and not in a worker, which might not look until the clock had caught up.
+        if kind != CLOCK_STEP and (step := clock.unrecorded_step(checkpoints.latest(), now)):
+            record(CLOCK_STEP, actor=None, **step.as_json())
         event = Event.objects.create(
             kind=kind,
-            at=timezone.now(),
+            at=now,
             tool=tool,
             actor_id=actor.pk if actor else None,
             tenant_id=subject.tenant_id if subject else None,

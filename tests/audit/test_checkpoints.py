@@ -114,3 +114,29 @@ def test_an_event_that_commits_late_is_sealed_by_the_next_checkpoint(customer):
     assert Link.objects.count() == Event.objects.count()
     assert (Link.objects.last().event == late) == (connection.vendor == "postgresql")
     assert "newer than the last checkpoint: 0." in audit("verify")
+
+
+def test_the_checkpoint_that_an_export_makes_is_sent_too(people, webhook):
+    audit("export")
+
+    assert webhook.received == [checkpoints.latest().as_json()]
+
+
+def test_a_copy_that_cannot_be_kept_is_still_sent(people, webhook):
+    checkpoints.copies_path().mkdir()
+
+    checkpoints.make_if_due()
+
+    assert webhook.received == [checkpoints.latest().as_json()]
+
+
+def test_a_copy_cut_short_by_a_full_disk_does_not_stop_verification(customer, tmp_path):
+    checkpoints.make()
+    own = checkpoints.copies_path()
+    own.write_text(own.read_text()[:40])
+    for _ in range(2):
+        record("user.signed_in", actor=customer)
+        checkpoints.make()
+
+    assert f"Warning: {own}, line 1: This line is damaged" in audit("verify")
+    assert "line 1: This line is damaged" in failure("--checkpoints", own)

@@ -16,9 +16,9 @@ from django.utils import timezone
 
 from assistant.audit import checkpoints, erasing, keys
 from assistant.audit.exports import export
-from assistant.audit.models import Event, Payload
+from assistant.audit.models import Checkpoint, Event, Payload
 from assistant.audit.record import record
-from tests.audit.tampering import audit, failure, forge, unguarded
+from tests.audit.tampering import audit, failure, forge, recompute_chain, unguarded
 from tests.support.servers import is_ours_to_set
 from tests.support.site import ROOT
 
@@ -226,3 +226,26 @@ def test_a_refused_export_names_the_filter_and_is_not_recorded(api, auditor, sup
         audit("export", "--state", "lost")
 
     assert not Event.objects.filter(kind="audit.exported").exists()
+
+
+def test_an_exports_own_date_cannot_switch_the_copies_off(customer, saved, tmp_path):
+    checkpoints.make()
+    copies = checkpoints.copies_path().rename(tmp_path / "from-the-mail.jsonl")
+    with unguarded():
+        Event.objects.filter(pk=Event.objects.first().pk).update(actor_id=99)
+        Checkpoint.objects.all().delete()
+    recompute_chain()
+    first, rest = audit("export").split("\n", 1)
+    first = json.dumps(json.loads(first) | {"at": "2001-01-01T00:00:00+00:00"})
+
+    assert "differs from checkpoint" in failure(*saved(f"{first}\n{rest}"), "--checkpoints", copies)
+
+
+def test_copies_that_go_further_than_an_export_are_pointed_out(customer, saved):
+    arguments = saved(audit("export"))
+    record("user.signed_in", actor=customer)
+    later = checkpoints.make()
+
+    output = audit("verify", *arguments, "--checkpoints", checkpoints.copies_path())
+
+    assert f"Warning: The record has gone on to position {later.position}" in output

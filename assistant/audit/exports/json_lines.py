@@ -6,8 +6,8 @@ from itertools import islice
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from assistant.audit import chain, checkpoints, formats, paging
-from assistant.audit.formats import ERASURE, LONGEST_DELAY, Entry, Json, Statement
+from assistant.audit import chain, checkpoints, clock, formats, paging
+from assistant.audit.formats import ERASURE, Entry, Json, Statement
 from assistant.audit.models import CallSummary, Event
 
 Pieces = Iterator[tuple[str, int]]
@@ -19,7 +19,8 @@ def record() -> Pieces:
     position = 0
     while True:
         try:
-            checkpoints.make()
+            if made := checkpoints.make():
+                checkpoints.send_copies(made)
         except checkpoints.WrongKeyError:
             # The record is still shown as it is, though its end has no signature.
             yield from _in_pieces(checkpoints.with_events(position))
@@ -38,7 +39,7 @@ def record() -> Pieces:
     # Only tampering leaves such events, and the export must not hide them.
     if last:
         yield from _in_pieces(
-            chain.loose_entries(chain.unsealed().filter(at__lt=last.at - LONGEST_DELAY))
+            chain.loose_entries(chain.unsealed().filter(at__lt=clock.oldest_allowed(last)))
         )
     yield _end()
 

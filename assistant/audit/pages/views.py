@@ -45,7 +45,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     form = Span({name: request.GET.get(name) or day for name, day in month.items()})
     context: dict[str, Any] = {
         "form": form,
-        "verified": Event.objects.filter(kind="audit.verified", call_id=None).order_by("at").last(),
+        "verified": Event.objects.filter(kind="audit.verified", call_id=None).order_by("pk").last(),
         "checkpoint": checkpoints.latest(),
     }
     if form.is_valid():

@@ -22,7 +22,7 @@ def verify(path: Path, copies: list[Path], public_keys: list[str]) -> Report:
     with _reading(path, number):
         exported_at = _check_start(_parse(text))
     for copy in copies:
-        read_copies(copy, verifier, until=exported_at)
+        read_copies(copy, verifier)
 
     for number, text in lines:
         with _reading(path, number):
@@ -42,6 +42,7 @@ def verify(path: Path, copies: list[Path], public_keys: list[str]) -> Report:
         raise UnreadableError(f"{path}, line {number}: The export is cut short after this line.")
 
     verifier.report.where = ""
+    verifier.excuse_copies_after(exported_at)
     report = verifier.finish()
     if report.unsigned or not report.last_checkpoint_at:
         # A full export ends on a checkpoint. Anything after it could have been made up.
@@ -49,13 +50,17 @@ def verify(path: Path, copies: list[Path], public_keys: list[str]) -> Report:
     return report
 
 
-def read_copies(path: Path, verifier: Verifier, until: datetime | None = None) -> None:
+def read_copies(path: Path, verifier: Verifier, *, is_own: bool = False) -> None:
     """Have the verifier hold the chain to the checkpoints in this file, one on each line."""
     for number, text in _lines(path):
-        with _reading(path, number):
-            copy = Statement.from_json(_parse(text))
-        if until is None or copy.at <= until:
-            verifier.expect(copy)
+        try:
+            with _reading(path, number):
+                verifier.expect(Statement.from_json(_parse(text)))
+        except UnreadableError as error:
+            if not is_own:
+                raise
+            # A full disk or a power cut leaves half a line, and the next copy covers its events.
+            verifier.report.warnings.append(str(error))
 
 
 def _check_start(record: Json) -> datetime:

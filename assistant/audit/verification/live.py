@@ -21,7 +21,9 @@ def verify(copies: list[Path], public_keys: list[str]) -> Report:
     index = IndexCheck(verifier.report)
     own = checkpoints.copies_path()
     # Before the snapshot, so that every copy is of a checkpoint that the snapshot holds.
-    for path in [own, *copies] if own.exists() else copies:
+    if own.exists():
+        exported.read_copies(own, verifier, is_own=True)
+    for path in copies:
         exported.read_copies(path, verifier)
     has_copies = bool(verifier.copies)
 

@@ -4,6 +4,7 @@ from datetime import datetime
 from operator import attrgetter
 
 MOST_PROBLEMS = 20
+TIME = "%Y-%m-%d %H:%M:%S UTC"
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,20 @@ class Report:
     where: str = ""
 
     def fail(self, place: float, text: str) -> None:
+        self.add(self.problem(place, text))
+
+    def problem(self, place: float, text: str) -> Problem:
+        return Problem(place, self.where + text)
+
+    def add(self, problem: Problem) -> None:
         self.problem_count += 1
-        insort(self.problems, Problem(place, self.where + text), key=attrgetter("place"))
+        insort(self.problems, problem, key=attrgetter("place"))
         del self.problems[MOST_PROBLEMS:]
 
     def lines(self) -> list[str]:
         lines = [f"Events: {self.events:,}."]
         if self.last_checkpoint_at:
-            lines.append(f"Last checkpoint: {self.last_checkpoint_at:%Y-%m-%d %H:%M:%S} UTC.")
+            lines.append(f"Last checkpoint: {self.last_checkpoint_at:{TIME}}.")
         lines.append(f"Events newer than the last checkpoint: {self.unsigned:,}.")
         lines.append(f"Executed writes checked against their approvals: {self.writes:,}.")
         if self.erased:

@@ -2,12 +2,15 @@
 
 from array import array
 from collections import defaultdict
+from datetime import datetime
 
 from assistant.audit import keys
 from assistant.audit.formats import (
+    CLOCK_STEP,
     ERASURE,
     LONGEST_DELAY,
     START,
+    ClockStep,
     Entry,
     Statement,
     erasure_message,
@@ -16,7 +19,7 @@ from assistant.audit.formats import (
 )
 from assistant.audit.models import read_payload
 from assistant.audit.verification.reconciliation import Reconciler
-from assistant.audit.verification.report import Report
+from assistant.audit.verification.report import TIME, Problem, Report
 from project.text import sha256
 
 
@@ -40,13 +43,16 @@ class Verifier:
         self.public_keys = public_keys
         self.report = Report()
         self.reconciler = Reconciler(self.report)
-        # Hashes by position, from checkpoints kept outside the record.
-        self.copies: dict[int, str] = {}
+        # Checkpoints kept outside the record, by position, until the chain reaches them.
+        self.copies: dict[int, Statement] = {}
         # The end of the chain so far.
         self.position, self.hash, self.event_id = 0, START, 0
         # Where the stretch begins that no checkpoint has vouched for: its place and its event.
         self.stretch: tuple[int, int] | None = None
+        self.checkpoint: Statement | None = None
         self.oldest_allowed = ""
+        # Events dated before that, for which a step of the clock may yet account.
+        self.too_old: list[tuple[str, Problem]] = []
         # Events with no payload, each followed by its place, and those that erasures name.
         self.emptied = array("q")
         self.erased = IdSet()
@@ -54,7 +60,7 @@ class Verifier:
     def expect(self, copy: Statement) -> None:
         if copy.is_signed_by(self.public_keys):
             # The earliest copy stands: a later one may be of a chain that was rewritten.
-            self.copies.setdefault(copy.position, copy.hash)
+            self.copies.setdefault(copy.position, copy)
         else:
             self._fail(f"The copy of checkpoint {copy.position} {_not_signed(copy)}")
 
@@ -65,16 +71,19 @@ class Verifier:
         if entry.position is not None:
             self._check_link(entry, entry.position)
         if entry.header["at"] < self.oldest_allowed:
-            self._fail(f"Event {event_id} was inserted: an earlier checkpoint should cover it.")
+            text = f"Event {event_id} was inserted: an earlier checkpoint should cover it."
+            self.too_old.append((entry.header["at"], self.report.problem(self.report.events, text)))
         if entry.text is None:
             self.emptied.extend([event_id, self.report.events])
         elif sha256(f"{entry.salt}{entry.text}") != entry.header["payload_hash"]:
             self._fail(f"Event {event_id} has details that do not match their hash.")
         elif entry.header["kind"] == ERASURE:
             self._note_erasure(entry)
+        elif entry.header["kind"] == CLOCK_STEP:
+            self._note_clock_step(entry)
         self.reconciler.add(entry)
         if entry.position is not None and entry.position in self.copies:
-            self._compare(self.copies.pop(entry.position))
+            self._compare(self.copies.pop(entry.position).hash)
 
     def add_checkpoint(self, checkpoint: Statement) -> None:
         if not checkpoint.is_signed_by(self.public_keys):
@@ -86,13 +95,27 @@ class Verifier:
                 place + 0.5, f"Event {first} and those after it are in doubt: {problem}"
             )
         elif checkpoint.position > self.position:
-            self.copies.setdefault(checkpoint.position, checkpoint.hash)
+            self.copies.setdefault(checkpoint.position, checkpoint)
         else:
             self._compare(checkpoint.hash)
-            self.report.last_checkpoint_at = checkpoint.at
+            self._fail_the_backdated()
+            self.checkpoint, self.report.last_checkpoint_at = checkpoint, checkpoint.at
             self.oldest_allowed = timestamp(checkpoint.at - LONGEST_DELAY)
 
+    def excuse_copies_after(self, exported_at: datetime) -> None:
+        """An export need not reach a checkpoint that was made after it."""
+        # One that is further on, yet dated before the export's last, follows a step of the clock.
+        since = self.report.last_checkpoint_at or exported_at
+        if later := [n for n, copy in self.copies.items() if not since <= copy.at <= exported_at]:
+            self.report.warnings.append(
+                f"The record has gone on to position {max(later)}. This export ends at "
+                f"{self.position}, and says that it was made at {exported_at:{TIME}}."
+            )
+        for position in later:
+            del self.copies[position]
+
     def finish(self) -> Report:
+        self._fail_the_backdated()
         if self.copies and (end := max(self.copies)) > self.position:
             where = f"after event {self.event_id}" if self.position else "from the start"
             self._fail(
@@ -142,6 +165,23 @@ class Verifier:
                 self.erased.add(int(event_id))
         else:
             self._fail(f"Event {entry.header['id']} is an erasure that the key did not sign.")
+
+    def _note_clock_step(self, entry: Entry) -> None:
+        event_id = entry.header["id"]
+        if not (step := ClockStep.signed(read_payload(entry.text), self.public_keys)):
+            self._fail(f"Event {event_id} is a step of the clock that the key did not sign.")
+        elif self.checkpoint and step.follows(self.checkpoint):
+            self.oldest_allowed = min(self.oldest_allowed, timestamp(step.clock - LONGEST_DELAY))
+            self.report.warnings.append(
+                f"The clock was set back at event {event_id}: it read {step.clock:{TIME}}, "
+                f"after a checkpoint of {self.checkpoint.at:{TIME}}."
+            )
+
+    def _fail_the_backdated(self) -> None:
+        for at, problem in self.too_old:
+            if at < self.oldest_allowed:
+                self.report.add(problem)
+        self.too_old.clear()
 
     def _fail(self, text: str) -> None:
         self.report.fail(self.report.events, text)
