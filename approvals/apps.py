@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
-from project.signals import erasing_person, sample_added, write_ended
+from project.signals import erasing_person, sample_added
 
 
 class ApprovalsConfig(AppConfig):
@@ -9,9 +9,7 @@ class ApprovalsConfig(AppConfig):
     verbose_name = _("Approvals")
 
     def ready(self) -> None:
-        from approvals import erasure, sample
-        from approvals.notifications import outbox
+        from approvals import erasure, recounts, sample  # noqa: F401 (connects its signals)
 
         erasing_person.connect(erasure.erase_person)
         sample_added.connect(sample.add)
-        write_ended.connect(outbox.on_write_ended)

@@ -50,3 +50,5 @@ def _enforce(request: ApprovalRequest) -> None:
         outbox.ask_approvers(request, Notification.Kind.ESCALATED)
         wake.queue()
     lifecycle.schedule(request)
+    # After an escalation or a change of group, earlier votes may be enough.
+    lifecycle.count_votes(request, actor=None)

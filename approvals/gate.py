@@ -5,11 +5,13 @@ from django.utils import timezone
 
 from approvals import access, lifecycle, provenance, quorums, revisions
 from approvals.models import ApprovalRequest, Revision, Rule, WritePause
+from approvals.notifications import outbox
 from approvals.rules import routing
 from assistant.calls import states
 from assistant.gate import Gate
 from assistant.models import ToolCall
 from assistant.models.calls import State
+from assistant.tools import registry
 from assistant.tools.tool import Json, Tool
 from project.accounts.models import User
 from project.localisation import site_midnight, site_today
@@ -31,7 +33,7 @@ class ApprovalGate(Gate):
         if route.automatic and _may_approve_unseen(route.automatic, call, tool):
             request.approved_by_rule = route.automatic.name
             states.move(call, State.AWAITING_APPROVAL, **_by_rule(request))
-            lifecycle.approve(request, actor=None, **_by_rule(request))
+            states.move(call, State.APPROVED, **_by_rule(request))
         else:
             lifecycle.ask_people(request, route)
 
@@ -55,26 +57,33 @@ class ApprovalGate(Gate):
         if lifecycle.is_overdue(request):
             lifecycle.expire(request)
             return
-        if revisions.is_current(request, tool, facts):
-            route = lifecycle.todays_route(request, tool)
-        else:
-            route = lifecycle.revise(request, tool, facts, Revision.Cause.CHANGED)
-        if route.denied_by:
+        if not revisions.is_current(request, tool, facts):
+            lifecycle.ask_again(request, tool, facts, Revision.Cause.CHANGED)
+        elif (route := lifecycle.todays_route(request, tool)).denied_by:
             lifecycle.deny(request, route.denied_by)
-            return
-        lifecycle.ask_people(request, route)
-        # A new rule may ask for no more than the votes already given.
-        if evidence := quorums.evidence(request):
-            lifecycle.approve(request, actor=None, **evidence)
+        else:
+            lifecycle.ask_people(request, route)
+            # A new rule may ask for no more than the votes already given.
+            lifecycle.count_votes(request, actor=None)
 
-    def withdraw(self, call: ToolCall) -> None:
-        lifecycle.close(lifecycle.request_of(call), ApprovalRequest.State.CANCELLED)
+    def doubt(self, call: ToolCall) -> None:
+        request = lifecycle.request_of(call)
+        if tool := registry.get(call.tool):
+            lifecycle.ask_again(request, tool, request.current.facts, Revision.Cause.LATE_RESULT)
+
+    def moved(self, call: ToolCall, actor: User | None) -> None:
+        lifecycle.follow(call)
+        if call.has_ended:
+            outbox.tell_of_ending(call, actor)
 
     def is_paused(self) -> bool:
         return WritePause.objects.exists()
 
     def reviewable(self, user: User) -> QuerySet[ToolCall]:
         return ToolCall.objects.filter(request__in=access.routed_to(user))
+
+    def put_to(self, user: User) -> QuerySet[ToolCall]:
+        return self.reviewable(user).filter(request__approved_by_rule="")
 
 
 def _may_approve_unseen(rule: Rule, call: ToolCall, tool: Tool) -> bool:

@@ -1,7 +1,5 @@
 """A request's life. Every function here needs the request's call locked."""
 
-from typing import Any
-
 from django.utils import timezone
 
 from approvals import quorums, revisions
@@ -44,12 +42,11 @@ def is_overdue(request: ApprovalRequest) -> bool:
 def ask_people(request: ApprovalRequest, route: Route) -> None:
     """Put a new request in the queue, or an approved one back in it."""
     quorums.require(request, route)
-    request.state, request.closed_at = ApprovalRequest.State.PENDING, None
     request.approved_by_rule = ""
     request.remind_at = timezone.now() + quorums.reminder(route)
-    schedule(request)
     is_new = request.call.state == State.PROPOSED
     states.move(request.call, State.AWAITING_APPROVAL, **_asked(request))
+    schedule(request)
     outbox.ask_approvers(request, Notification.Kind.NEW if is_new else Notification.Kind.RETURNED)
 
 
@@ -66,6 +63,19 @@ def revise(
     request.requirements.all().delete()
     request.required = []
     return todays_route(request, tool)
+
+
+def ask_again(request: ApprovalRequest, tool: Tool, facts: Json, cause: Revision.Cause) -> None:
+    """Put a new revision of a waiting or approved write to people."""
+    route = revise(request, tool, facts, cause)
+    if route.denied_by:
+        deny(request, route.denied_by)
+    elif request.call.state == State.APPROVED:
+        ask_people(request, route)
+    else:
+        tighten(request, route)
+        if request.call.conversation:
+            wake.pages(request.call.conversation)
 
 
 def tighten(request: ApprovalRequest, route: Route) -> None:
@@ -90,13 +100,13 @@ def bring_up_to_date(request: ApprovalRequest) -> None:
         expire(request)
 
 
-def approve(request: ApprovalRequest, *, actor: User | None, **evidence: Any) -> None:
-    close(request, ApprovalRequest.State.APPROVED)
-    states.move(request.call, State.APPROVED, actor=actor, **evidence)
+def count_votes(request: ApprovalRequest, *, actor: User | None) -> None:
+    """Approve a pending request if its votes meet every quorum."""
+    if evidence := quorums.evidence(request):
+        states.move(request.call, State.APPROVED, actor=actor, **evidence)
 
 
 def reject(request: ApprovalRequest, reason: str, *, actor: User) -> None:
-    close(request, ApprovalRequest.State.REJECTED)
     error = ToolError("rejected", f"{REJECTED.message} Reason: {reason}") if reason else REJECTED
     # The message is for the model. Pages read the reason alone.
     result = {"error": error.result["error"] | ({"reason": reason} if reason else {})}
@@ -104,18 +114,34 @@ def reject(request: ApprovalRequest, reason: str, *, actor: User) -> None:
 
 
 def deny(request: ApprovalRequest, rule: Rule) -> None:
-    close(request, ApprovalRequest.State.DENIED)
     states.refuse(request.call, DENIED, rule=rule.name)
 
 
 def expire(request: ApprovalRequest) -> None:
-    close(request, ApprovalRequest.State.EXPIRED)
     states.move(request.call, State.EXPIRED, result=EXPIRED.result)
 
 
-def close(request: ApprovalRequest, state: ApprovalRequest.State) -> None:
-    request.state, request.closed_at, request.due_at = state, timezone.now(), None
-    request.save()
+def follow(call: ToolCall) -> None:
+    """Keep a request's state in step with its call's. Nothing else changes it."""
+    if call.state == State.RUNNING or call.has_an_outcome or not hasattr(call, "request"):
+        return
+    request = call.request
+    if (state := _state_after(call, request.state)) != request.state:
+        is_open = state == ApprovalRequest.State.PENDING
+        request.state, request.due_at = state, None
+        request.closed_at = None if is_open else timezone.now()
+        request.save()
+
+
+def _state_after(call: ToolCall, before: str) -> str:
+    if call.state == State.AWAITING_APPROVAL:
+        return ApprovalRequest.State.PENDING
+    if call.state in ApprovalRequest.State.values:
+        return call.state
+    if call.result == DENIED.result:
+        return ApprovalRequest.State.DENIED
+    # It ended for a reason that is no decision. An approval that was given stays on record.
+    return ApprovalRequest.State.CANCELLED if before == ApprovalRequest.State.PENDING else before
 
 
 def schedule(request: ApprovalRequest) -> None:

@@ -54,7 +54,8 @@ def in_tab(user: User, tab: Tab) -> Requests:
     if tab == Tab.PENDING:
         return rows.filter(state=ApprovalRequest.State.PENDING)
     if tab == Tab.UNKNOWN:
-        return rows.filter(call__in=ToolCall.objects.filter(state=State.UNKNOWN))
+        in_doubt = ToolCall.objects.filter(Q(state=State.UNKNOWN) | Q(corrected_at__isnull=False))
+        return rows.filter(call__in=in_doubt, followed_up_at=None)
     if tab == Tab.EXPIRED:
         return rows.filter(state=ApprovalRequest.State.EXPIRED, followed_up_at=None)
     return rows.filter(closed_at__isnull=False)

@@ -1,10 +1,13 @@
 """Binding a decision to exactly what will run."""
 
+from django.db.models import Q
+
 from approvals.models import ApprovalRequest, Revision
 from assistant.calls import states
 from assistant.models import ToolCall
 from assistant.models.calls import OPEN
-from assistant.tools.tool import Json, Tool
+from assistant.tools import executor
+from assistant.tools.tool import Json, Tool, ToolError
 from project.accounts.models import User
 from project.text import canonical, sha256
 
@@ -31,10 +34,24 @@ def is_current(request: ApprovalRequest, tool: Tool, facts: Json) -> bool:
 
 
 def totals(call: ToolCall, tool: Tool, arguments: Json, facts: Json) -> Json:
+    """Empty where they cannot be worked out, so that a rule that tests them asks a person."""
     if tool.totals is Tool.totals:
         return {}
-    others = ToolCall.objects.filter(state__in=OPEN, tenant=call.tenant_id, tool=call.tool)
-    return tool.totals(arguments, facts, [other.arguments for other in others.exclude(pk=call.pk)])
+    theirs = Q(requester=call.requester_id) | (Q(tenant=call.tenant_id) if call.tenant_id else Q())
+    pending = []
+    for other in ToolCall.objects.filter(theirs, state__in=OPEN, tool=call.tool).exclude(
+        pk=call.pk
+    ):
+        try:
+            pending.append(executor.validate(tool, other.arguments))
+        except ToolError:
+            # It is from another version of the tool. It can no longer run, unless it has.
+            if other.began_at:
+                return {}
+    try:
+        return executor.guarded(tool, lambda: tool.totals(arguments, facts, pending))
+    except ToolError:
+        return {}
 
 
 def add(

@@ -4,14 +4,12 @@ from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from assistant import language_models, wake
+from assistant import language_models, reading, wake
 from assistant.assistants import access as assistants
 from assistant.calls import states
-from assistant.gate import gate
 from assistant.loop import transcript
 from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import UNFINISHED, State
@@ -126,7 +124,6 @@ def cancel(call: ToolCall, *, actor: User) -> None:
     locked = states.lock(call)
     if not locked.can_be_cancelled:
         raise ConflictError(_("It is too late to cancel this request."))
-    gate().withdraw(locked)
     withdrawn = ToolError("cancelled", "The user cancelled this request. It was not done.")
     states.move(locked, State.CANCELLED, actor=actor, result=withdrawn.result)
 
@@ -154,7 +151,7 @@ def _store_message(conversation: Conversation, text: str, actor: User, key: str)
     entry = locked.entries.create(
         kind=Entry.Kind.USER, author=actor, text=text, idempotency_key=key
     )
-    locked.title = locked.title or Truncator(" ".join(text.split())).chars(60)[:120]
+    locked.title = locked.title or reading.title_from(text)
     transcript.record_event(locked, "message.sent", actor=actor, characters=len(text))
     transcript.save(locked)
     wake.conversation(locked)

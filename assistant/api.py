@@ -3,6 +3,7 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext
 from ninja import Field, Header, Query, Router, Schema
@@ -98,9 +99,8 @@ def read_conversation(
     before: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
 ) -> dict[str, Any]:
     """The latest page, oldest first. Poll it until `state` is no longer `working`."""
-    # The state is read first, so a page that says "idle" is complete.
-    visible = access.with_state(access.conversations(request.user))
-    conversation = get_object_or_404(visible, pk=conversation_id)
+    if not (conversation := access.read(request.user, pk=conversation_id)):
+        raise Http404
     actions.note_opened(conversation, actor=request.user)
     page = reading.page(conversation, before=before, size=PAGE)
     return {

@@ -12,7 +12,6 @@ from django.utils.translation import gettext as _
 from assistant.audit import erasing
 from assistant.audit.erasing import ERASED
 from assistant.calls import results, states
-from assistant.gate import gate
 from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import State
 from assistant.tools.tool import Json, ToolError
@@ -80,7 +79,6 @@ def _withdraw_open_requests(person: User) -> None:
     if is_answering or not all(call.can_be_cancelled for call in calls):
         raise ConflictError(_("The assistant is working for them just now. Try again shortly."))
     for call in calls:
-        gate().withdraw(call)
         states.move(call, State.CANCELLED, result=WITHDRAWN.result)
 
 

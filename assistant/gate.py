@@ -4,12 +4,11 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils.module_loading import import_string
 
-from assistant.calls import states
 from assistant.models import ToolCall
 from assistant.tools.tool import Json, Tool, ToolError
 from project.accounts.models import User
 
-CLOSED = ToolError("no_approvers", "Nobody can approve actions here, so this was not done.")
+CLOSED = ("no_approvers", "Nobody can approve actions here, so this was not done.")
 
 
 class Gate:
@@ -19,25 +18,32 @@ class Gate:
     """
 
     def submit(self, call: ToolCall, tool: Tool, facts: Json) -> None:
-        """Move a valid, proposed write on: to be approved, or refused."""
-        states.refuse(call, CLOSED)
+        """Move a valid, proposed write on, or raise `ToolError` to have it refused."""
+        raise ToolError(*CLOSED)
 
     def clearance(self, call: ToolCall, tool: Tool, facts: Json) -> Json | None:
         """The evidence that exactly this may run now, or None. Changes nothing."""
         return None
 
     def send_back(self, call: ToolCall, tool: Tool, facts: Json) -> None:
-        """Move on an approved write that has no clearance: back to review, or to an ending."""
-        states.refuse(call, CLOSED)
+        """Move on an approved write that has no clearance, or raise `ToolError`."""
+        raise ToolError(*CLOSED)
 
-    def withdraw(self, call: ToolCall) -> None:
-        """Stop asking anyone about this call."""
+    def doubt(self, call: ToolCall) -> None:
+        """Ask again about a write that has not begun: an earlier try at it may have worked."""
+
+    def moved(self, call: ToolCall, actor: User | None) -> None:
+        """Hear that a write has changed state, whoever moved it."""
 
     def is_paused(self) -> bool:
         return False
 
     def reviewable(self, user: User) -> QuerySet[ToolCall]:
-        """The calls that were routed to this person."""
+        """The calls whose action this person may see."""
+        return ToolCall.objects.none()
+
+    def put_to(self, user: User) -> QuerySet[ToolCall]:
+        """Those of them that they were asked to decide, and so may see the conversation of."""
         return ToolCall.objects.none()
 
 

@@ -32,7 +32,8 @@ class LeaseLostError(Exception):
 
 
 def after(seconds: float) -> Expression:
-    return Now() + timedelta(seconds=seconds)
+    # SQLite writes a sum with more digits, which would sort after the very same instant.
+    return Now() + timedelta(seconds=seconds) if seconds else Now()
 
 
 def claim(rows: QuerySet[Row], row_id: uuid.UUID | str) -> Row | None:

@@ -1,8 +1,10 @@
 """A page of a conversation, as people see it."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
-from django.db.models import F, Q
+from django.db.models import F, Max, Q
+from django.utils.text import Truncator
 
 from assistant.models import Conversation, Entry, ToolCall
 
@@ -23,6 +25,9 @@ def page(conversation: Conversation, *, size: int, before: int | None = None) ->
     start = max(0, (before or conversation.length) - size)
     entries = conversation.entries.exclude(kind__in=UNSEEN).defer("parts", "items")
     calls = conversation.calls.filter(step__gte=start)
+    if conversation.cut_at:
+        entries = entries.filter(created_at__lte=conversation.cut_at, position__isnull=False)
+        calls = calls.filter(ended_at__lte=conversation.cut_at)
     if before:
         entries = entries.filter(position__gte=start, position__lt=before)
         calls = calls.filter(step__lt=before)
@@ -33,3 +38,23 @@ def page(conversation: Conversation, *, size: int, before: int | None = None) ->
         calls=list(calls.order_by("step", "index")),
         before=start or None,
     )
+
+
+def as_of(conversation: Conversation, moment: datetime) -> Conversation:
+    """A copy, for showing only, that gives away nothing from after this moment."""
+    entries = conversation.entries.filter(created_at__lte=moment).exclude(position=None)
+    last = entries.aggregate(last=Max("position"))["last"]
+    opening = entries.filter(kind=Entry.Kind.USER).order_by("position").first()
+    past = Conversation(
+        pk=conversation.pk,
+        owner=conversation.owner,
+        assistant=conversation.assistant,
+        title=title_from(opening.text) if opening else "",
+        length=0 if last is None else last + 1,
+    )
+    past.cut_at = moment
+    return past
+
+
+def title_from(message: str) -> str:
+    return Truncator(" ".join(message.split())).chars(60)[:120]

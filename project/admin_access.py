@@ -5,11 +5,18 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from django.contrib import admin
 from django.db.models import Model
 from django.http import HttpRequest
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext_lazy as _
 
 if TYPE_CHECKING:
     from project.accounts.models import User
 
 Row = TypeVar("Row", bound=Model)
+VERSION = "_version"
+OVERTAKEN = _(
+    "Someone changed this after you opened it, so nothing was saved. "
+    "Open it again, and make your change there."
+)
 
 
 def person(request: HttpRequest) -> "User":
@@ -30,7 +37,38 @@ class ReadOnly(admin.ModelAdmin[Row]):
         return False
 
 
-class ClosedToAuditors(admin.ModelAdmin[Row]):
+class OneEditAtATime(admin.ModelAdmin[Row]):
+    """A form says which version of the row it started from, so it undoes nobody's change."""
+
+    def get_object(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Row | None:
+        row = super().get_object(request, *args, **kwargs)
+        if row and VERSION in request.POST:
+            list(self.model._base_manager.select_for_update().filter(pk=row.pk).values("pk"))
+            row = super().get_object(request, *args, **kwargs)
+        return row
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        base: Any = super().get_form(request, *args, **kwargs)
+
+        class Form(base):  # type: ignore[misc]
+            @property
+            def stored_version(self) -> str:
+                stored = {name: self.initial.get(name) for name in self.fields}
+                return salted_hmac(VERSION, repr(_comparable(stored))).hexdigest()
+
+            @property
+            def version(self) -> str:
+                return request.POST.get(VERSION, self.stored_version)
+
+            def clean(self) -> Any:
+                if self.instance.pk and self.version != self.stored_version:
+                    self.add_error(None, OVERTAKEN)
+                return super().clean()
+
+        return Form
+
+
+class ClosedToAuditors(OneEditAtATime[Row]):
     """Auditors change nothing, even if they are superusers."""
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -45,3 +83,11 @@ class ClosedToAuditors(admin.ModelAdmin[Row]):
 
 def _is_auditor(request: HttpRequest) -> bool:
     return request.user.is_authenticated and request.user.is_auditor
+
+
+def _comparable(values: dict[str, Any]) -> dict[str, Any]:
+    """Related rows come in no particular order."""
+    return {
+        name: sorted(str(getattr(item, "pk", item)) for item in v) if isinstance(v, list) else v
+        for name, v in values.items()
+    }

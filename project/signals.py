@@ -3,9 +3,6 @@ from django.dispatch import Signal
 # Sent once, by `demo`, with `users`: the sample accounts by username.
 sample_added = Signal()
 
-# Sent with `call` and `actor`, inside the transaction that ends a write or settles it.
-write_ended = Signal()
-
 # Sent with `person`, in the transaction that then deletes their account. An app removes whatever
 # of theirs the cascade would miss or leave behind.
 erasing_person = Signal()

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from approvals import access, lifecycle, quorums
+from approvals import access, lifecycle
 from approvals.actions import edit
 from approvals.actions.reviewer import MAX_REASON_CHARACTERS, as_reviewer
 from approvals.models import ApprovalRequest, Vote
@@ -100,8 +100,8 @@ def _vote(
     states.record_call(request.call, "request.voted", actor=actor, revision=shown.number, **vote)
     if decision == Vote.Decision.REJECT:
         lifecycle.reject(request, reason, actor=actor)
-    elif evidence := quorums.evidence(request):
-        lifecycle.approve(request, actor=actor, **evidence)
+    else:
+        lifecycle.count_votes(request, actor=actor)
 
 
 def _refresh_pages(request: ApprovalRequest) -> None:

@@ -50,11 +50,11 @@ def answer(question: Question, text: str, *, actor: User) -> None:
 
 
 def follow_up(request: ApprovalRequest, text: str, *, actor: User) -> None:
-    """Take an expired request off the follow-up list. Nothing runs."""
+    """Take a request off the follow-up list. Nothing runs."""
     with as_reviewer(request, actor, "follow_up"), transaction.atomic(durable=True):
         locked = lifecycle.lock(request)
-        if locked.state != ApprovalRequest.State.EXPIRED:
-            raise ConflictError(_("Only an expired request is followed up."))
+        if not locked.calls_for_following_up:
+            raise ConflictError(_("This request needs no following up."))
         if earlier := locked.notes.filter(kind=Note.Kind.FOLLOWED_UP).first():
             message = _("%(name)s has already followed this up.")
             raise ConflictError(message % {"name": earlier.author or _("Someone")})

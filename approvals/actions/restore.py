@@ -4,9 +4,7 @@ from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.utils import timezone
 
-from approvals import lifecycle
 from approvals.actions import switch
-from approvals.models import ApprovalRequest
 from assistant.audit import checkpoints
 from assistant.audit.record import record
 from assistant.calls import states
@@ -39,7 +37,5 @@ def after_restore() -> int:
 
 
 def _mark_unknown(call: ToolCall) -> None:
-    if call.state == State.AWAITING_APPROVAL:
-        lifecycle.close(lifecycle.request_of(call), ApprovalRequest.State.CANCELLED)
     fields = {"began_at": call.began_at or timezone.now()}
     states.move(call, State.UNKNOWN, result=UNKNOWN_OUTCOME.result, fields=fields, cause=CAUSE)

@@ -15,6 +15,7 @@ from assistant.tools.tool import Json
 from project.accounts.models import User
 from project.database import take_turns
 from project.errors import ConflictError, ForbiddenError, InvalidError
+from project.text import canonical, sha256
 
 
 def may(user: User, verb: str) -> bool:
@@ -23,11 +24,16 @@ def may(user: User, verb: str) -> bool:
 
 
 @transaction.atomic
-def save_rule(rule: Rule, tests: Sequence[Condition], *, actor: User) -> None:
-    """Store the rule with exactly these conditions. Saving it unchanged does nothing."""
+def save_rule(rule: Rule, tests: Sequence[Condition], *, actor: User, seen: str = "") -> None:
+    """Store the rule with exactly these conditions. Saving it unchanged does nothing.
+
+    `seen` is the `version` that the actor started from.
+    """
     _check_permission(actor, "change" if rule.pk else "add")
     take_turns()
     old = _locked(rule) if rule.pk else None
+    if old and seen:
+        check_version(old, seen)
     _validate(rule, tests)
     before = values(old, old.conditions.all()) if old else None
     after = values(rule, tests)
@@ -60,6 +66,16 @@ def values(rule: Rule, tests: Iterable[Condition]) -> Json:
     return {
         name: value if isinstance(value, int | None) else str(value) for name, value in held.items()
     } | {"conditions": [[test.field, str(test.operator), test.value] for test in tests]}
+
+
+def version(stored: Rule) -> str:
+    return sha256(canonical(values(stored, stored.conditions.all())))
+
+
+def check_version(stored: Rule, seen: str) -> None:
+    if seen != version(stored):
+        message = _("%(name)s changed this rule after you opened it, so nothing was saved.")
+        raise ConflictError(message % {"name": stored.last_editor or _("Someone")})
 
 
 def _check_permission(actor: User, verb: str) -> None:

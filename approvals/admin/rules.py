@@ -21,8 +21,8 @@ from approvals.models import Condition, Rule
 from approvals.rules import checks, simulation
 from approvals.rules.summary import summary
 from assistant.tools.tool import Json
-from project.admin_access import person
-from project.errors import ActionError
+from project.admin_access import VERSION, person
+from project.errors import ActionError, ConflictError
 from project.text import canonical, sha256
 
 SECTIONS = [
@@ -98,6 +98,8 @@ class RuleAdmin(admin.ModelAdmin[Rule]):
     def _edit(self, request: HttpRequest, rule: Rule) -> HttpResponse:
         stored = list(rule.conditions.all()) if rule.pk else []
         before = actions.values(rule, stored)
+        seen = request.POST.get(VERSION, actions.version(rule) if rule.pk else "")
+        conflict = self._conflict(rule, seen) if rule.pk else None
         data = request.POST if request.method == "POST" else None
         form = RuleForm(data, instance=rule)
         # First, since it gives `rule` the tool against which conditions are checked.
@@ -110,16 +112,18 @@ class RuleAdmin(admin.ModelAdmin[Rule]):
             "form": form,
             "formset": formset,
             "catalogue": catalogue(),
+            "version": seen,
         }
+        if conflict:
+            return self._page(request, rule, conflict=conflict, **context)
         if not (formset.is_valid() and is_valid):
             return self._page(request, rule, errors=form.is_bound, **context)
 
         tests = formset.conditions()
-        # It covers the stored rule too, so a colleague's change in between is not lost unseen.
         digest = sha256(canonical([before, actions.values(rule, tests)]))
         if request.POST.get("previewed") == digest:
             try:
-                return self._save(request, rule, tests)
+                return self._save(request, rule, tests, seen)
             except ActionError as error:
                 messages.error(request, error.message)
         elif "previewed" in request.POST:
@@ -133,9 +137,18 @@ class RuleAdmin(admin.ModelAdmin[Rule]):
         }
         return self._page(request, rule, preview=preview, **context)
 
-    def _save(self, request: HttpRequest, rule: Rule, tests: list[Condition]) -> HttpResponse:
+    def _conflict(self, stored: Rule, seen: str) -> Json | None:
+        try:
+            actions.check_version(stored, seen)
+        except ConflictError as error:
+            return {"message": error.message, "meaning": self.meaning(stored)}
+        return None
+
+    def _save(
+        self, request: HttpRequest, rule: Rule, tests: list[Condition], seen: str
+    ) -> HttpResponse:
         log = self.log_change if rule.pk else self.log_addition
-        actions.save_rule(rule, tests, actor=person(request))
+        actions.save_rule(rule, tests, actor=person(request), seen=seen)
         log(request, rule, summary(rule, tests))
         messages.success(request, _("The rule “%(name)s” was saved.") % {"name": rule.name})
         return redirect("admin:approvals_rule_changelist")

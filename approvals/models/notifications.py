@@ -23,6 +23,7 @@ class Notification(models.Model):
         ESCALATED = "request.escalated", _("Escalated")
         TOO_FEW = "request.understaffed", _("Too few people can approve")
         UNKNOWN = "call.unknown", _("Outcome unknown, please check")
+        CORRECTED = "call.corrected", _("A late result overturned a check")
         QUESTION = "request.question_asked", _("We have a question for you")
         ENDED = "call.ended", _("An update on your request")
 

@@ -43,7 +43,7 @@ class ApprovalRequest(models.Model):
     # When `approvals.deadlines` should next look at it.
     due_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
-    # When staff took it, expired, off their follow-up list.
+    # When staff took it off their follow-up list, after an expiry or an overturned settlement.
     followed_up_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -77,6 +77,10 @@ class ApprovalRequest(models.Model):
         """Its requirements, read once. Whatever changes them keeps this list in step."""
         return list(self.requirements.all())
 
+    @property
+    def calls_for_following_up(self) -> bool:
+        return self.state == self.State.EXPIRED or self.call.corrected_at is not None
+
     def needs_fresh_sign_in(self) -> bool:
         return any(requirement.needs_fresh_sign_in for requirement in self.required)
 
@@ -88,6 +92,7 @@ class Revision(models.Model):
         PROPOSED = "proposed", _("Proposed by the assistant")
         EDITED = "edited", _("Edited by a reviewer")
         CHANGED = "changed", _("The facts or the tool changed")
+        LATE_RESULT = "late", _("An earlier request like this one was done after all")
 
     request = models.ForeignKey(
         ApprovalRequest, on_delete=models.CASCADE, related_name="revisions", db_index=False

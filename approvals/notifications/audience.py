@@ -14,9 +14,9 @@ def recipients(request: ApprovalRequest, kind: str) -> list[User]:
     elif kind == Kind.TOO_FEW:
         # Only they can add an approver.
         people = list(User.objects.filter(is_superuser=True).exclude(pk=request.call.requester_id))
-    elif kind == Kind.UNKNOWN and request.approved_by_rule:
+    elif kind in (Kind.UNKNOWN, Kind.CORRECTED) and request.approved_by_rule:
         people = list(quorums.eligible(request))
-    elif kind == Kind.UNKNOWN:
+    elif kind in (Kind.UNKNOWN, Kind.CORRECTED):
         people = _counting(request, request.required)
     else:
         people = _awaited(request)
@@ -40,7 +40,7 @@ def is_news(notification: Notification) -> bool:
         seen_at = conversation.seen_at if conversation else None
         if seen_at and seen_at >= notification.created_at:
             return False
-    if kind == Kind.ENDED:
+    if kind in (Kind.ENDED, Kind.CORRECTED):
         return True
     if kind == Kind.UNKNOWN:
         return request.call.state == State.UNKNOWN

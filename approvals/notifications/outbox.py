@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from datetime import timedelta
-from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
@@ -37,10 +36,12 @@ def tell_requester(request: ApprovalRequest, kind: Kind, *, by_mail: bool = True
     add(request, kind, [Channel.WEBHOOK, Channel.EMAIL] if by_mail else [Channel.WEBHOOK])
 
 
-def on_write_ended(call: ToolCall, actor: User | None, **kwargs: Any) -> None:
-    if not (channels() and (request := ApprovalRequest.objects.filter(call=call).first())):
+def tell_of_ending(call: ToolCall, actor: User | None) -> None:
+    if not (channels() and hasattr(call, "request")):
         return
-    request.call = call
+    request = call.request
+    if call.corrected_at:
+        add(request, Kind.CORRECTED)
     if call.state == State.UNKNOWN:
         add(request, Kind.UNKNOWN)
     else:

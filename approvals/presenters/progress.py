@@ -127,14 +127,17 @@ class Progress:
 
     @property
     def needs_following_up(self) -> bool:
-        expired = self.request.state == ApprovalRequest.State.EXPIRED
-        return expired and not self.request.followed_up_at
+        return self.request.calls_for_following_up and not self.request.followed_up_at
+
+    @property
+    def was_corrected(self) -> bool:
+        return self.call.corrected_at is not None
 
     def belongs_in(self, tab: Tab) -> bool:
         return {
             Tab.PENDING: self.is_pending,
-            Tab.UNKNOWN: self.needs_settling,
-            Tab.EXPIRED: self.needs_following_up,
+            Tab.UNKNOWN: self.needs_settling or (self.needs_following_up and self.was_corrected),
+            Tab.EXPIRED: self.needs_following_up and not self.was_corrected,
             Tab.DECIDED: not self.is_pending,
         }[tab]
 
@@ -161,7 +164,9 @@ class Progress:
     @property
     def account(self) -> str:
         """Who closed the request, and how. Empty while it is pending."""
-        for note in self.request.notes.all():
+        if self.was_corrected and self.needs_following_up:
+            return _("A late result overturned the check")
+        for note in reversed(self.request.notes.all()):
             if note.kind != Note.Kind.REMARK:
                 words = {"what": note.get_kind_display(), "name": _name(note.author)}
                 return _("%(what)s by %(name)s") % words

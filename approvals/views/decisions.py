@@ -64,10 +64,12 @@ def add_settlement(request: SignedInRequest, pk: UUID) -> HttpResponse:
 
 @posted
 def add_follow_up(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    expired = unscoped(pk)
-    notes.follow_up(expired, typed(request.POST, "note"), actor=request.user)
+    followed = unscoped(pk)
+    notes.follow_up(followed, typed(request.POST, "note"), actor=request.user)
     messages.success(request, _("Marked followed up."))
-    return _on_to_next(request, expired, Tab.EXPIRED)
+    return _on_to_next(
+        request, followed, Tab.UNKNOWN if followed.call.corrected_at else Tab.EXPIRED
+    )
 
 
 def _on_to_next(request: SignedInRequest, done: ApprovalRequest, tab: Tab) -> HttpResponse:

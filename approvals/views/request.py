@@ -15,7 +15,9 @@ from approvals.presenters.action import Action
 from approvals.presenters.activity import activity
 from approvals.presenters.progress import Progress, progress_of
 from approvals.views.common import staff_page, visible, visible_or_404
+from assistant import access as chat_access
 from assistant.actions import note_opened
+from assistant.models import Conversation
 from project.accounts.requests import SignedInRequest
 
 RECENT = 5
@@ -53,7 +55,8 @@ def live(request: SignedInRequest, pk: UUID) -> HttpResponse:
             "activity": activity(progress.request, request.user),
             "is_stale": request.GET.get("digest") != progress.request.current.digest,
             "has_moved_on": request.GET.get("stage") != progress.stage,
-            "has_new_message": request.GET.get("seen") != conversation.last_message(progress.call),
+            "has_new_message": progress.is_pending
+            and request.GET.get("seen") != conversation.last_message(progress.call),
         }
     return render(request, "approvals/request_live.html", context)
 
@@ -62,10 +65,16 @@ def page_context(request: SignedInRequest, progress: Progress) -> dict[str, Any]
     """For any page that shows the conversation, which is recorded as opened."""
     action, filters = Action(progress.request), FilterForm(request.GET, request.user)
     context: dict[str, Any] = {"progress": progress, "action": action, "filters": filters}
-    if behind := progress.call.conversation:
+    if behind := _conversation(request, progress):
         note_opened(behind, actor=request.user)
         # Read first, so that a message that comes in between is announced rather than missed.
-        context["last_message"] = conversation.last_message(progress.call)
+        context["last_message"] = progress.is_pending and conversation.last_message(progress.call)
         origins = [finding.origin for finding in action.findings]
         context["transcript"] = conversation.excerpt(behind, progress.call, origins)
-    return context
+    return context | {"is_private": not behind}
+
+
+def _conversation(request: SignedInRequest, progress: Progress) -> Conversation | None:
+    if progress.request.approved_by_rule and not request.user.reads_everything:
+        return None
+    return chat_access.read(request.user, calls=progress.call)

@@ -44,9 +44,11 @@ def assistant_of(conversation_id: UUID | None) -> Assistant | None:
     return Assistant.objects.filter(conversations=conversation_id).first()
 
 
-def tools_for(user: User, conversation_id: UUID | None) -> dict[str, Tool]:
+def tools_for(
+    user: User, conversation_id: UUID | None, *, only: str | None = None
+) -> dict[str, Tool]:
     """The tools of the conversation's assistant. Without one, of all that this person may use."""
-    tools = registry.tools_for(user)
+    tools = registry.tools_for(user, only=only)
     if not Assistant.objects.exists():
         return tools
     assistants = available(user)

@@ -52,6 +52,12 @@ def changes(
     return fields
 
 
+def is_final(before: str | None, state: str, actor_id: int | None) -> bool:
+    """Whether no state can follow. A late result may yet overturn what a person settled."""
+    is_settled = before == "unknown" and actor_id is not None
+    return state not in {*UNFINISHED, "unknown"} and not is_settled
+
+
 def note(event: Event, details: dict[str, Any]) -> None:
     fields = changes(event.kind, event.at, event.tool, event.actor_id, details)
     if event.call_id is None or not fields:

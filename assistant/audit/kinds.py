@@ -26,7 +26,7 @@ KINDS = {
     "request.noted": _("Internal note"),
     "request.question_asked": _("Question to the requester"),
     "request.question_answered": _("Requester's answer"),
-    "request.followed_up": _("Followed up after expiry"),
+    "request.followed_up": _("Followed up"),
     "notification.failed": _("Notification failed"),
     "notification.retried": _("Notification tried again"),
     "rule.created": _("Rule added"),

@@ -4,10 +4,11 @@ import logging
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from assistant import leases, wake
-from assistant.calls import states
+from assistant.calls import outcomes, states
 from assistant.calls.proposals import permitted_tool
 from assistant.calls.results import UNKNOWN_OUTCOME
 from assistant.gate import gate
@@ -15,8 +16,17 @@ from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools import executor
 from assistant.tools.executor import UnfinishedError
-from assistant.tools.tool import Effect, Json, Kind, Tool, ToolError
+from assistant.tools.tool import (
+    MAX_ERROR_CHARACTERS,
+    Effect,
+    Json,
+    Kind,
+    Tool,
+    ToolError,
+    UncertainError,
+)
 from project.accounts.customers import tenants_of
+from project.accounts.models import User
 from project.database import OUTAGE, through_an_outage
 
 logger = logging.getLogger(__name__)
@@ -66,6 +76,8 @@ def _write(call: ToolCall) -> None:
     try:
         tool = _still_permitted(call)
         facts = executor.facts(tool, call.context, call.arguments)
+        if not _start(call, tool, facts):
+            return
     except ToolError as error:
         _not_done(call, error)
         return
@@ -74,8 +86,6 @@ def _write(call: ToolCall) -> None:
         leases.update(call, lease=None, due_at=leases.after(5))
         return
 
-    if not _start(call, tool, facts):
-        return
     try:
         if tool.effect == Effect.DATABASE:
             executor.within_deadline(tool, lambda: _effect_in_database(call, tool, facts))
@@ -94,6 +104,8 @@ def _write(call: ToolCall) -> None:
 def _start(call: ToolCall, tool: Tool, facts: Json) -> bool:
     """Commit `running`, and `began` for an outside effect, if the gate clears exactly this."""
     with leases.holding(call, states.lock) as locked:
+        _check_again(call, User.objects.select_for_update(no_key=True))
+        locked.requester = call.requester
         clearance = gate().clearance(locked, tool, facts)
         if clearance is None and locked.began_at:
             states.move(locked, State.UNKNOWN, result=UNKNOWN_OUTCOME.result)
@@ -121,13 +133,15 @@ def _effect_in_database(call: ToolCall, tool: Tool, cleared_facts: Json) -> None
     try:
         with transaction.atomic(durable=True):
             # Reading the facts locks their rows, so they hold until the effect commits.
-            facts_hold = tool.facts(call.context, call.arguments) == cleared_facts
-            result = _run(call, tool) if facts_hold else None
-            locked = leases.still_held(call, states.lock(call))
-            if facts_hold:
-                states.move(locked, State.SUCCEEDED, result=result)
-            else:
+            if tool.facts(call.context, call.arguments) != cleared_facts:
+                locked = leases.still_held(call, states.lock(call))
                 states.move(locked, State.APPROVED, cause="The facts changed.")
+                return
+            # Not locked: a person's row comes after their conversation's.
+            _check_again(call, User.objects.all())
+            result = _run(call, tool)
+            locked = leases.still_held(call, states.lock(call))
+            states.move(locked, State.SUCCEEDED, result=result)
     except leases.LeaseLostError:
         # Rolled back: the call belongs to another worker now, or has timed out.
         return
@@ -137,23 +151,16 @@ def _effect_in_database(call: ToolCall, tool: Tool, cleared_facts: Json) -> None
 
 
 def _effect_outside(call: ToolCall, tool: Tool) -> None:
-    """Run it and store what came of it, even late: this attempt alone knows the truth."""
     try:
         state, result = State.SUCCEEDED, _run(call, tool)
     except ToolError as error:
         if tool.effect == Effect.IDEMPOTENT:
             raise
         state, result = State.FAILED, error.result
-    through_an_outage(lambda: _store_outcome(call, state, result))
-
-
-@transaction.atomic(durable=True)
-def _store_outcome(call: ToolCall, state: State, result: Json) -> None:
-    locked = states.lock(call)
-    if state in states.ARROWS.get(locked.state, ()):
-        states.move(locked, state, result=result)
-    else:
-        states.record_call(locked, "call.late_result", actor=None, state=state, result=result)
+    except UncertainError as error:
+        reason = {"reason": str(error)[:MAX_ERROR_CHARACTERS]}
+        state, result = State.UNKNOWN, {"error": UNKNOWN_OUTCOME.result["error"] | reason}
+    through_an_outage(lambda: outcomes.store(call, state, result))
 
 
 def _retry_if_safe(call: ToolCall) -> None:
@@ -188,6 +195,12 @@ def _still_permitted(call: ToolCall) -> Tool:
         raise ToolError("permission_denied", "The tool or the account changed since it was asked.")
     executor.confirm(tool, call.arguments)
     return tool
+
+
+def _check_again(call: ToolCall, people: QuerySet[User]) -> None:
+    """For the transaction that lets a write happen, since its facts may have taken a while."""
+    call.requester = people.get(pk=call.requester_id)
+    _still_permitted(call)
 
 
 def _has_left_its_tenant(call: ToolCall) -> bool:

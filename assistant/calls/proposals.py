@@ -22,6 +22,7 @@ from project.accounts.models import User
 from project.text import canonical, scalars, sha256, storable
 
 ALREADY_REJECTED = "already_rejected"
+ALREADY_DONE = ToolError("already_done", "This action has just been done. Do not repeat it.")
 
 
 @dataclass
@@ -37,7 +38,9 @@ class Proposal:
 
 
 def permitted_tool(user: User, name: str, conversation_id: uuid.UUID | None) -> Tool:
-    tools = access.tools_for(user, conversation_id)
+    # Only this tool's own check is run, since the caller may hold locks.
+    wanted = None if name == registry.FIND_TOOLS else name
+    tools = access.tools_for(user, conversation_id, only=wanted)
     if name in tools:
         return tools[name]
     if name == registry.FIND_TOOLS and tools:
@@ -105,7 +108,10 @@ def store(
     elif refusal := proposal.refusal or _obstacle(call, asked_at):
         states.refuse(call, refusal)
     elif tool:
-        gate().submit(call, tool, proposal.facts)
+        try:
+            gate().submit(call, tool, proposal.facts)
+        except ToolError as error:
+            states.refuse(call, error)
     return call
 
 
@@ -153,7 +159,7 @@ def _obstacle(call: ToolCall, asked_at: datetime) -> ToolError | None:
     if State.CANCELLED in earlier:
         return ToolError("already_cancelled", "The user has just cancelled this action.")
     if State.SUCCEEDED in earlier:
-        return ToolError("already_done", "This action has just been done. Do not repeat it.")
+        return ALREADY_DONE
 
     waiting = call.requester.calls.filter(
         ended_at=None, state__in=[State.AWAITING_APPROVAL, State.APPROVED]

@@ -15,6 +15,7 @@ UNKNOWN_OUTCOME = ToolError(
     "It is not known whether this was done. A person will check. Do not ask for it again.",
 )
 
+CORRECTED = "This is the real outcome, which came late. What a supervisor said earlier was wrong."
 NOT_DONE_YET: dict[str, str] = {
     State.AWAITING_APPROVAL: "Awaiting approval, not done.",
     State.APPROVED: "Approved, but not done yet.",
@@ -28,7 +29,8 @@ def result(call: ToolCall) -> Json:
         message = f"{NOT_DONE_YET[call.state]} The outcome will follow; do not ask again."
         return {"status": call.state, "message": message}
     edit = {"reviewer_changes": changes} if (changes := call.changes) else {}
-    return {**edit, **call.result}
+    correction = {"correction": CORRECTED} if call.corrected_at else {}
+    return {**edit, **correction, **call.result}
 
 
 def update(call: ToolCall) -> Json:

@@ -9,12 +9,12 @@ from django.utils import timezone
 from assistant import leases, wake
 from assistant.audit.record import record
 from assistant.calls import results
+from assistant.gate import gate
 from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import State
 from assistant.tools import executor
 from assistant.tools.tool import Json, Kind, ToolError
 from project.accounts.models import User
-from project.signals import write_ended
 from project.text import json_text
 
 ARROWS: dict[str, set[State]] = {
@@ -40,6 +40,9 @@ ARROWS: dict[str, set[State]] = {
     },
     State.RUNNING: {State.SUCCEEDED, State.FAILED, State.UNKNOWN, State.APPROVED},
     State.UNKNOWN: {State.SUCCEEDED, State.FAILED},
+    # Only where a person settled it, and the attempt's own result then says otherwise.
+    State.SUCCEEDED: {State.FAILED},
+    State.FAILED: {State.SUCCEEDED},
 }
 
 
@@ -67,7 +70,10 @@ def move(
 ) -> None:
     """Take one arrow from a locked call's state. An ending needs its `result`."""
     is_unapproved_start = (call.state, state) == (State.PROPOSED, State.RUNNING)
-    if state not in ARROWS.get(call.state, ()) or (is_unapproved_start and call.kind != Kind.READ):
+    is_barred = (is_unapproved_start and call.kind != Kind.READ) or (
+        call.has_an_outcome and "corrected_at" not in (fields or {})
+    )
+    if state not in ARROWS.get(call.state, ()) or is_barred:
         raise IllegalMoveError(f"A {call.kind} call cannot go from {call.state} to {state}.")
 
     changes: Json = {"state": state, "held": False}
@@ -88,8 +94,8 @@ def move(
         details["result"] = call.result
     record_call(call, f"call.{state}", actor=actor, **details)
     _announce(call)
-    if call.kind == Kind.WRITE and call.has_ended:
-        write_ended.send(sender=None, call=call, actor=actor)
+    if call.kind == Kind.WRITE:
+        gate().moved(call, actor)
 
 
 def refuse(call: ToolCall, error: ToolError, **details: Any) -> None:

@@ -16,6 +16,8 @@ from assistant.mcp.models import Server, ServerTool
 from assistant.tools.mcp import config
 from project.admin_access import person
 
+CHOICES = ["use", "errors_mean_not_done", "digest"]
+
 
 class ReviewForm(forms.ModelForm[ServerTool]):
     digest = forms.CharField(widget=forms.HiddenInput)
@@ -29,7 +31,7 @@ class ReviewForm(forms.ModelForm[ServerTool]):
         super().clean()
         if "digest" in self.changed_data:
             # The page comes back with today's definition, and so with today's choice.
-            today = {self.add_prefix(name): self.initial[name] for name in ("digest", "use")}
+            today = {self.add_prefix(name): self.initial[name] for name in CHOICES}
             self.data = {**dict(self.data.items()), **today}
             self.add_error("use", _("This tool has changed since you saw it. Read it again."))
 
@@ -37,7 +39,7 @@ class ReviewForm(forms.ModelForm[ServerTool]):
 class ToolInline(admin.StackedInline[ServerTool, Server]):
     model = ServerTool
     form = ReviewForm
-    fields = ["described", "use", "digest"]
+    fields = ["described", *CHOICES]
     readonly_fields = ["described"]
     can_delete = False
     max_num = 0
@@ -51,7 +53,7 @@ class ToolInline(admin.StackedInline[ServerTool, Server]):
         return render_to_string("admin/mcp/tool.html", context)
 
     def get_fields(self, request: HttpRequest, obj: Server | None = None) -> Any:
-        return self.fields if self.has_change_permission(request) else ["described", "use"]
+        return self.fields if self.has_change_permission(request) else self.fields[:-1]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.admin_site.get_model_admin(Server).has_view_permission(request)
@@ -120,5 +122,5 @@ class ServerAdmin(RestrictedAdmin[Server]):
         formset.save(commit=False)
         for row in formset.initial_forms:
             if row.has_changed():
-                use, digest = row.cleaned_data["use"], row.cleaned_data["digest"]
-                review.set_use(row.instance, use, digest=digest, actor=person(request))
+                chosen = {name: row.cleaned_data[name] for name in CHOICES}
+                review.set_use(row.instance, **chosen, actor=person(request))

@@ -3,6 +3,7 @@ import json
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -16,8 +17,8 @@ class Server(Restricted):
     """A server of the configuration file. Its row says who may act through it."""
 
     name = models.CharField(_("name"), max_length=100, unique=True, editable=False)
-    # When a worker should next list its tools.
-    due_at = models.DateTimeField(default=timezone.now, editable=False)
+    # When a worker should next list its tools, by the database's clock.
+    due_at = models.DateTimeField(db_default=Now(), editable=False)
     listed_at = models.DateTimeField(_("tools last listed"), null=True, editable=False)
     # Why the latest listing failed, if it did.
     problem = models.CharField(max_length=200, blank=True, editable=False)
@@ -45,6 +46,14 @@ class ServerTool(models.Model):
     name = models.CharField(max_length=64, unique=True, editable=False)
     remote_name = models.TextField(editable=False)
     use = models.CharField(_("use as"), max_length=10, choices=Use, default=Use.SUSPENDED)
+    errors_mean_not_done = models.BooleanField(
+        _("its errors mean that nothing was done"),
+        default=False,
+        help_text=_(
+            "Tick this only if the tool never fails after it has acted. "
+            "Otherwise a supervisor checks each write that answers with an error."
+        ),
+    )
     # JSON as text, since jsonb reorders keys: today's, and the last that was in use.
     definition_json = models.TextField(editable=False)
     accepted_json = models.TextField(blank=True, editable=False)
@@ -68,7 +77,7 @@ class ServerTool(models.Model):
     @property
     def digest(self) -> str:
         """What an admin saw: a review that names another is stale."""
-        return sha256(canonical([self.use, self.definition]))
+        return sha256(canonical([self.use, self.errors_mean_not_done, self.definition]))
 
 
 class AgentCall(models.Model):

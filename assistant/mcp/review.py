@@ -11,7 +11,6 @@ from django.utils.translation import gettext as _
 from assistant.assistants.actions import require, values
 from assistant.audit.record import record
 from assistant.calls import states
-from assistant.gate import gate
 from assistant.mcp.models import Server, ServerTool
 from assistant.models import ToolCall
 from assistant.models.calls import State
@@ -47,17 +46,25 @@ def take_listing(server_name: str, listing: "Listing") -> None:
 
 
 @transaction.atomic
-def set_use(tool: ServerTool, use: str, *, digest: str, actor: User) -> None:
+def set_use(
+    tool: ServerTool, use: str, *, errors_mean_not_done: bool = False, digest: str, actor: User
+) -> None:
     """Accept the definition that `digest` names, as a write or a read, or take it out of use."""
     require(actor, "mcp.change_server")
     lock(tool.server)
     tool.refresh_from_db()
     if digest != tool.digest:
         raise ConflictError(_("This tool has changed since you saw it. Read it again."))
-    before, tool.use = tool.use, use
+    before, tool.use, tool.errors_mean_not_done = tool.use, use, errors_mean_not_done
     if use != Use.SUSPENDED:
         tool.accepted_json = tool.definition_json
-    _store(tool, "mcp.tool_reviewed", actor=actor, was=before)
+    _store(
+        tool,
+        "mcp.tool_reviewed",
+        actor=actor,
+        was=before,
+        errors_mean_not_done=errors_mean_not_done,
+    )
 
 
 @transaction.atomic
@@ -96,6 +103,7 @@ def _compare(tool: ServerTool, listed: "Listed") -> None:
         tool.definition_json, tool.hints = json_text(listed.definition), listed.hints
         tool.problem = definitions.problem(listed.definition)
         tool.use = Use.OFF if tool.use == Use.OFF else Use.SUSPENDED
+        tool.errors_mean_not_done = False
         _store(tool, "mcp.tool_changed")
     elif tool.problem == UNLISTED:
         tool.problem = definitions.problem(listed.definition)
@@ -105,7 +113,7 @@ def _compare(tool: ServerTool, listed: "Listed") -> None:
         tool.save()
 
 
-def _store(tool: ServerTool, kind: str, *, actor: User | None = None, **details: str) -> None:
+def _store(tool: ServerTool, kind: str, *, actor: User | None = None, **details: object) -> None:
     tool.save()
     shown: Json = {"use": tool.use, "definition": tool.definition, **details}
     record(kind, actor=actor, tool=tool.name, server=tool.server.name, **shown)
@@ -118,5 +126,4 @@ def _void_requests(tool: ServerTool) -> None:
     waiting = [State.AWAITING_APPROVAL, State.APPROVED]
     for call in ToolCall.objects.filter(state__in=waiting, tool=tool.name).order_by("created_at"):
         if (locked := states.lock(call)).can_be_cancelled:
-            gate().withdraw(locked)
             states.refuse(locked, CHANGED)

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from assistant.mcp import review
 from assistant.mcp.models import Server, ServerTool
 from assistant.tools.mcp import client, config, definitions
-from assistant.tools.tool import Context, Effect, Json, Kind, Tool, ToolError
+from assistant.tools.tool import Context, Effect, Json, Kind, Tool, ToolError, UncertainError
 from project.accounts.models import User
 
 logger = logging.getLogger(__name__)
@@ -17,12 +17,21 @@ logger = logging.getLogger(__name__)
 def in_use() -> dict[str, Tool]:
     rows = ServerTool.objects.filter(
         server__name__in=config.servers(), use__in=Kind.values, problem=""
-    ).values_list("name", "server__name", "remote_name", "use", "definition_json")
+    ).values_list(
+        "name", "server__name", "remote_name", "use", "definition_json", "errors_mean_not_done"
+    )
     return {row[0]: _tool(*row) for row in rows}
 
 
 @lru_cache(maxsize=4096)
-def _tool(name: str, server: str, remote_name: str, use: str, definition_json: str) -> Tool:
+def _tool(
+    name: str,
+    server: str,
+    remote_name: str,
+    use: str,
+    definition_json: str,
+    errors_mean_not_done: bool,
+) -> Tool:
     definition = json.loads(definition_json)
     schema = definition["parameters"]
 
@@ -32,12 +41,19 @@ def _tool(name: str, server: str, remote_name: str, use: str, definition_json: s
         except client.ChangedError as changed:
             review.take_listing(server, changed.listing)
             raise ToolError(review.CHANGED.code, review.CHANGED.message) from None
-        except (client.UnreachableError, client.UnansweredError) as error:
-            logger.warning("The MCP server %s failed a call of %s. %s", server, name, error)
-            if use == Kind.WRITE and isinstance(error, client.UnansweredError):
-                raise
-            message = "The tool's server is not answering, so this was not done. Try later."
-            raise ToolError("unavailable", message) from None
+        except client.ErrorResultError as error:
+            if use == Kind.WRITE and not errors_mean_not_done:
+                raise UncertainError(str(error)) from None
+            raise ToolError("server_error", str(error)) from None
+        except client.UnansweredError as error:
+            # Without its message, which may quote an argument.
+            logger.warning("The MCP server %s gave no result for a call of %s.", server, name)
+            if use == Kind.WRITE:
+                raise UncertainError(str(error)) from None
+        except client.UnreachableError as error:
+            logger.warning("The MCP server %s was not sent a call of %s. %s", server, name, error)
+        message = "The tool's server is not answering, so this was not done. Try later."
+        raise ToolError("unavailable", message)
 
     return Tool(
         name=name,

@@ -90,6 +90,8 @@ class ToolCall(Leased):
     # Committed just before an outside effect: from then on, it may have happened.
     began_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(_("ended"), null=True)
+    # When its attempt's late result overturned what a person had settled.
+    corrected_at = models.DateTimeField(null=True)
 
     class Meta:
         verbose_name = _("call")
@@ -124,6 +126,11 @@ class ToolCall(Leased):
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="calls_due"),
             models.Index(fields=["requester", "ended_at"], name="calls_by_requester"),
             models.Index(fields=["state"], condition=Q(state=State.UNKNOWN), name="unknown_calls"),
+            models.Index(
+                fields=["corrected_at"],
+                condition=Q(corrected_at__isnull=False),
+                name="corrected_calls",
+            ),
             models.Index(
                 fields=["state", "tenant"], condition=Q(state__in=OPEN), name="open_calls"
             ),
@@ -161,6 +168,10 @@ class ToolCall(Leased):
     @property
     def has_ended(self) -> bool:
         return self.state not in UNFINISHED
+
+    @property
+    def has_an_outcome(self) -> bool:
+        return self.state in (State.SUCCEEDED, State.FAILED)
 
     @property
     def can_be_cancelled(self) -> bool:

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
@@ -39,8 +41,10 @@ class Conversation(Leased):
     updated_at = models.DateTimeField(default=timezone.now)
     # When its owner last had it on screen.
     seen_at = models.DateTimeField(null=True, editable=False)
-    # Its owner asked for a person, so supervisors may read it.
+    # Its owner is waiting for a person or talking to one, so supervisors may read it.
     is_handed_over = models.BooleanField(default=False, editable=False)
+    # After that, they may read what came before this.
+    handover_ended_at = models.DateTimeField(null=True, editable=False)
     # The number of entries in the transcript.
     length = models.PositiveIntegerField(default=0)
 
@@ -65,6 +69,11 @@ class Conversation(Leased):
     segment_start = models.PositiveIntegerField(default=0)
     # Updates, as JSON, that stand in for open actions from before the window.
     carried = models.TextField(default="[]")
+
+    # Only on a copy made by `reading.as_of`.
+    cut_at: datetime | None = None
+    # `access.with_state` works it out.
+    state: str = State.IDLE
 
     class Meta:
         indexes = [

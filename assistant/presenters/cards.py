@@ -32,6 +32,10 @@ BY_STATE = {
         "and it will not be repeated meanwhile."
     ),
 }
+CORRECTED = {
+    State.SUCCEEDED: _("This went through after all. There is no need to ask for it again."),
+    State.FAILED: _("We said that this was done, but it has turned out to have failed."),
+}
 # The application's own errors are worded for the model. These say the same to a person.
 BY_ERROR = {
     "already_cancelled": _("The same request had just been cancelled."),
@@ -73,6 +77,8 @@ class Card:
     def status(self) -> str:
         if self.call.held:
             return str(HELD)
+        if self.call.corrected_at:
+            return str(CORRECTED[State(self.call.state)])
         return str(BY_ERROR.get(self._error["code"]) or BY_STATE[State(self.call.state)])
 
     @property
@@ -88,7 +94,7 @@ class Card:
     @property
     def reason(self) -> str:
         """The reviewer's words, or the tool's own."""
-        if self.call.state == State.REJECTED:
+        if self.call.state in (State.REJECTED, State.UNKNOWN):
             return str(self._error.get("reason", ""))
         is_tools_own = self._error["code"] not in BY_ERROR
         went_wrong = self.call.state in (State.REFUSED, State.FAILED)

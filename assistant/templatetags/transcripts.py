@@ -21,7 +21,7 @@ def transcript(
 ) -> dict[str, Any]:
     """The latest page, read-only, reaching back to `call` and marking it.
 
-    The view must have fetched the conversation through `access`, and called `note_opened`.
+    The view must have fetched the conversation through `access.read`, and called `note_opened`.
     """
     start = transcripts.latest_start(conversation)
     if call and call.step is not None:

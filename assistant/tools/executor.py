@@ -55,14 +55,14 @@ def validate(tool: Tool, arguments: Json) -> Json:
     schema = tool.parameters
     optional = set(schema.get("properties", {})) - set(schema.get("required", []))
     given = {k: v for k, v in arguments.items() if v is not None or k not in optional}
-    validated = _guarded(tool, lambda: tool.validate(given))
+    validated = guarded(tool, lambda: tool.validate(given))
     confirm(tool, validated)
     return validated
 
 
 def confirm(tool: Tool, arguments: Json) -> None:
     """Validate stored arguments again. That may refuse them; it never changes them."""
-    if canonical(_guarded(tool, lambda: tool.validate(arguments))) != canonical(arguments):
+    if canonical(guarded(tool, lambda: tool.validate(arguments))) != canonical(arguments):
         raise ArgumentsError({"": "The tool would not run them as they stand."})
 
 
@@ -131,7 +131,8 @@ def fit(result: Json, max_bytes: int) -> str:
     return text
 
 
-def _guarded(tool: Tool, work: Callable[[], T]) -> T:
+def guarded(tool: Tool, work: Callable[[], T]) -> T:
+    """Run a quick piece of the tool's code in this thread, raising only `ToolError`."""
     try:
         with localisation.using():
             return work()

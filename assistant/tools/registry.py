@@ -36,11 +36,11 @@ def get(name: str) -> Tool | None:
     return module_tools().get(name) or all_tools().get(name)
 
 
-def tools_for(user: User) -> dict[str, Tool]:
+def tools_for(user: User, *, only: str | None = None) -> dict[str, Tool]:
     """What this person may use today. An assistant can narrow it, and nothing can widen it."""
     if not user.is_active or user.is_auditor:
         return {}
-    tools = all_tools()
+    tools = {name: tool for name, tool in all_tools().items() if only in (None, name)}
     # Many tools share one check, which may cost a query.
     passed = {check for check in {tool.permitted for tool in tools.values()} if check(user)}
     return {name: tool for name, tool in tools.items() if tool.permitted in passed}

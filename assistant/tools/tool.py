@@ -67,6 +67,10 @@ class ToolError(Exception):
         return {"error": error}
 
 
+class UncertainError(Exception):
+    """The other side reported a fault, and may have acted first. People read the message."""
+
+
 class ArgumentsError(ToolError):
     def __init__(self, problems: dict[str, str]) -> None:
         """`problems` maps each field at fault, or "" for the whole, to what is wrong."""

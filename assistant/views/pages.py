@@ -7,8 +7,8 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.core.cache import cache
 from django.core.paginator import Paginator
-from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
@@ -81,8 +81,8 @@ def _read(request: SignedInRequest, pk: UUID, *, is_refresh: bool) -> dict[str, 
     user = request.user
     # First, so that whatever comes after the reading below is news.
     actions.mark_seen(pk, actor=user)
-    visible = access.conversations(user).select_related("owner", "assistant")
-    found = get_object_or_404(visible, pk=pk)
+    if not (found := access.read(user, pk=pk)):
+        raise Http404
     if found.owner_id != user.pk:
         _note_visit(found, user, is_refresh=is_refresh)
     read_only = found.owner_id != user.pk or user.is_auditor

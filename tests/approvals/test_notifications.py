@@ -220,7 +220,7 @@ def test_without_a_public_url_nothing_is_sent_or_even_queried(
     request = request_for(call)
     with django_assert_num_queries(0):
         outbox.ask_approvers(request, Kind.NEW)
-        outbox.on_write_ended(call, None)
+        outbox.tell_of_ending(call, None)
         delivery.deliver_mail()
     assert not Notification.objects.exists()
 

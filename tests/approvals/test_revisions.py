@@ -3,12 +3,15 @@
 import dataclasses
 
 import pytest
+from django.utils import timezone
 
 from approvals.models import Vote
 from assistant.calls import execution
+from assistant.models import ToolCall
 from assistant.tools import registry
 from project.errors import ConflictError, InvalidError
 from tests.support.driving import (
+    Chat,
     add_rule,
     approve,
     recorded,
@@ -156,3 +159,23 @@ def test_an_edit_that_brings_unseen_facts_is_not_also_an_approval(chat, world, s
     approve(charge, supervisor, arguments={"amount": "20"})
 
     assert (charge.state, Vote.objects.count()) == ("awaiting_approval", 0)
+
+
+@pytest.mark.parametrize(("has_begun", "totals"), [(False, {"with_pending": "7"}), (True, {})])
+def test_totals_beside_a_call_with_an_older_versions_arguments(chat, has_begun, totals):
+    add_rule(("facts.with_pending", "below", "10"), tool="charge", outcome="automatic")
+    old = chat.propose(call("charge", amount=50))
+    began_at = timezone.now() if has_begun else None
+    ToolCall.objects.filter(pk=old.pk).update(arguments_json='{"cents":5000}', began_at=began_at)
+
+    new = chat.propose(call("charge", amount=7), "Charge 7")
+
+    assert request_for(new).current.totals == totals
+    assert new.state == ("awaiting_approval" if has_begun else "succeeded")
+
+
+def test_people_with_no_tenant_have_totals_of_their_own(model, admin, supervisor):
+    Chat(admin, model).propose(call("charge", amount=50))
+    Chat(supervisor, model).propose(call("charge", amount=5))
+    own = Chat(supervisor, model).propose(call("charge", amount=7))
+    assert request_for(own).current.totals == {"with_pending": "12"}

@@ -7,7 +7,7 @@ from django.contrib.auth.models import Group, Permission
 from approvals.actions.rules import delete_rule, save_rule
 from approvals.models import Condition, Rule
 from project.accounts.models import User
-from project.errors import ForbiddenError, InvalidError
+from project.errors import ConflictError, ForbiddenError, InvalidError
 from tests.support.driving import add_rule, approve, recorded, reject, request_for, settle
 from tests.support.model_server import call as use
 from tests.support.model_server import say
@@ -78,6 +78,21 @@ def test_a_colleagues_change_since_the_preview_is_not_overwritten(editing):
     Rule.objects.update(quorum=3)
     preview(editing, data | {"previewed": digest}, page)
     assert Rule.objects.get().quorum == 3
+
+
+def test_a_colleagues_change_since_the_page_was_opened_is_shown_not_undone(editing, editor):
+    rule = save(editing, posted())
+    page = f"{rule.pk}/change"
+    opened = {"_version": editing.get(f"{RULES}{page}/").context["version"]}
+    rule.quorum = 3
+    save_rule(rule, [], actor=editor)
+
+    refused = preview(editing, posted(name="Renamed") | opened, page)
+
+    assert f"{editor} changed this rule after you opened it" in refused.text
+    assert ("ask for 3 approvals" in refused.text, "preview" in refused.context) == (True, False)
+    with pytest.raises(ConflictError):
+        save_rule(rule, [], actor=editor, seen=opened["_version"])
 
 
 def test_every_change_is_audited_with_old_and_new_values(editing, editor):

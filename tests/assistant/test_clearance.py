@@ -3,14 +3,17 @@
 import threading
 
 import pytest
+from django.contrib.auth.models import Group
 from django.db import IntegrityError, transaction
 
 from assistant import actions, leases, tasks
 from assistant.calls import states
 from assistant.models import ToolCall
 from assistant.models.calls import State
-from project.accounts.models import User
-from tests.support.driving import settle, state, together, vote
+from assistant.tools import registry
+from project.accounts.models import Tenant, User
+from tests.support import tools
+from tests.support.driving import approve, settle, state, together, vote
 from tests.support.model_server import call
 
 LETTER = call("post_letter", to="ann@example.com")
@@ -122,3 +125,32 @@ def test_the_database_refuses_unknown_for_a_call_that_never_began(chat):
 
     with pytest.raises(IntegrityError):
         ToolCall.objects.update(state=State.UNKNOWN, result_json="{}")
+
+
+@pytest.mark.parametrize("change", ["deactivated", "barred", "made an auditor"])
+@pytest.mark.parametrize(
+    ("write", "reading"), [("charge", 1), ("add_company", 1), ("add_company", 2)]
+)
+def test_permission_lost_while_the_facts_are_read_stops_the_write(
+    chat, world, customer, supervisor, monkeypatch, write, reading, change
+):
+    tool = registry.get(write)
+    monkeypatch.setitem(vars(tool), "permitted", tools.is_not_barred)
+    asked = chat.propose(call(write, **{"amount": 5} if write == "charge" else {"name": "Acme"}))
+    real, readings = tool.facts, []
+
+    def slow_facts(context, arguments):
+        readings.append(context)
+        if len(readings) == reading and change == "deactivated":
+            User.objects.filter(pk=customer.pk).update(is_active=False)
+        elif len(readings) == reading and change == "barred":
+            world.barred.add("customer")
+        elif len(readings) == reading:
+            customer.groups.add(Group.objects.get(name="Auditors"))
+        return real(context, arguments)
+
+    monkeypatch.setitem(vars(tool), "facts", slow_facts)
+    approve(asked, supervisor)
+
+    assert asked.error["code"] == "permission_denied"
+    assert (world.charges, Tenant.objects.filter(name="Acme").count()) == ({}, 0)

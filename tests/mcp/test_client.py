@@ -6,21 +6,23 @@ import sys
 
 import pytest
 from django.contrib.auth.models import Group
+from django.db.models.functions import Now
 
-from assistant import tasks
+from assistant import leases, tasks
 from assistant.mcp import listing, review
 from assistant.mcp.models import Server, ServerTool
 from assistant.tools import registry
-from tests.support.driving import approve, hurry, request_for, settle, together
+from tests.support.driving import approve, hurry, request_for, results, settle, together
 from tests.support.model_server import call, say
+from tests.support.pages import words
 from tests.support.servers import program, wait_for
 
 ADD = call("notes__add", text="Hello")
 
 
-def mark(name, use, admin):
+def mark(name, use, admin, **options):
     tool = ServerTool.objects.get(name=name)
-    review.set_use(tool, use, digest=tool.digest, actor=admin)
+    review.set_use(tool, use, digest=tool.digest, actor=admin, **options)
 
 
 def test_a_commit_through_the_published_git_server_waits_and_then_happens_once(
@@ -157,7 +159,7 @@ def test_a_name_that_providers_refuse_is_mapped_and_called_by_its_own(notes, cha
     [
         ("down", "failed", "unavailable", 0),
         ("hung", "failed", "unavailable", 0),
-        ("error", "failed", "server_error", 1),
+        ("invalid", "failed", "invalid_arguments", 1),
         ("gateway", "unknown", "unknown_outcome", 1),
     ],
 )
@@ -176,6 +178,46 @@ def test_a_write_fails_only_when_that_is_certain_and_the_chat_goes_on(
 
     assert (add.state, add.error["code"], len(notes.calls)) == (state, code, arrived)
     assert chat.shown[-1] == "Sorry."
+
+
+@pytest.mark.parametrize("fault", ["error", "raises"])
+def test_an_error_may_follow_the_effect_so_a_person_checks_with_the_servers_words(
+    notes, chat, model, supervisor, client, fault
+):
+    add = chat.propose(ADD)
+    notes.fault = fault
+    approve(add, supervisor)
+
+    assert (add.state, len(notes.calls)) == ("unknown", 1)
+    assert results(model.requests[-1])[-1]["error"]["reason"] == "The book is full."
+    client.force_login(supervisor)
+    assert "said: The book is full." in words(client.get(request_for(add).get_absolute_url()))
+
+
+def test_an_admin_can_say_that_a_tools_errors_mean_not_done_until_it_changes(
+    notes, chat, supervisor, admin
+):
+    mark("notes__add", "write", admin, errors_mean_not_done=True)
+    notes.fault = "error"
+    approve(add := chat.propose(ADD), supervisor)
+    assert (add.state, add.error["message"]) == ("failed", "The book is full.")
+
+    notes.offer("add", "Pays, then adds a note.")
+    listing.refresh(["notes"])
+    assert not ServerTool.objects.get().errors_mean_not_done
+
+
+def test_a_reads_error_is_a_failure(notes, chat, admin):
+    mark("notes__add", "read", admin)
+    notes.fault = "error"
+    assert chat.propose(ADD).error == {"code": "server_error", "message": "The book is full."}
+
+
+def test_a_time_that_is_due_now_is_due_in_the_same_instant(people):
+    for number in range(200):
+        Server.objects.create(name=f"new {number}")
+        Server.objects.create(name=f"retried {number}", due_at=leases.after(0))
+        assert not Server.objects.filter(due_at__gt=Now()).exists()
 
 
 def test_a_late_answer_settles_an_unknown_outcome(notes, chat, supervisor, settings):

@@ -4,7 +4,7 @@ import asyncio
 import threading
 
 import uvicorn
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.responses import Response
@@ -28,7 +28,8 @@ class NotesServer:
         # The arguments of each call that arrived.
         self.calls = []
         self.requests = 0
-        # "error", "gateway" (502 after the effect), "slow" (to answer a call) or "hung".
+        # "error", "raises", "invalid", "gateway" (502 after the effect),
+        # "slow" (to answer a call) or "hung".
         self.fault = ""
 
     def offer(self, name, description="Adds a note.", schema=NOTE, **fields):
@@ -76,6 +77,9 @@ class NotesServer:
         self.calls.append((params.name, params.arguments))
         while self.fault == "slow":
             await asyncio.sleep(0.05)
+        if self.fault in ("raises", "invalid"):
+            code = types.INVALID_PARAMS if self.fault == "invalid" else types.INTERNAL_ERROR
+            raise MCPError(code=code, message="The book is full.")
         text = "The book is full." if self.fault == "error" else "Noted."
         content = [types.TextContent(text=text)]
         return types.CallToolResult(content=content, is_error=self.fault == "error")

@@ -23,11 +23,12 @@ class IndexCheck:
         if kind not in index.STATE_AFTER or (fields := self.open.get(call_id)) is None:
             return
         tool, actor_id = entry.header["tool"], entry.header["actor_id"]
+        before = fields.get("state")
         fields |= index.changes(kind, entry.at, tool, actor_id, read_payload(entry.text))
         if entry.text is None:
             for name in index.FROM_DETAILS.get(kind, []):
                 fields.pop(name, None)
-        if fields["outcome"] not in ("", "unknown"):
+        if index.is_final(before, fields["state"], actor_id):
             self.ended[call_id] = self.open.pop(call_id)
         if len(self.ended) == chain.BATCH:
             self._compare(self.ended)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from assistant.audit.formats import Entry, Json
-from assistant.audit.index import STATE_AFTER, UNFINISHED
+from assistant.audit.index import STATE_AFTER, is_final
 from assistant.audit.models import read_payload
 from assistant.audit.verification.report import Report
 
@@ -86,9 +86,9 @@ class Reconciler:
             is_in_doubt = call.was_restored and "unknown" in (state, call.state)
             fault = None if is_in_doubt else "it has an outcome, but never started"
 
-        call.state = state or call.state
-        if call.state not in UNFINISHED and call.state != "unknown":
+        if state and is_final(call.state, state, actor_id):
             del self.calls[call_id]
+        call.state = state or call.state
         return fault
 
     def _start(self, call: Call, clearance: Json | None) -> str | None:

@@ -59,6 +59,9 @@ def close(ticket: Ticket, *, actor: User) -> None:
     locked = _lock(ticket)
     if locked.status != Ticket.Status.CLOSED:
         _set_status(locked, Ticket.Status.CLOSED)
+        if locked.is_handover and locked.conversation and locked.conversation.is_handed_over:
+            ended = {"is_handed_over": False, "handover_ended_at": timezone.now()}
+            Conversation.objects.filter(pk=locked.conversation.pk).update(**ended)
         record_event(locked, "ticket.closed", actor=actor)
         announce(locked)
 
@@ -86,7 +89,7 @@ def record_event(ticket: Ticket, kind: str, *, actor: User | None, **details: An
 def _hand_over(conversation: Conversation, actor: User) -> Ticket:
     locked = transcript.lock(conversation)
     ticket = Ticket.objects.filter(conversation=locked, is_handover=True).first()
-    if ticket and ticket.status != Ticket.Status.CLOSED:
+    if ticket and locked.is_handed_over:
         return ticket
     actor.lock()
     waiting = actor.tickets.filter(is_handover=True, status=Ticket.Status.OPEN)
@@ -134,6 +137,8 @@ def _reply(ticket: Ticket, text: str, actor: User) -> Reply:
         # Straight into the transcript: the inbox is for what the model must answer.
         kind = Entry.Kind.STAFF if is_from_staff else Entry.Kind.TO_STAFF
         transcript.append(conversation, kind, author=actor, text=text)
+        # Staff can reopen a ticket, but only its owner reopens the conversation to them.
+        conversation.is_handed_over |= locked.is_handover and not is_from_staff
         transcript.save(conversation)
     record_event(locked, "ticket.replied", actor=actor, characters=len(text))
     announce(locked)

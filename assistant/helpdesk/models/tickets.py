@@ -64,8 +64,9 @@ class Ticket(models.Model):
 
     @property
     def topic(self) -> str:
-        """For those who may read its conversation, whose title says more than a handover's."""
-        return self.conversation.title if self.is_handover and self.conversation else self.subject
+        """For staff: a conversation's title says more than a handover's, while they may read it."""
+        chat = self.conversation if self.is_handover else None
+        return chat.title if chat and chat.is_handed_over else self.subject
 
 
 class Reply(models.Model):

@@ -50,7 +50,7 @@ def waiting_count(request: SignedInRequest) -> HttpResponse:
 @private
 def ticket(request: SignedInRequest, ticket_id: str) -> HttpResponse:
     user, found = request.user, _ticket(request, ticket_id)
-    conversation = chat_access.conversations(user).filter(tickets=found).first()
+    conversation = chat_access.read(user, tickets=found)
     context = {
         "ticket": found,
         "replies": found.replies.select_related("author"),

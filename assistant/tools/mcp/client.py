@@ -54,6 +54,10 @@ class UnansweredError(Exception):
     """The call was sent, and may have been carried out."""
 
 
+class ErrorResultError(Exception):
+    """The tool answered with an error, in its own words. It may have acted first."""
+
+
 def list_tools(server: Server) -> Listing:
     async def fetch() -> Listing:
         with anyio.fail_after(LIST_SECONDS):
@@ -87,7 +91,7 @@ class _Attempt:
     definition: Json
     arguments: Json
     is_sent: bool = False
-    outcome: Json | ToolError | ChangedError | None = None
+    outcome: Json | Exception | None = None
 
     async def make(self, server: Server) -> None:
         # Well inside the tool's deadline, so a server that hangs here has certainly done nothing.
@@ -102,18 +106,18 @@ class _Attempt:
                 self.is_sent = True
                 self.outcome = await self._send(client)
 
-    async def _send(self, client: Client) -> Json | ToolError:
+    async def _send(self, client: Client) -> Json | Exception:
         try:
             # Through the session, since the client would send some calls a second time.
             result = await client.session.call_tool(self.name, self.arguments)
         except MCPError as error:
+            if error.code == types.INVALID_PARAMS:
+                return ToolError("invalid_arguments", error.message)
             # The SDK also makes up other codes, for a gateway's error or a broken stream.
-            if error.code != types.INVALID_PARAMS:
-                raise
-            return ToolError("invalid_arguments", error.message)
+            return UnansweredError(error.message)
         text = "\n".join(map(_text, result.content))
         if result.is_error:
-            return ToolError("server_error", text[:2000] or "The tool's server gave an error.")
+            return ErrorResultError(text[:2000] or "The tool's server gave an error.")
         if isinstance(result.structured_content, dict):
             return result.structured_content
         return {"text": text}

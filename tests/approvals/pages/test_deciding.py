@@ -154,7 +154,7 @@ def test_an_unknown_outcome_is_settled_with_a_note(
     request, world.after = ask(to="Ann"), lambda: 1 / 0
     approve(request.call, supervisor)
     assert listed(sam.get(url("queue"), {"tab": "unknown"})) == ids(request)
-    assert "its result was lost" in text(sam.get(url("request", request)))
+    assert "whether it took effect is not known" in text(sam.get(url("request", request)))
     unexplained = sam.post(url("settle", request), {"outcome": outcome}, follow=True)
     assert "Say how you know, in up to" in text(unexplained)
 
@@ -169,7 +169,7 @@ def test_an_unknown_outcome_is_settled_with_a_note(
 
 def test_an_expired_request_leaves_its_list_once_followed_up(ask, sam, supervisor):
     request = ask(to="Ann")
-    assert "Only an expired" in text(sam.post(url("follow_up", request), follow=True))
+    assert "needs no following up" in text(sam.post(url("follow_up", request), follow=True))
     ApprovalRequest.objects.update(expires_at=timezone.now())
     assert "This request has expired" in text(post_decision(sam, request))
     assert listed(sam.get(url("queue"), {"tab": "expired"})) == ids(request)
