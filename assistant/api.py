@@ -107,7 +107,7 @@ def read_conversation(
         "id": conversation.pk,
         "title": conversation.title,
         "assistant": conversation.assistant_id,
-        "state": conversation.state,
+        "state": getattr(conversation, "state", Conversation.State.IDLE),
         "messages": [entry for entry in page.entries if entry.text],
         "calls": page.calls,
         "before": page.before,

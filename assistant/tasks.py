@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 from assistant.calls import execution
 from assistant.loop import steps
 from assistant.models import Conversation, Leased, ToolCall
-from project import pools
+from project import disk, pools
 from project.celery import run_here
 
 SWEEP_BATCH = 200
@@ -35,4 +35,6 @@ def sweep() -> None:
 
 def _due(rows: QuerySet[Leased]) -> list[UUID]:
     due = rows.filter(due_at__lte=Now()).order_by("due_at")
-    return list(due.values_list("pk", flat=True)[:SWEEP_BATCH])
+    ids = list(due.values_list("pk", flat=True)[:SWEEP_BATCH])
+    # A claim may fit on a full disk where the work does not, and would use up its attempts.
+    return ids if ids and not disk.is_full() else []

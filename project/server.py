@@ -1,9 +1,9 @@
 """The web server behind `serve` and `demo`."""
 
 import asyncio
-import resource
 import signal
 import socket
+import sys
 from contextlib import suppress
 from functools import partial
 
@@ -65,5 +65,9 @@ def serve(listener: socket.socket, *, with_workers: bool) -> None:
 
 def _allow_more_sockets() -> None:
     """Each open page holds one, and the usual limit is 1,024."""
+    if sys.platform == "win32":
+        return
+    import resource
+
     now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(now, min(most, OPEN_FILES)), most))

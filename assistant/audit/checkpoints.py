@@ -1,5 +1,6 @@
 """Signing the end of the chain, and sending copies to where the database cannot reach."""
 
+import errno
 import logging
 import os
 import sys
@@ -115,10 +116,13 @@ def send_copies(made: Statement) -> bool:
 
 
 def _keep_copy(made: Statement) -> None:
+    line = formats.line(made.as_json()).encode()
     try:
-        with copies_path().open("a", encoding="utf-8") as copies:
-            copies.write(formats.line(made.as_json()))
-            copies.flush()
+        with copies_path().open("ab", buffering=0) as copies:
+            if (written := copies.write(line)) < len(line):
+                # Half a line would fail every later verification.
+                copies.truncate(copies.tell() - written)
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             os.fsync(copies.fileno())
     except OSError as error:
         logger.error("A checkpoint was not copied to the data folder: %s", error.strerror)

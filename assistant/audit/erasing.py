@@ -18,8 +18,8 @@ ACTS = (
     r"^(rule|user|group|token|assistant|mcp)\."
     r"|^(request\.revised|request\.voted|call\.approved|refund\.paid)$"
 )
-# An export's filter may name a person, and an invitation has their address.
-NAMING = ["audit.exported", "invitation.created", "invitation.revoked"]
+# An export's filter may name a person, and the others have their address.
+NAMING = ["audit.exported", "tenant.changed", "invitation.created", "invitation.revoked"]
 
 
 def erase_payloads(events: QuerySet[Event], *, cause: str) -> int:

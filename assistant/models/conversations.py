@@ -72,8 +72,6 @@ class Conversation(Leased):
 
     # Only on a copy made by `reading.as_of`.
     cut_at: datetime | None = None
-    # `access.with_state` works it out.
-    state: str = State.IDLE
 
     class Meta:
         indexes = [

@@ -92,7 +92,7 @@ class Tool:
     validate: Callable[[Json], Json]
     run: Callable[[Context, Json], Any]
     permitted: Callable[[User], bool] = lambda user: True
-    # Arguments that are masked in the audit record and in notifications.
+    # Arguments that are masked in the audit record.
     sensitive: tuple[str, ...] = ()
 
     # The rest concerns writes.

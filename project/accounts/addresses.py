@@ -4,14 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from allauth.account.signals import password_reset
-from django.db.models import Q
 from django.dispatch import receiver
 
-from assistant.audit.erasing import erase_payloads
-from assistant.audit.models import Event
 from project.accounts import events, second_factor, sessions
 from project.accounts.models import HAS_POWER, Tenant, User, WayIn, tenant_saved, users_updated
-from project.signals import erasing_person
 
 
 def tenants_changed(changes: Sequence[tuple[Tenant, str]], *, by_link: bool = False) -> None:
@@ -69,11 +65,3 @@ def accounts_changed(before: dict[int, dict[str, Any]], **kwargs: Any) -> None:
 def reset_by_mail(user: User, **kwargs: Any) -> None:
     user.came_in_by(WayIn.MAIL)
     user.save(update_fields=["ways_in"])
-
-
-@receiver(erasing_person)
-def forget(person: User, **kwargs: Any) -> None:
-    naming = Q(pk=None)
-    for address in {person.email, person.verified_email} - {""}:
-        naming |= Q(payload__text__icontains=f'"{address}"')
-    erase_payloads(Event.objects.filter(naming, kind="tenant.changed"), cause="person")

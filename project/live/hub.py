@@ -23,7 +23,6 @@ logger = logging.getLogger(__name__)
 
 EVERYONE = "everyone"
 SUPERVISORS = "supervisors"
-CHANNEL = "sayso:live"
 POLL_SECONDS = 3
 
 
@@ -48,7 +47,9 @@ def publish(topic: str, event: str, **data: str) -> None:
     if not settings.REDIS_URL:
         deliver(topic, Message(event, data))
         return
-    broker.unless_down(lambda: broker.client().publish(CHANNEL, json.dumps([topic, event, data])))
+    broker.unless_down(
+        lambda: broker.client().publish(_channel(), json.dumps([topic, event, data]))
+    )
 
 
 @receiver(broker.recovered)
@@ -87,7 +88,7 @@ async def relay_from_redis(url: str) -> None:
 
 async def _relay(client: redis.asyncio.Redis) -> None:
     async with client, client.pubsub() as pubsub:
-        await pubsub.subscribe(CHANNEL)
+        await pubsub.subscribe(_channel())
         is_answer_owed = True
         while True:
             item = await pubsub.get_message(timeout=POLL_SECONDS)
@@ -105,6 +106,11 @@ async def _relay(client: redis.asyncio.Redis) -> None:
 def deliver(topic: str, message: Message) -> None:
     for loop, inbox in tuple(_subscribers.get(topic, ())):
         loop.call_soon_threadsafe(_put, inbox, message)
+
+
+def _channel() -> str:
+    # Channels ignore database numbers, so two sites on one Redis would get each other's drafts.
+    return f"sayso:live:{broker.client().get_connection_kwargs().get('db', 0)}"
 
 
 def _put(inbox: asyncio.Queue[Message], message: Message) -> None:

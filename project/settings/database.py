@@ -21,7 +21,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "transaction_mode": "IMMEDIATE",
         # Longer than the largest import holds that lock.
         "timeout": 120,
-        "init_command": "PRAGMA journal_mode=WAL",
+        # What is erased is overwritten, not left in the file's free pages.
+        "init_command": "PRAGMA journal_mode=WAL;PRAGMA secure_delete=ON",
     }
 else:
     DATABASES["default"]["ENGINE"] = "project.postgresql"

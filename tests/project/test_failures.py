@@ -7,6 +7,8 @@ import psutil
 import pytest
 from django.db import OperationalError, connection
 
+from assistant import tasks
+from project import disk
 from project.accounts.tokens import create_token
 from tests.support.deployment import sign_in
 from tests.support.model_server import say
@@ -99,3 +101,14 @@ def test_a_full_disk_is_named_and_the_site_recovers(tmp_path, model):
         api.post(f"{path}/messages", json={"text": "Two"}).raise_for_status()
         wait_for(lambda: api.get(path).json()["state"] == "idle")
         assert [m["text"] for m in api.get(path).json()["messages"]] == ["Two", "Hello."]
+
+
+def test_work_waits_for_room_without_using_up_its_attempts(chat, monkeypatch):
+    started = []
+    monkeypatch.setattr(tasks, "run_here", lambda task, pk, **options: started.append(pk))
+    chat.send("Hi")
+    with monkeypatch.context() as full:
+        full.setattr(disk, "is_full", lambda: True)
+        tasks.sweep()
+    assert started == []
+    wait_for(lambda: tasks.sweep() or started)

@@ -25,7 +25,7 @@ export function goToSignIn() {
 /** Why a request failed: the view's own words if it sent plain text. */
 export function failure(xhr) {
   if (!xhr.status) return toasts.dataset.unreachable;
-  return hasType(xhr, "text/plain") && xhr.status < 500 ? xhr.responseText : toasts.dataset.failed;
+  return hasType(xhr, "text/plain") && ![500, 502, 504].includes(xhr.status) ? xhr.responseText : toasts.dataset.failed;
 }
 
 function hasType(xhr, type) {
