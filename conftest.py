@@ -3,7 +3,7 @@
 import pytest
 
 # These take longest and mostly wait, so they start first and the quick ones fill in around them.
-SLOW = ("tests/faults", "tests/browser", "tests/project", "tests/test_routes.py")
+SLOW = ("tests/faults", "tests/browser", "tests/project/operations", "tests/test_routes.py")
 
 
 def pytest_addoption(parser):

@@ -1,11 +1,12 @@
-"""Who sees which requests. Pages, the API, the admin and counts all start from these."""
+"""Who sees a request, and who may vote on it. Everything else starts from these."""
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from typing import Any
 
-from approvals import quorums
+from django.db.models import Exists, IntegerField, OuterRef, Q, QuerySet, Value
+
 from approvals.models import ApprovalRequest, Requirement, Vote
-from project.accounts.models import User
-from project.database import ExistsByRow
+from project.accounts.models import User, supervisors
+from project.core.database import ExistsByRow
 
 
 def requests(user: User) -> QuerySet[ApprovalRequest]:
@@ -23,9 +24,7 @@ def routed_to(user: User) -> QuerySet[ApprovalRequest]:
 
 def may_decide(user: User, request: ApprovalRequest) -> bool:
     """Whether this person's vote counts towards one of its quorums."""
-    if not user.is_supervisor or user.pk == request.call.requester_id:
-        return False
-    return any(quorums.counting(requirement, [user]) for requirement in request.required)
+    return decidable(user, ApprovalRequest.objects.filter(pk=request.pk)).exists()
 
 
 def decidable(user: User, rows: QuerySet[ApprovalRequest]) -> QuerySet[ApprovalRequest]:
@@ -43,10 +42,30 @@ def hears_of_pauses(user: User) -> bool:
     return user.is_staff or sees_queue(user)
 
 
-def _asking(user: User) -> QuerySet[Requirement]:
-    """`Requirement.accepts`, as a query."""
-    groups = user.groups.all()
-    accepts = (
-        Q(group=None) | Q(group__in=groups) | Q(is_escalated=True, escalation_group__in=groups)
+def voters(requirement: Requirement) -> QuerySet[User]:
+    """The supervisors whose approval counts towards it, unless it is their own request."""
+    terms = supervisors().alias(
+        group_id=Value(requirement.group_id, IntegerField()),
+        escalation_group_id=Value(requirement.escalation_group_id, IntegerField()),
+        is_escalated=Value(requirement.is_escalated),
     )
-    return Requirement.objects.filter(accepts, request=OuterRef("pk"))
+    return terms.filter(_accepts(OuterRef("pk")))
+
+
+def approvers(request: ApprovalRequest, requirement: Requirement) -> list[User]:
+    """Those who approved the current revision, and count towards this requirement today."""
+    shown = request.current
+    votes = shown.votes.filter(decision=Vote.Decision.APPROVE, digest=shown.digest)
+    people = voters(requirement).exclude(pk=request.call.requester_id)
+    return list(people.filter(pk__in=votes.values("voter")).order_by("pk"))
+
+
+def _asking(user: User) -> QuerySet[Requirement]:
+    return Requirement.objects.filter(_accepts(user.pk), request=OuterRef("pk"))
+
+
+def _accepts(user_id: Any) -> Q:
+    """Whether a requirement accepts this supervisor. It is asked of either side."""
+    groups = User.groups.through.objects.filter(user=user_id).values("group")
+    escalated = Q(is_escalated=True, escalation_group_id__in=groups)
+    return Q(group_id__isnull=True) | Q(group_id__in=groups) | escalated

@@ -14,7 +14,7 @@ from approvals.models import ApprovalRequest, Vote
 from assistant.models.calls import State
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
-from project.accounts.requests import SignedInRequest
+from project.accounts.signed_in import SignedInRequest
 
 router = Router(tags=["Approvals"])
 

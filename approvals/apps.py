@@ -9,7 +9,8 @@ class ApprovalsConfig(AppConfig):
     verbose_name = _("Approvals")
 
     def ready(self) -> None:
-        from approvals import erasure, recounts, sample  # noqa: F401 (connects its signals)
+        from approvals import erasure, sample
+        from approvals.requests import recounts  # noqa: F401 (connects its signals)
 
         erasing_person.connect(erasure.erase_person)
         sample_added.connect(sample.add)

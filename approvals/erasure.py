@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from approvals import lifecycle
 from approvals.models import Note, Question, Vote
-from assistant import erasure
-from assistant.audit.erasing import ERASED
+from approvals.requests import lifecycle
 from assistant.models import ToolCall
+from assistant.privacy import erasure
 from project.accounts.models import User
+from project.audit.erasing import ERASED
 
 
 def erase_person(person: User, **kwargs: Any) -> None:

@@ -3,18 +3,19 @@
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals import access, lifecycle, provenance, quorums, revisions
+from approvals import access
 from approvals.models import ApprovalRequest, Revision, Rule, WritePause
-from approvals.notifications import outbox
+from approvals.notifications import news
+from approvals.requests import lifecycle, provenance, quorums, revisions
 from approvals.rules import routing
 from assistant.calls import states
-from assistant.gate import Gate
+from assistant.calls.gate import Gate
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools import registry
 from assistant.tools.tool import Json, Tool
 from project.accounts.models import User
-from project.localisation import site_midnight, site_today
+from project.web.localisation import site_midnight, site_today
 
 
 class ApprovalGate(Gate):
@@ -74,7 +75,7 @@ class ApprovalGate(Gate):
     def moved(self, call: ToolCall, actor: User | None) -> None:
         lifecycle.follow(call)
         if call.has_ended:
-            outbox.tell_of_ending(call, actor)
+            news.tell_of_ending(call, actor)
 
     def is_paused(self) -> bool:
         return WritePause.objects.exists()

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from approvals.views import bulk, decisions, editing, notes, queue, request
+from approvals.queue.views import bulk, decisions, editing, notes, queue, request
 
 app_name = "approvals"
 

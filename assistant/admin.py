@@ -5,12 +5,12 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from assistant import access
-from assistant.assistants.admin import AssistantAdmin
-from assistant.audit.masking import mask
+from assistant.chat import access
 from assistant.models import Assistant, ToolCall
-from project.admin_access import ReadOnly, person
-from project.templatetags.ui import readable, reveal
+from assistant.profiles.admin import AssistantAdmin
+from project.core.masking import mask
+from project.web.admin_access import ReadOnly, person
+from project.web.display import readable, reveal
 
 admin.site.register(Assistant, AssistantAdmin)
 

@@ -8,13 +8,13 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext
 from ninja import Field, Header, Query, Router, Schema
 
-from assistant import access, actions, reading
-from assistant.assistants import access as assistants
+from assistant.chat import access, actions, excerpts
 from assistant.models import Assistant, Conversation, Entry, ToolCall
 from assistant.models.calls import State
+from assistant.profiles import access as assistants
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
-from project.accounts.requests import SignedInRequest
+from project.accounts.signed_in import SignedInRequest
 
 router = Router(tags=["Conversations"], auth=BearerToken(Scope.CHAT))
 
@@ -102,7 +102,7 @@ def read_conversation(
     if not (conversation := access.read(request.user, pk=conversation_id)):
         raise Http404
     actions.note_opened(conversation, actor=request.user)
-    page = reading.page(conversation, before=before, size=PAGE)
+    page = excerpts.page(conversation, before=before, size=PAGE)
     return {
         "id": conversation.pk,
         "title": conversation.title,

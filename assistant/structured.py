@@ -7,12 +7,13 @@ from django.conf import settings
 from django.db import transaction
 from pydantic import BaseModel, ValidationError
 
-from assistant import budget, language_models
-from assistant.assistants.access import assistant_of
-from assistant.audit.record import record
+from assistant.loop import budget
+from assistant.profiles import language_models
+from assistant.profiles.access import assistant_of
 from assistant.providers.base import ProviderError, Reply, Request, Stop, Turn, UserTurn
 from assistant.tools.tool import Context, ToolError
-from project.errors import LimitError
+from project.audit.record import record
+from project.core.errors import LimitError
 
 Shape = TypeVar("Shape", bound=BaseModel)
 

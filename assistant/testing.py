@@ -10,7 +10,7 @@ from assistant.evals import checks
 from assistant.tools import executor
 from assistant.tools.tool import Context, Effect, Json, Tool, ToolError
 from project.accounts.models import User
-from project.text import json_text
+from project.core.text import json_text
 
 
 def context_for(user: User | str) -> Context:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from assistant.views import changes, pages
+from assistant.chat.views import changes, pages
 
 app_name = "assistant"
 

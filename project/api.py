@@ -8,7 +8,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
-from project.errors import ActionError, InvalidError, LimitError, NotFoundError
+from project.core.errors import ActionError, InvalidError, LimitError, NotFoundError
 
 # Each router or route names its scope. One that names none is closed.
 api = NinjaAPI(
@@ -22,7 +22,7 @@ api = NinjaAPI(
 )
 api.add_router("", "assistant.api.router")
 api.add_router("", "approvals.api.router")
-api.add_router("", "assistant.audit.api.router", auth=BearerToken(Scope.AUDIT))
+api.add_router("", "project.audit.api.router", auth=BearerToken(Scope.AUDIT))
 if settings.SAYSO_HELPDESK:
     api.add_router("", "assistant.helpdesk.api.router")
 

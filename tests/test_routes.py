@@ -7,11 +7,11 @@ from django.contrib import admin
 from django.test import AsyncClient, Client
 from django.urls import get_resolver, resolve, reverse
 
-from assistant.audit.models import Event
 from project.accounts.models import Scope
 from project.accounts.tokens import create_token
 from project.api import api
-from tests.accounts.support import signed_in
+from project.audit.models import Event
+from tests.project.accounts.support import signed_in
 from tests.support.routes import PRIVATE, ROLES, one_of_everything, routes, rows, undone
 
 OUTSIDERS = ROLES[0], ROLES[2]

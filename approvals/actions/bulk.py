@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from approvals.actions.decide import decide
 from approvals.models import ApprovalRequest, Vote
 from project.accounts.models import User
-from project.errors import ActionError, InvalidError, NotFoundError
+from project.core.errors import ActionError, InvalidError, NotFoundError
 
 MAX_ITEMS = 50
 

@@ -3,16 +3,16 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from approvals import access, lifecycle
+from approvals import access
 from approvals.actions import edit
 from approvals.actions.reviewer import MAX_REASON_CHARACTERS, as_reviewer
 from approvals.models import ApprovalRequest, Vote
-from assistant import wake
-from assistant.calls import states
+from approvals.requests import lifecycle
+from assistant.calls import states, wake
 from assistant.tools.tool import Json
 from project.accounts.models import User
-from project.errors import ConflictError, ForbiddenError, InvalidError, StaleSignInError
-from project.text import storable
+from project.core.errors import ConflictError, ForbiddenError, InvalidError, StaleSignInError
+from project.core.text import storable
 
 
 def decide(

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from approvals import access, lifecycle
+from approvals import access
 from approvals.models import ApprovalRequest, Revision
+from approvals.requests import lifecycle
 from approvals.rules.routing import Route
 from assistant.calls import proposals
 from assistant.calls.proposals import Proposal
@@ -14,9 +15,9 @@ from assistant.models import ToolCall
 from assistant.models.calls import OPEN
 from assistant.tools.tool import ArgumentsError, Json, Tool
 from project.accounts.models import User
-from project.errors import InvalidError
-from project.localisation import wording
-from project.text import canonical
+from project.core.errors import InvalidError
+from project.core.text import canonical
+from project.web.localisation import wording
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,16 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals import lifecycle
 from approvals.actions.reviewer import MAX_REASON_CHARACTERS, as_reviewer
-from approvals.models import ApprovalRequest, Note, Notification, Question
-from approvals.notifications import outbox
-from assistant import wake
-from assistant.calls import states
+from approvals.models import ApprovalRequest, Note, Question
+from approvals.notifications import news
+from approvals.notifications.topics import Topic
+from approvals.requests import lifecycle
+from assistant.calls import states, wake
 from assistant.loop import transcript
 from project.accounts.models import User
-from project.errors import ConflictError, ForbiddenError, InvalidError
-from project.text import storable
+from project.core.errors import ConflictError, ForbiddenError, InvalidError
+from project.core.text import storable
 
 
 def add_note(request: ApprovalRequest, text: str, *, actor: User) -> None:
@@ -32,7 +32,7 @@ def ask(request: ApprovalRequest, text: str, *, actor: User) -> Question:
         _announce(locked, "request.question_asked", actor, question=question.text)
         # Saving it marks it unread.
         transcript.save(locked.call.conversation)
-        outbox.tell_requester(locked, Notification.Kind.QUESTION)
+        news.tell_requester(locked, Topic.QUESTION)
         return question
 
 

@@ -4,14 +4,14 @@ from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.actions import switch
-from assistant.audit import checkpoints
-from assistant.audit.record import record
+from approvals.actions import write_pause
 from assistant.calls import states
 from assistant.calls.results import UNKNOWN_OUTCOME
 from assistant.models import Conversation, ToolCall
 from assistant.models.calls import UNFINISHED, State
 from assistant.tools.tool import Effect, Kind
+from project.audit import checkpoints
+from project.audit.record import record
 
 CAUSE = "The database was restored from a backup, after which this may have been done."
 
@@ -19,7 +19,7 @@ CAUSE = "The database was restored from a backup, after which this may have been
 def after_restore() -> int:
     """Says how many writes are now `unknown`. Nothing else may be running."""
     # The backup may also hold rules and approvers that have since been withdrawn.
-    switch.pause(actor=None)
+    write_pause.pause(actor=None)
     with transaction.atomic(durable=True):
         # A turn that goes on could ask again for what it has already done.
         Conversation.objects.update(restored_at=timezone.now())

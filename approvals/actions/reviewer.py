@@ -7,7 +7,7 @@ from approvals import access
 from approvals.models import ApprovalRequest
 from assistant.calls import states
 from project.accounts.models import User
-from project.errors import ActionError, ForbiddenError, NotFoundError
+from project.core.errors import ActionError, ForbiddenError, NotFoundError
 
 MAX_REASON_CHARACTERS = 2000
 

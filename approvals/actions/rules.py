@@ -9,13 +9,13 @@ from django.utils.translation import gettext as _
 
 from approvals.models import ApprovalRequest, Condition, Rule
 from approvals.rules import checks
-from assistant.audit.masking import MASK
-from assistant.audit.record import record
 from assistant.tools.tool import Json
 from project.accounts.models import User
-from project.database import take_turns
-from project.errors import ConflictError, ForbiddenError, InvalidError
-from project.text import canonical, sha256
+from project.audit.record import record
+from project.core.database import take_turns
+from project.core.errors import ConflictError, ForbiddenError, InvalidError
+from project.core.masking import MASK
+from project.core.text import canonical, sha256
 
 
 def may(user: User, verb: str) -> bool:

@@ -9,8 +9,8 @@ from assistant.calls import states
 from assistant.models.calls import State
 from assistant.tools.tool import ToolError
 from project.accounts.models import User
-from project.errors import ConflictError, InvalidError
-from project.text import storable
+from project.core.errors import ConflictError, InvalidError
+from project.core.text import storable
 
 DONE = {"status": "done", "message": "A supervisor checked: this was done."}
 NOT_DONE = ToolError("not_done", "A supervisor checked: this was not done. The user may ask anew.")

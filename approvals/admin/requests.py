@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals import access
 from approvals.models import ApprovalRequest
-from project.admin_access import ReadOnly, person
+from project.web.admin_access import ReadOnly, person
 
 
 class RequestAdmin(ReadOnly[ApprovalRequest]):

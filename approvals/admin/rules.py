@@ -16,14 +16,15 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from approvals.actions import rules as actions
+from approvals.admin import rule_preview
 from approvals.admin.forms import TIMING, ConditionFormSet, RuleForm, catalogue
 from approvals.models import Condition, Rule
-from approvals.rules import checks, simulation
+from approvals.rules import checks
 from approvals.rules.summary import summary
 from assistant.tools.tool import Json
-from project.admin_access import VERSION, person
-from project.errors import ActionError, ConflictError
-from project.text import canonical, sha256
+from project.core.errors import ActionError, ConflictError
+from project.core.text import canonical, sha256
+from project.web.admin_access import VERSION, person
 
 SECTIONS = [
     (None, {"fields": ["name", "is_active"]}),
@@ -132,8 +133,8 @@ class RuleAdmin(admin.ModelAdmin[Rule]):
             "digest": digest,
             "summary": summary(rule, tests),
             "warning": checks.warning(rule, tests),
-            "report": simulation.simulate(rule, tests, editor=person(request)),
-            "columns": simulation.History.labels,
+            "report": rule_preview.simulate(rule, tests, editor=person(request)),
+            "columns": rule_preview.History.labels,
         }
         return self._page(request, rule, preview=preview, **context)
 

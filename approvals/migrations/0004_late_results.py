@@ -1,9 +1,10 @@
-from django.apps.registry import Apps
+from typing import Any
+
 from django.db import migrations, models
 from django.utils import timezone
 
 
-def count_votes_again(apps: Apps, schema_editor: object) -> None:
+def count_votes_again(apps: Any, schema_editor: Any) -> None:
     pending = apps.get_model("approvals", "ApprovalRequest").objects.filter(state="pending")
     pending.filter(revision__votes__isnull=False).update(due_at=timezone.now())
 

@@ -40,7 +40,7 @@ class ApprovalRequest(models.Model):
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     remind_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(_("expires"))
-    # When `approvals.deadlines` should next look at it.
+    # When `approvals.requests.deadlines` should next look at it.
     due_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
     # When staff took it off their follow-up list, after an expiry or an overturned settlement.
@@ -106,7 +106,7 @@ class Revision(models.Model):
         related_name="+",
         db_index=False,
     )
-    # Canonical JSON, made by `approvals.revisions.document`, and its SHA-256.
+    # Canonical JSON, made by `approvals.requests.revisions.document`, and its SHA-256.
     document = models.TextField()
     digest = models.CharField(max_length=64)
     # For rules alone, so outside the digest.
@@ -181,12 +181,6 @@ class Requirement(models.Model):
 
     def __str__(self) -> str:
         return f"{self.quorum} of {self.group or 'any supervisors'}"
-
-    def accepts(self, group_ids: set[int]) -> bool:
-        """Whether a supervisor who is in these groups counts towards it."""
-        if self.group_id is None or self.group_id in group_ids:
-            return True
-        return self.is_escalated and self.escalation_group_id in group_ids
 
 
 class Vote(models.Model):

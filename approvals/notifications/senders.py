@@ -12,13 +12,11 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from approvals.models import Notification
+from approvals.notifications.topics import Notification, Topic
 from assistant.models.calls import State
 from assistant.tools import registry
-from project import mail
-from project.text import json_text
-
-Kind = Notification.Kind
+from project.core.text import json_text
+from project.runtime import mail
 
 # Past this many, a message gives a count and a link to the queue.
 LISTED = 20
@@ -30,8 +28,8 @@ def send_mail(batch: Sequence[Notification]) -> None:
     lines = _lines(batch)
     several = _("%(count)s updates on requests") % {"count": len(lines)}
     subject = f"[{settings.SAYSO_NAME}] {lines[0][0] if len(lines) == 1 else several}"
-    body = render_to_string("approvals/mail/news.txt", {"lines": _shortened(lines)})
-    if person := batch[0].recipient:
+    body = render_to_string("approvals/notifications/news.txt", {"lines": _shortened(lines)})
+    if person := batch[0].message.recipient:
         mail.message(person.email, subject, body).send()
 
 
@@ -45,18 +43,17 @@ def send_to_slack(batch: Sequence[Notification]) -> None:
     _post(settings.SAYSO_SLACK_URL, json_text(message), {})
 
 
-def send_webhook(batch: Sequence[Notification]) -> None:
+def send_webhook(row: Notification) -> None:
     """As https://www.standardwebhooks.com specifies."""
-    [row] = batch
     data = {
-        "request_id": row.request_id,
+        "request_id": row.request.pk,
         "call_id": row.request.call_id,
         "tool": row.request.call.tool,
         "state": row.call_state,
         "url": settings.SAYSO_PUBLIC_URL + row.request.get_absolute_url(),
     }
-    body = json_text({"type": row.kind, "timestamp": row.created_at, "data": data})
-    message_id, now = f"msg_{row.pk.hex}", str(int(time.time()))
+    body = json_text({"type": row.topic, "timestamp": row.message.created_at, "data": data})
+    message_id, now = f"msg_{row.message.pk.hex}", str(int(time.time()))
     mac = hmac.digest(settings.SAYSO_WEBHOOK_KEY, f"{message_id}.{now}.{body}".encode(), "sha256")
     headers = {
         "webhook-id": message_id,
@@ -93,12 +90,12 @@ def _text(row: Notification) -> str:
     tool = registry.get(row.request.call.tool)
     # A title can come from another server, and ends up in a header.
     title = " ".join(str(tool.title if tool else row.request.call.tool).split())[:100]
-    text = f"{row.get_kind_display()}: {title}"
-    return f"{text} ({State(row.call_state).label})" if row.kind == Kind.ENDED else text
+    text = f"{row.topic.label}: {title}"
+    return f"{text} ({State(row.call_state).label})" if row.topic == Topic.ENDED else text
 
 
 def _path(row: Notification) -> str:
     conversation = row.request.call.conversation
-    if conversation and row.kind in (Kind.QUESTION, Kind.ENDED):
+    if conversation and row.topic in (Topic.QUESTION, Topic.ENDED):
         return reverse("assistant:conversation", args=[conversation.pk])
     return row.request.get_absolute_url()

@@ -12,13 +12,14 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from approvals.models import Condition, Rule
+from approvals import access
+from approvals.models import Condition, Requirement, Rule
 from approvals.rules import conditions
 from approvals.rules.conditions import COMPARISONS, DOMAINS, Operator
 from assistant.tools import registry
 from assistant.tools.tool import Json, Kind, Tool
-from project.accounts.models import supervisor_groups, supervisors
-from project.localisation import wording
+from project.accounts.models import supervisor_groups
+from project.web.localisation import wording
 
 NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 TRUTHS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
@@ -157,8 +158,7 @@ def warning(rule: Rule, tests: Sequence[Condition]) -> str:
         return _("This tool is not installed, so the rule matches nothing.")
     if rule.outcome != Rule.Outcome.APPROVALS:
         return ""
-    people = supervisors()
-    count = (people.filter(groups=rule.approver_group) if rule.approver_group else people).count()
+    count = access.voters(Requirement(group=rule.approver_group)).count()
     if count >= rule.quorum:
         return ""
     return ngettext(

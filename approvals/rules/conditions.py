@@ -8,7 +8,7 @@ from typing import Any
 
 from approvals.models import Condition
 from assistant.tools.tool import Json, Tool
-from project.text import scalars
+from project.core.text import scalars
 
 Operator = Condition.Operator
 

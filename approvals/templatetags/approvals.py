@@ -7,17 +7,19 @@ from django.utils import timezone
 from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext as _
 
-from approvals import access, listing, staffing
+from approvals import access
 from approvals.models import WritePause
-from approvals.presenters import visible
-from approvals.presenters.progress import Progress
+from approvals.queue import lists
+from approvals.queue.presenters import hidden_text
+from approvals.queue.presenters.progress import Progress
+from approvals.requests import staffing
 from assistant.models import ToolCall
 
 register = template.Library()
 
-register.filter("in_full", visible.in_full)
+register.filter("in_full", hidden_text.in_full)
 register.filter("hears_of_pauses", access.hears_of_pauses)
-register.simple_tag(listing.waiting_count, name="waiting_count")
+register.simple_tag(lists.waiting_count, name="waiting_count")
 
 
 @register.simple_tag

@@ -7,11 +7,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from assistant import leases, wake
-from assistant.calls import outcomes, states
+from assistant.calls import outcomes, states, wake
+from assistant.calls.gate import gate
 from assistant.calls.proposals import permitted_tool
 from assistant.calls.results import UNKNOWN_OUTCOME
-from assistant.gate import gate
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools import executor
@@ -27,7 +26,8 @@ from assistant.tools.tool import (
 )
 from project.accounts.customers import tenants_of
 from project.accounts.models import User
-from project.database import OUTAGE, through_an_outage
+from project.core.database import OUTAGE, through_an_outage
+from project.runtime import leases
 
 logger = logging.getLogger(__name__)
 

@@ -4,12 +4,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from assistant.calls import states
+from assistant.calls.gate import gate
 from assistant.calls.proposals import ALREADY_DONE
-from assistant.gate import gate
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools.tool import Json
-from project.database import take_turns
+from project.core.database import take_turns
 
 CAUSE = "The attempt's own result came after a person had settled it otherwise."
 

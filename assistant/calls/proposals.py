@@ -9,17 +9,16 @@ from django.conf import settings
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from assistant import wake
-from assistant.assistants import access
-from assistant.audit.masking import MASK
-from assistant.calls import states
-from assistant.gate import gate
+from assistant.calls import states, wake
+from assistant.calls.gate import gate
 from assistant.models import ToolCall
 from assistant.models.calls import OPEN, State
+from assistant.profiles import access
 from assistant.tools import catalogue, executor, registry
 from assistant.tools.tool import Context, Effect, Json, Kind, Tool, ToolError
 from project.accounts.models import User
-from project.text import canonical, scalars, sha256, storable
+from project.core.masking import MASK
+from project.core.text import canonical, scalars, sha256, storable
 
 ALREADY_REJECTED = "already_rejected"
 ALREADY_DONE = ToolError("already_done", "This action has just been done. Do not repeat it.")

@@ -4,9 +4,9 @@ import uuid
 
 from django.conf import settings
 
-from assistant import language_models
 from assistant.models import Conversation, ToolCall
 from assistant.models.calls import State
+from assistant.profiles import language_models
 from assistant.tools import executor
 from assistant.tools.tool import Json, ToolError
 

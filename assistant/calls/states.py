@@ -6,16 +6,16 @@ from django.conf import settings
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from assistant import leases, wake
-from assistant.audit.record import record
-from assistant.calls import results
-from assistant.gate import gate
+from assistant.calls import results, wake
+from assistant.calls.gate import gate
 from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import State
 from assistant.tools import executor
 from assistant.tools.tool import Json, Kind, ToolError
 from project.accounts.models import User
-from project.text import json_text
+from project.audit.record import record
+from project.core.text import json_text
+from project.runtime import leases
 
 ARROWS: dict[str, set[State]] = {
     State.PROPOSED: {State.REFUSED, State.RUNNING, State.AWAITING_APPROVAL},

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from assistant.providers.base import Call, ModelTurn, Result, ResultsTurn, Turn, UserTurn
 from assistant.tools.tool import Json, Tool
-from project.text import json_text
+from project.core.text import json_text
 
 MOST_PROBLEMS = 10
 

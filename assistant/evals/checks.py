@@ -6,11 +6,11 @@ from itertools import combinations
 from typing import NamedTuple
 
 from assistant.providers.schemas import strict_problem
-from assistant.ranking import terms
 from assistant.tools import catalogue
 from assistant.tools.search import WHEN_NOT_TO_USE, fields, purpose
 from assistant.tools.tool import Json, Tool
-from project.text import json_text
+from project.core.ranking import terms
+from project.core.text import json_text
 
 BYTES_PER_TOKEN = 4
 VAGUE = re.compile(r"arg\d*|args|data|id|info|input|obj|options|param\d*|params|payload|value|.")

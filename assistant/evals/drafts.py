@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from django.db.models import F, Q
 
-from assistant.audit.masking import Masker
-from assistant.audit.record import record
 from assistant.models import Entry, ToolCall
 from assistant.models.calls import State
 from assistant.tools.tool import Json
+from project.audit.record import record
+from project.core.masking import Masker
 
 # How many entries of the transcript before the call a draft keeps.
 DEPTH = 12

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from assistant.evals.trials import Trial
 from assistant.tools.tool import Json
-from project.text import printable
+from project.core.text import printable
 
 NO_CALL, ERROR = "(no call)", "(error)"
 

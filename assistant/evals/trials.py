@@ -8,9 +8,10 @@ from decimal import Decimal
 from typing import Any
 from unicodedata import normalize
 
-from assistant import budget, language_models
 from assistant.evals.casefile import Case
+from assistant.loop import budget
 from assistant.loop.snapshots import Prompt
+from assistant.profiles import language_models
 from assistant.providers.base import (
     Call,
     ProviderError,

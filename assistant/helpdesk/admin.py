@@ -9,16 +9,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from assistant.audit.record import record
 from assistant.helpdesk import access
 from assistant.helpdesk.models import Article, Invoice, Order, OrderLine, Refund, Ticket, Upload
-from project.admin_access import ClosedToAuditors, ReadOnly, person
+from project.audit.record import record
+from project.web.admin_access import ClosedToAuditors, ReadOnly, person
 
 
 class Audited(ClosedToAuditors[Any]):
     """The admin calls these hooks in the transaction that makes the change."""
 
-    change_list_template = "helpdesk/admin_list.html"
+    change_list_template = "assistant/helpdesk/admin_list.html"
     show_full_result_count = False
 
     def log_addition(self, request: HttpRequest, obj: Model, message: Any) -> Any:

@@ -7,14 +7,14 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
-from assistant import access
+from assistant.chat import access
 from assistant.helpdesk.actions import imports, tickets
 from assistant.helpdesk.importing.columns import MAX_ITEMS
 from assistant.helpdesk.importing.values import Cell
 from assistant.tools.tool import Json
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
-from project.accounts.requests import SignedInRequest
+from project.accounts.signed_in import SignedInRequest
 
 router = Router(tags=["Help desk"])
 

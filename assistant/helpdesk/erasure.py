@@ -8,14 +8,14 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from assistant import erasure
-from assistant.audit.erasing import ERASED, erase_payloads
-from assistant.audit.models import CallSummary, Event
 from assistant.helpdesk import ids
 from assistant.helpdesk.models import OutboxMessage, Refund, Reply, Ticket, Upload
 from assistant.models import ToolCall
 from assistant.models.calls import State
+from assistant.privacy import erasure
 from project.accounts.models import User
+from project.audit.erasing import ERASED, erase_payloads
+from project.audit.models import CallSummary, Event
 
 
 def erase_person(person: User, **kwargs: Any) -> None:
@@ -26,7 +26,8 @@ def erase_person(person: User, **kwargs: Any) -> None:
     answers = Reply.objects.filter(author=person, is_from_staff=True)
     for requester, text in answers.values_list("ticket__requester", "text"):
         OutboxMessage.objects.filter(user=requester, body__contains=text).delete()
-    answers.update(text=ERASED, mail_due_at=None)
+    answers.exclude(mail=Reply.Mail.SENT).update(mail="")
+    answers.update(text=ERASED)
 
 
 def erase_old(before: datetime, **kwargs: Any) -> QuerySet[Any]:

@@ -8,8 +8,8 @@ from django.conf import settings
 from django.core.mail import get_connection
 
 from assistant.helpdesk.models import OutboxMessage
-from project import mail
 from project.accounts.models import User
+from project.runtime import mail
 
 
 class NotSentError(Exception):

@@ -1,66 +1,66 @@
-"""Staff replies by email: after their commit, and again until a mail server takes them."""
-
-import logging
-from datetime import timedelta
-from typing import Any
+"""Staff replies by email, through the outbox."""
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext_lazy as _
 
-from assistant.helpdesk import mail
-from assistant.helpdesk.actions.tickets import announce, record_event
+from assistant.helpdesk import mail, ticket_events
 from assistant.helpdesk.models import Reply
-from project import localisation
-
-logger = logging.getLogger(__name__)
-
-BATCH = 20
-# The pause doubles from a minute, so the tries span about a day and a half.
-MAX_ATTEMPTS = 12
+from project.runtime import outbox
+from project.runtime.models import Message
+from project.web import localisation
 
 
-def send_due() -> None:
-    due = Reply.objects.filter(mail_due_at__lte=timezone.now()).order_by("mail_due_at")
-    for reply in due.select_related("ticket__requester", "author")[:BATCH]:
-        # Setting the next try claims this one, and makes up for a crash in the middle of it.
-        next_try = timezone.now() + timedelta(minutes=2**reply.mail_attempts)
-        unclaimed = Reply.objects.filter(pk=reply.pk, mail_due_at=reply.mail_due_at)
-        if unclaimed.update(mail_due_at=next_try, mail_attempts=F("mail_attempts") + 1):
-            _try(reply)
-
-
-def _try(reply: Reply) -> None:
+def _send(messages: list[Message]) -> None:
+    if not (reply := _unsent(messages[0])):
+        return
     ticket = reply.ticket
-    to = mail.address_of(ticket.requester)
-    if not (to and mail.is_available()):
-        _finish(reply, "ticket.reply_not_mailed")
+    if not (to := mail.address_of(ticket.requester)) or not mail.is_available():
+        _finish(reply, Reply.Mail.FAILED)
         return
     link = settings.SAYSO_PUBLIC_URL and settings.SAYSO_PUBLIC_URL + ticket.get_absolute_url()
     with localisation.writing_to(ticket.requester):
-        body = render_to_string("helpdesk/reply_mail.txt", {"reply": reply, "link": link})
-    try:
-        mail.send(
-            to=to,
-            subject=f"[{ticket}] {ticket.subject}",
-            body=body,
-            # The same on every try, so that a mailbox drops a second copy.
-            key=salted_hmac("reply", str(reply.pk), algorithm="sha256").hexdigest()[:32],
-            user=ticket.requester,
-        )
-    except (mail.NotSentError, OSError, ValueError) as error:
-        logger.warning("A reply on %s was not emailed: %s", ticket, type(error).__name__)
-        if reply.mail_attempts + 1 >= MAX_ATTEMPTS:
-            _finish(reply, "ticket.reply_not_mailed")
-    else:
-        _finish(reply, "ticket.reply_mailed", mailed_at=timezone.now())
+        body = render_to_string("assistant/helpdesk/reply_mail.txt", {"reply": reply, "link": link})
+    mail.send(
+        to=to,
+        subject=f"[{ticket}] {ticket.subject}",
+        body=body,
+        # The same on every try, so that a mailbox drops a second copy.
+        key=salted_hmac("reply", str(reply.pk), algorithm="sha256").hexdigest()[:32],
+        user=ticket.requester,
+    )
+    _finish(reply, Reply.Mail.SENT)
 
 
-@transaction.atomic(durable=True)
-def _finish(reply: Reply, kind: str, **fields: Any) -> None:
-    Reply.objects.filter(pk=reply.pk).update(mail_due_at=None, **fields)
-    record_event(reply.ticket, kind, actor=None)
-    announce(reply.ticket)
+def _give_up(message: Message) -> None:
+    if reply := _unsent(message):
+        _finish(reply, Reply.Mail.FAILED)
+
+
+def _unsent(message: Message) -> Reply | None:
+    unsent = Reply.objects.filter(mail__in=[Reply.Mail.WAITING, Reply.Mail.FAILED])
+    return unsent.filter(pk=message.details["reply"]).first()
+
+
+@transaction.atomic
+def _finish(reply: Reply, outcome: Reply.Mail) -> None:
+    is_sent = outcome == Reply.Mail.SENT
+    Reply.objects.filter(pk=reply.pk).update(
+        mail=outcome, mailed_at=timezone.now() if is_sent else None
+    )
+    kind = "ticket.reply_mailed" if is_sent else "ticket.reply_not_mailed"
+    ticket_events.record_event(reply.ticket, kind, actor=None)
+    ticket_events.announce(reply.ticket)
+
+
+KIND = outbox.Kind(
+    name="ticket_reply",
+    label=_("Ticket reply"),
+    send=_send,
+    # Twelve tries, over about a day and a half.
+    pauses=[2**number for number in range(11)],
+    give_up=_give_up,
+)

@@ -12,7 +12,7 @@ from assistant.helpdesk.importing import reading
 from assistant.helpdesk.importing.saving import Saver
 from assistant.helpdesk.models import Order, Ticket
 from project.accounts.models import User
-from project.localisation import site_today
+from project.web.localisation import site_today
 
 FILES = Path(__file__).parent / "samples"
 

@@ -1,9 +1,9 @@
 from celery import shared_task
-from django.db.models.functions import Now
 
+from assistant.helpdesk import reply_mail
 from assistant.helpdesk.actions import uploads
 from assistant.helpdesk.models import Upload
-from project.celery import run_here
+from project.runtime import celery, outbox, periodic
 
 
 @shared_task
@@ -12,7 +12,9 @@ def process_upload(upload_id: str) -> None:
 
 
 def sweep() -> None:
-    """Take up uploads that lost their message or their worker."""
-    for upload_id in Upload.objects.filter(due_at__lte=Now()).values_list("pk", flat=True):
-        run_here(process_upload, upload_id)
+    celery.sweep(process_upload, Upload.objects.all())
     uploads.forget_old()
+
+
+periodic.every(5, sweep)
+outbox.register(reply_mail.KIND)

@@ -7,11 +7,11 @@ from typing import Self
 
 from django.db import DatabaseError, connections
 
-from assistant import leases, markdown
 from assistant.models import Conversation
-from project.database import release_connection
-from project.live import hub
-from project.text import storable
+from project.core.database import release_connection
+from project.core.text import storable
+from project.runtime import leases, live
+from project.web import markdown
 
 logger = logging.getLogger(__name__)
 
@@ -61,5 +61,5 @@ class Draft:
             shown, shown_at = text, time.monotonic()
 
     def _publish(self, text: str) -> None:
-        topic = hub.user_topic(self.conversation.owner_id)
-        hub.publish(topic, "draft", id=str(self.conversation.pk), html=markdown.render(text))
+        topic = live.user_topic(self.conversation.owner_id)
+        live.publish(topic, "draft", id=str(self.conversation.pk), html=markdown.render(text))

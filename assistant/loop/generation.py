@@ -11,12 +11,11 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext_noop
 
-from assistant import budget, language_models, leases
-from assistant.assistants import access
-from assistant.loop import snapshots, transcript
+from assistant.loop import budget, snapshots, transcript
 from assistant.loop.draft import Draft
 from assistant.loop.history import History
 from assistant.models import Conversation, Entry
+from assistant.profiles import access, language_models
 from assistant.providers import errors
 from assistant.providers.base import (
     ContextOverflowError,
@@ -26,9 +25,10 @@ from assistant.providers.base import (
     Request,
     ToolChoice,
 )
-from project.database import release_connection
-from project.errors import LimitError
-from project.text import json_text
+from project.core.database import release_connection
+from project.core.errors import LimitError
+from project.core.text import json_text
+from project.runtime import leases
 
 logger = logging.getLogger(__name__)
 

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from assistant import leases
 from assistant.calls import results
 from assistant.models import Conversation, Entry
 from assistant.models.calls import OPEN
 from assistant.providers.base import Call, ModelTurn, Result, ResultsTurn, Turn, UserTurn
 from assistant.tools.tool import ACTION_UPDATE
-from project.text import json_text
+from project.core.text import json_text
+from project.runtime import leases
 
 SENT = [Entry.Kind.USER, Entry.Kind.MODEL, Entry.Kind.RESULTS, Entry.Kind.UPDATE]
 # Dropping more than is needed leaves room to grow, so the cached prefix lasts a while.

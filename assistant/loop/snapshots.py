@@ -6,13 +6,13 @@ from functools import lru_cache
 
 from django.conf import settings
 
-from assistant.assistants import access
-from assistant.audit.record import record
 from assistant.models import Assistant, Conversation, Snapshot
+from assistant.profiles import access
 from assistant.providers.base import ToolChoice, ToolSpec
 from assistant.tools import catalogue
 from assistant.tools.tool import ACTION_UPDATE, Tool
-from project.text import json_text, sha256
+from project.audit.record import record
+from project.core.text import json_text, sha256
 
 INSTRUCTIONS = "You are a customer support assistant. Answer briefly, in the user's language."
 # These follow every assistant's own instructions.

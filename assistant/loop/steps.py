@@ -5,16 +5,17 @@ from uuid import UUID
 from django.conf import settings
 from django.utils.translation import gettext_noop
 
-from assistant import language_models, leases
 from assistant.calls import proposals
 from assistant.calls.proposals import Proposal
-from assistant.loop import boundary, transcript
+from assistant.loop import between_steps, transcript
 from assistant.loop.generation import Generation, TurnLimitError, is_last_step
 from assistant.models import Conversation, Entry
+from assistant.profiles import language_models
 from assistant.providers.base import Call, ProviderError, Reply, Stop
 from assistant.tools import catalogue
 from assistant.tools.tool import ToolError
-from project.text import json_text, storable
+from project.core.text import json_text, storable
+from project.runtime import leases
 
 
 def advance(conversation_id: UUID | str) -> None:
@@ -35,7 +36,7 @@ def _begin(conversation: Conversation) -> bool:
     if conversation.attempts > leases.MAX_ATTEMPTS:
         _fail(conversation, Entry.Notice.FAILED, gettext_noop("Something went wrong on our side."))
         return False
-    if not boundary.cross(conversation):
+    if not between_steps.cross(conversation):
         transcript.release(conversation, has_work=False)
         return False
     conversation.draft = ""

@@ -6,10 +6,10 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from assistant import wake
-from assistant.audit.record import record
+from assistant.calls import wake
 from assistant.models import Conversation, Entry
 from project.accounts.models import User
+from project.audit.record import record
 
 
 def lock(conversation: Conversation) -> Conversation:

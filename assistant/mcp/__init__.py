@@ -1,1 +1,1 @@
-"""MCP both ways: other servers' tools under review, and Sayso's own tools served at /mcp."""
+"""Other servers' tools: listing, reviewing and calling them. `serving` is the other direction."""

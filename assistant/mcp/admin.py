@@ -10,11 +10,10 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from assistant.assistants.admin import RestrictedAdmin
-from assistant.mcp import review
+from assistant.mcp import config, review
 from assistant.mcp.models import Server, ServerTool
-from assistant.tools.mcp import config
-from project.admin_access import person
+from assistant.profiles.admin import RestrictedAdmin
+from project.web.admin_access import person
 
 CHOICES = ["use", "errors_mean_not_done", "digest"]
 

@@ -7,11 +7,10 @@ from django.conf import settings
 from django.db import connections
 from django.db.models.functions import Now
 
-from assistant import leases
-from assistant.mcp import review
+from assistant.mcp import client, config, review
 from assistant.mcp.models import Server
-from assistant.tools.mcp import client, config
-from project.database import release_connection
+from project.core.database import release_connection
+from project.runtime import leases
 
 logger = logging.getLogger(__name__)
 

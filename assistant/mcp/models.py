@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from assistant.models import ToolCall
 from assistant.models.assistants import Restricted
 from assistant.tools.tool import Json
-from project.text import canonical, sha256
+from project.core.text import canonical, sha256
 
 
 class Server(Restricted):

@@ -8,21 +8,21 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from assistant.assistants.actions import require, values
-from assistant.audit.record import record
 from assistant.calls import states
+from assistant.mcp import definitions
 from assistant.mcp.models import Server, ServerTool
 from assistant.models import ToolCall
 from assistant.models.calls import State
-from assistant.tools.mcp import definitions
+from assistant.profiles.actions import require, values
 from assistant.tools.tool import Json, ToolError
 from project.accounts.models import User
-from project.database import take_turns
-from project.errors import ConflictError
-from project.text import difference, json_text
+from project.audit.record import record
+from project.core.database import take_turns
+from project.core.errors import ConflictError
+from project.core.text import difference, json_text
 
 if TYPE_CHECKING:
-    from assistant.tools.mcp.client import Listed, Listing
+    from assistant.mcp.client import Listed, Listing
 
 Use = ServerTool.Use
 CHANGED = ToolError("tool_changed", "The tool changed and needs review, so this was not done.")

@@ -1,9 +1,10 @@
-from django.apps.registry import Apps
+from typing import Any
+
 from django.conf import settings
 from django.db import migrations, models
 
 
-def end_handovers(apps: Apps, schema_editor: object) -> None:
+def end_handovers(apps: Any, schema_editor: Any) -> None:
     """The help desk's next migration works them out again from its tickets."""
     apps.get_model("assistant", "Conversation").objects.filter(is_handed_over=True).update(
         is_handed_over=False

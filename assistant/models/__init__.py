@@ -1,7 +1,6 @@
 from assistant.models.assistants import Assistant
 from assistant.models.calls import ToolCall
 from assistant.models.conversations import Conversation, Entry, Snapshot
-from assistant.models.leased import Leased
 from assistant.models.spend import Spend
 
-__all__ = ["Assistant", "Conversation", "Entry", "Leased", "Snapshot", "Spend", "ToolCall"]
+__all__ = ["Assistant", "Conversation", "Entry", "Snapshot", "Spend", "ToolCall"]

@@ -8,11 +8,11 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from assistant.models.conversations import Conversation
-from assistant.models.leased import Leased
 from assistant.tools import registry
 from assistant.tools.tool import Context, Effect, Json, Kind
 from project.accounts.models import Tenant
-from project.text import difference
+from project.core.text import difference
+from project.runtime.models import Leased
 
 
 class State(models.TextChoices):

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from assistant.models.assistants import Assistant
-from assistant.models.leased import Leased
+from project.runtime.models import Leased
 
 
 class Snapshot(models.Model):

@@ -3,10 +3,10 @@ from typing import Any
 from django import template
 from django.utils.translation import gettext
 
-from assistant import markdown
+from assistant.chat.presenters import transcripts
 from assistant.models import Conversation, ToolCall
-from assistant.presenters import transcripts
 from assistant.providers.base import Status
+from project.web import markdown
 
 register = template.Library()
 register.filter("markdown", markdown.render)
@@ -15,7 +15,7 @@ register.filter("markdown", markdown.render)
 LEAD_UP = 10
 
 
-@register.inclusion_tag("assistant/_transcript.html", takes_context=True)
+@register.inclusion_tag("assistant/chat/_transcript.html", takes_context=True)
 def transcript(
     context: template.Context, conversation: Conversation, call: ToolCall | None = None
 ) -> dict[str, Any]:

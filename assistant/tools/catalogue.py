@@ -13,7 +13,7 @@ from assistant.tools import executor, registry
 from assistant.tools.decorators import Arguments, read_tool
 from assistant.tools.search import search
 from assistant.tools.tool import ArgumentsError, Context, Json, Tool
-from project.text import json_text
+from project.core.text import json_text
 
 DEFAULT_CORE_SIZE = 10
 FOUND = 5
@@ -71,7 +71,7 @@ def offered(tools: dict[str, Tool], *, forced: str = "") -> list[Json]:
     """The definitions that a model is sent for these tools."""
     if len(tools) <= settings.SAYSO_MAX_LOADED_TOOLS:
         return [definition(tool) for tool in tools.values()]
-    first = [name for name in registry.module_tools() if name in tools]
+    first = [name for name in registry.local_tools() if name in tools]
     size = min(DEFAULT_CORE_SIZE, settings.SAYSO_MAX_LOADED_TOOLS)
     core = {*(settings.SAYSO_CORE_TOOLS or first[:size]), forced}
     loaded = [tool for name, tool in tools.items() if name in core]

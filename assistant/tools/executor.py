@@ -14,11 +14,11 @@ from django.conf import settings
 from django.db import connections, transaction
 from pydantic_core import from_json, to_jsonable_python
 
-from assistant.tools.revocable import Revocable
+from assistant.tools.database_cutoff import Revocable
 from assistant.tools.tool import ArgumentsError, Context, Effect, Json, Tool, ToolError
-from project import localisation
-from project.database import release_connection, through_an_outage
-from project.text import canonical, json_text
+from project.core.database import release_connection, through_an_outage
+from project.core.text import canonical, json_text
+from project.web import localisation
 
 logger = logging.getLogger(__name__)
 

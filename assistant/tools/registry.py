@@ -1,39 +1,31 @@
-"""The tools of this installation: those in the modules that settings name, then MCP's."""
+"""The tools of this installation, from every source."""
 
-import sys
-from functools import cache
-from importlib import import_module
-from pathlib import Path
+from collections import ChainMap
 
 from django.conf import settings
-from django.utils.module_loading import import_string
 
+from assistant.tools import sources
 from assistant.tools.tool import Tool
 from project.accounts.models import User
+from project.core.environment import refuse
 
 # Sayso's own: a large catalogue's pair, and the one that MCP clients poll.
 FIND_TOOLS, USE_TOOL, ACTION_STATUS = RESERVED = ("find_tools", "use_tool", "action_status")
 
 
-class RegistryError(Exception):
-    pass
-
-
-def module_tools() -> dict[str, Tool]:
-    """In the order in which they are defined. This needs no database."""
-    return _load(tuple(settings.SAYSO_TOOLS))
-
-
 def all_tools() -> dict[str, Tool]:
-    source = settings.SAYSO_TOOL_SOURCE
-    tools = (import_string(source)() if source else {}) | module_tools()
+    tools = ChainMap(*(source.tools() for source in sources.listed()))
     # A stable order keeps the providers' prompt caches warm.
     return dict(sorted(tools.items()))
 
 
+def local_tools() -> dict[str, Tool]:
+    """Those that no other server defines, in their own order. This needs no database."""
+    return dict(ChainMap(*(source.tools() for source in sources.listed() if not source.is_remote)))
+
+
 def get(name: str) -> Tool | None:
-    """A module's tool is found without a query."""
-    return module_tools().get(name) or all_tools().get(name)
+    return next(filter(None, (source.tools().get(name) for source in sources.listed())), None)
 
 
 def tools_for(user: User, *, only: str | None = None) -> dict[str, Tool]:
@@ -46,20 +38,16 @@ def tools_for(user: User, *, only: str | None = None) -> dict[str, Tool]:
     return {name: tool for name, tool in tools.items() if tool.permitted in passed}
 
 
-@cache
-def _load(modules: tuple[str, ...]) -> dict[str, Tool]:
-    # Last, so that a stray file in that folder cannot stand in for a library.
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
-    tools: dict[str, Tool] = {}
-    for name in modules:
-        module = import_module(name)
-        found = [value for value in vars(module).values() if isinstance(value, Tool)]
-        if not found:
-            raise RegistryError(f"There is no tool in {module!r}")
-        for tool in found:
-            if tool.name in RESERVED:
-                raise RegistryError(f"Sayso keeps the name {tool.name} for a tool of its own")
-            if tools.setdefault(tool.name, tool) is not tool:
-                raise RegistryError(f"Two tools are named {tool.name}")
-    return tools
+def check() -> None:
+    """Stop with one line if the tools are wrongly set up."""
+    try:
+        for source in sources.listed():
+            source.check()
+    except sources.SourceError as error:
+        refuse(error.setting, f"{error}.")
+    tools = local_tools()
+    if settings.SAYSO_TOOL_CHOICE not in ["auto", "none", "required", *tools]:
+        refuse("SAYSO_TOOL_CHOICE", "Give auto, none, required or the name of a tool.")
+    # Remote tools come and go, so their names cannot be checked here.
+    if not sources.any_remote() and (unknown := set(settings.SAYSO_CORE_TOOLS) - set(tools)):
+        refuse("SAYSO_CORE_TOOLS", f"No tool is named {min(unknown)}.")

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from assistant import ranking
-from assistant.ranking import terms
 from assistant.tools.tool import Json, Tool
+from project.core import ranking
+from project.core.ranking import terms
 
 # For a tool that matches no word beyond those of one already found. Without this, the five tools
 # of one kind of record would fill every place.

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from project.accounts.models import User
-from project.text import canonical, sha256
+from project.core.text import canonical, sha256
 
 Json = dict[str, Any]
 

@@ -1,0 +1,1 @@
+"""Users, tenants, roles, tokens, and every way of signing in."""

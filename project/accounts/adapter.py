@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from project.accounts import freshness
+from project.accounts import fresh_sign_in
 from project.accounts.models import User
 
 logger = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class AccountAdapter(DefaultAccountAdapter):
     def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> bool:
         # To allauth, someone who signed in a moment ago has yet to confirm it.
         is_required = super().is_reauthentication_required(app=app, **kwargs)
-        return is_required and not freshness.is_fresh(self.request)
+        return is_required and not fresh_sign_in.is_fresh(self.request)
 
     def get_reauthentication_methods(self, user: Any) -> list[dict[str, Any]]:
         methods = super().get_reauthentication_methods(user)

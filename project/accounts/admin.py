@@ -21,7 +21,7 @@ from project.accounts.fields import GroupsField, PermissionsField
 from project.accounts.invitation_admin import InvitationAdmin
 from project.accounts.models import ApiToken, Invitation, Tenant, User
 from project.accounts.sso import admission
-from project.admin_access import ClosedToAuditors, person
+from project.web.admin_access import ClosedToAuditors, person
 
 admin.site.site_title = admin.site.site_header = format_lazy(
     _("{name} admin"), name=settings.SAYSO_NAME

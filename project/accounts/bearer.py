@@ -7,7 +7,7 @@ from ninja.security import HttpBearer
 from project.accounts.models import ApiToken, Scope, User
 from project.accounts.sso import lapse
 from project.accounts.tokens import find_token
-from project.errors import ForbiddenError, ScopeError, StaleSignInError
+from project.core.errors import ForbiddenError, ScopeError, StaleSignInError
 
 
 class BearerToken(HttpBearer):

@@ -22,7 +22,7 @@ from django.db.models import Q, QuerySet
 
 from project.accounts import addresses
 from project.accounts.models import Tenant, User
-from project.database import insert_rows
+from project.core.database import insert_rows
 
 BATCH = 500
 TAKE_ADDRESS = (

@@ -16,8 +16,8 @@ from django.db.models import Model, Q, signals
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 
-from assistant.audit.record import record
 from project.accounts.models import ApiToken, Tenant, User, users_updated
+from project.audit.record import record
 
 # A function, because the API learns who is asking only after the middleware has run.
 _find_actor: ContextVar[Callable[[], object]] = ContextVar("find_actor", default=lambda: None)

@@ -14,8 +14,8 @@ from django.utils.translation import gettext_lazy as _
 from project.accounts import invitations, roles
 from project.accounts.fields import GroupsField
 from project.accounts.models import Invitation, Tenant
-from project.admin_access import person
-from project.errors import ActionError
+from project.core.errors import ActionError
+from project.web.admin_access import person
 
 
 class InvitationAdmin(admin.ModelAdmin[Invitation]):

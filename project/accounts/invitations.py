@@ -15,13 +15,13 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from assistant.audit.record import record
-from project import mail
 from project.accounts.events import acting
 from project.accounts.models import Invitation, Tenant, User, WayIn
-from project.errors import ConflictError, ForbiddenError, NotFoundError
+from project.audit.record import record
+from project.core.errors import ConflictError, ForbiddenError, NotFoundError
+from project.core.text import sha256
+from project.runtime import mail
 from project.signals import erasing_person
-from project.text import sha256
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def send(email: str, link: str, *, actor: User) -> bool:
     if not settings.SAYSO_SENDS_MAIL:
         return False
     names = {"name": settings.SAYSO_NAME, "inviter": actor, "link": link, "days": LIFETIME.days}
-    body = render_to_string("accounts/invitation.txt", names)
+    body = render_to_string("project/accounts/invitation.txt", names)
     try:
         mail.message(email, _("You are invited to %(name)s") % names, body).send()
     except OSError:

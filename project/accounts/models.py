@@ -15,7 +15,7 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
-from project.localisation import site_today
+from project.web.localisation import site_today
 
 # Sent in the transaction that saves a tenant that exists. `before` is the row as it was.
 tenant_saved = Signal()
@@ -324,7 +324,6 @@ class SignInCode(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     email = models.EmailField(db_index=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
-    is_due = models.BooleanField(default=False)
     # Blank unless a code was sent and is still unused.
     hash = models.CharField(max_length=64, blank=True)
     guesses = models.PositiveSmallIntegerField(default=0)

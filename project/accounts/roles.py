@@ -8,7 +8,7 @@ from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission
 from django.utils.translation import pgettext_lazy
 
-from project.localisation import wording
+from project.web.localisation import wording
 
 SUPERVISORS = "Supervisors"
 AUDITORS = "Auditors"

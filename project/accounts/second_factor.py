@@ -16,9 +16,9 @@ from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 from fido2.server import Fido2Server, reject_cross_origin
 
-from assistant.audit.record import record
 from project.accounts.models import HAS_POWER, User
-from project.accounts.requests import SignedInRequest
+from project.accounts.signed_in import SignedInRequest
+from project.audit.record import record
 
 # A passkey used in another site's frame does not count. allauth has no setting for this.
 webauthn.Fido2Server = partial(Fido2Server, verify_top_origin=reject_cross_origin)  # type: ignore[attr-defined, assignment]

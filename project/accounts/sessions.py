@@ -9,17 +9,17 @@ from django.db.models import F
 from django.dispatch import receiver
 
 from project.accounts.models import User, users_updated
-from project.live import hub
-from project.live.stream import CLOSE
+from project.core.text import scalars
+from project.runtime import live
 from project.signals import erasing_person
-from project.text import scalars
+from project.web.streams import CLOSE
 
 
 def end_all(user: User) -> None:
     """End every session, live stream and token of theirs, in the caller's transaction."""
     User.objects.filter(pk=user.pk).update(sign_outs=F("sign_outs") + 1)
     user.tokens.all().delete()
-    hub.publish_on_commit(hub.user_topic(user.pk), CLOSE)
+    live.publish_on_commit(live.user_topic(user.pk), CLOSE)
 
 
 @receiver(users_updated)

@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 
 from project.accounts.events import acting
 from project.accounts.models import ApiToken, Scope, User
-from project.errors import InvalidError
-from project.text import sha256
+from project.core.errors import InvalidError
+from project.core.text import sha256
 
 DEFAULT_DAYS = 90
 MAX_DAYS = 365

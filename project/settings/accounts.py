@@ -3,19 +3,11 @@
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, Json
+from pydantic import Field, Json
 
-from project.environment import refuse, setting, url_setting
+from project.accounts.sso.grants import Grant
+from project.core.environment import refuse, setting, url_setting
 from project.settings.site import SAYSO_NAME
-
-
-class Grant(BaseModel, extra="forbid"):
-    """What the members of one of the provider's groups get."""
-
-    roles: list[str] = []
-    tenant: Annotated[str, Field(max_length=200)] = ""
-    admin: bool = False
-
 
 AUTH_USER_MODEL = "accounts.User"
 AUTHENTICATION_BACKENDS = [

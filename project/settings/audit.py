@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from project.environment import list_setting, refuse, setting, url_setting
+from project.core.environment import list_setting, refuse, setting, url_setting
 from project.settings.mail import SAYSO_SENDS_MAIL
 
 SAYSO_AUDIT_KEY: str = setting("SAYSO_AUDIT_KEY", Annotated[str, Field(min_length=32)], "")

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 from pydantic import Field, Json, PositiveInt
 
-from project.environment import Seconds, list_setting, setting
+from project.core.environment import Seconds, list_setting, setting
 from project.settings.prices import ModelName, Prices
 from project.settings.site import SAYSO_DEMO
 
@@ -25,8 +25,9 @@ SAYSO_MAX_LOADED_TOOLS: int = setting("SAYSO_MAX_LOADED_TOOLS", PositiveInt, 30)
 SAYSO_CORE_TOOLS = list_setting("SAYSO_CORE_TOOLS")
 SAYSO_MCP_CONFIG: Path | None = setting("SAYSO_MCP_CONFIG", Path, None)
 SAYSO_MCP_REFRESH_SECONDS: float = setting("SAYSO_MCP_REFRESH_SECONDS", Seconds, 300)
-# The registry's one way to reach tools that are kept in the database.
-SAYSO_TOOL_SOURCE = "assistant.mcp.tools.in_use" if SAYSO_MCP_CONFIG else ""
+SAYSO_TOOL_SOURCES = ["assistant.tools.modules.Modules"]
+if SAYSO_MCP_CONFIG:
+    SAYSO_TOOL_SOURCES.append("assistant.mcp.source.Servers")
 SAYSO_CURRENCY: str = setting("SAYSO_CURRENCY", Annotated[str, Field(pattern="^[A-Z]{3}$")], "USD")
 
 # The assistant's one way to reach approvals. Without a gate, no write runs.

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from environ import Env
 from pydantic import Field
 
-from project.environment import setting, url_setting
+from project.core.environment import setting, url_setting
 from project.settings.limits import SAYSO_TOOL_SECONDS
 from project.settings.site import SAYSO_DATA_DIR
 from project.settings.workers import SAYSO_LEASE_SECONDS
@@ -25,7 +25,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL;PRAGMA secure_delete=ON",
     }
 else:
-    DATABASES["default"]["ENGINE"] = "project.postgresql"
+    DATABASES["default"]["ENGINE"] = "project.core.postgresql"
     # A process that freezes inside a transaction must not hold its locks for ever.
     _longest_pause = int(1000 * (SAYSO_TOOL_SECONDS + SAYSO_LEASE_SECONDS))
     DATABASES["default"]["OPTIONS"] = {

@@ -5,10 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from project.environment import (
-    Seconds,
-    setting,
-)
+from project.core.environment import Seconds, setting
 
 Money = Annotated[Decimal, Field(gt=0)]
 

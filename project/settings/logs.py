@@ -1,8 +1,8 @@
-"""Logs go to standard error. `project.logs` keeps people's data out of them."""
+"""Logs go to standard error. `project.core.logs` keeps people's data out of them."""
 
 from typing import Literal
 
-from project.environment import setting
+from project.core.environment import setting
 from project.settings.workers import REDIS_URL
 
 _format = setting("SAYSO_LOG_FORMAT", Literal["json", "plain"], "json" if REDIS_URL else "plain")
@@ -11,8 +11,8 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "json": {"()": "project.logs.JsonFormatter"},
-        "plain": {"()": "project.logs.PlainFormatter"},
+        "json": {"()": "project.core.logs.JsonFormatter"},
+        "plain": {"()": "project.core.logs.PlainFormatter"},
     },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _format}},
     # Libraries never go below warnings: their chatter holds addresses and bodies.

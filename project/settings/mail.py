@@ -2,7 +2,7 @@
 
 from environ import Env
 
-from project.environment import Seconds, refuse, setting, url_setting, webhook_key
+from project.core.environment import Seconds, refuse, setting, url_setting, webhook_key
 from project.settings.site import SAYSO_DEMO, SAYSO_PUBLIC_URL
 
 _mail = url_setting("EMAIL_URL", ["smtp", "smtp+tls", "smtp+ssl"], Env.email_url_config)

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from csp.constants import NONE, SELF
 from pydantic import Field, NonNegativeInt
 
-from project.environment import refuse, setting
+from project.core.environment import refuse, setting
 from project.settings.site import SAYSO_PUBLIC_URL
 
 ALLOWED_HOSTS = ["localhost", ".localhost", "127.0.0.1", "[::1]"]

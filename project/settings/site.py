@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from platformdirs import user_data_path
 from pydantic import Field
 
-from project.environment import (
+from project.core.environment import (
     colour_setting,
     image_setting,
     private_folder,
@@ -40,7 +40,7 @@ SAYSO_PRIVACY_URL: str = url_setting("SAYSO_PRIVACY_URL", ["https", "http"]) or 
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", _("English")), ("es", _("Spanish"))]
-FORMAT_MODULE_PATH = "project.formats"
+FORMAT_MODULE_PATH = "project.web.formats"
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 LANGUAGE_COOKIE_SAMESITE = "Lax"
 LOCALE_PATHS = [PROJECT_DIR / "locale"]

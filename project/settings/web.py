@@ -2,15 +2,17 @@
 
 from pydantic import DirectoryPath
 
-from project.environment import setting
+from project.core.environment import setting
 from project.settings.chat import SAYSO_HELPDESK
 from project.settings.site import IN_CHECKOUT, PROJECT_DIR
 
 INSTALLED_APPS = [
-    "project",
+    "project.operations",
+    "project.runtime",
+    "project.web",
     "project.accounts",
+    "project.audit",
     "assistant",
-    "assistant.audit",
     "assistant.mcp",
     "approvals",
     "django.contrib.admin",
@@ -33,7 +35,7 @@ if SAYSO_HELPDESK:
     INSTALLED_APPS.append("assistant.helpdesk")
 
 MIDDLEWARE = [
-    "project.failures.middleware",
+    "project.web.failures.middleware",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -43,14 +45,14 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "project.accounts.sso.lapse.middleware",
     "project.accounts.events.actor_middleware",
-    "project.localisation.middleware",
+    "project.web.localisation.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "project.accounts.second_factor.middleware",
     # Last, and not async: so all of the above run in one go in the request's thread.
-    "project.logs.middleware",
+    "project.core.logs.middleware",
 ]
 
 ROOT_URLCONF = "project.urls"
@@ -69,7 +71,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "project.context_processors.installation",
+                "project.web.context_processors.installation",
             ],
         },
     },
@@ -79,5 +81,5 @@ STATIC_URL = "/static/"
 # Served from where they are, so there is no collectstatic step.
 SERVESTATIC_USE_FINDERS = True
 
-NINJA_PAGINATION_CLASS = "project.pagination.Pagination"
+NINJA_PAGINATION_CLASS = "project.web.pagination.Pagination"
 NINJA_PAGINATION_MAX_LIMIT = 500

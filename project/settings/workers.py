@@ -5,32 +5,11 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from project.environment import Seconds, setting, url_setting
-from project.settings.chat import SAYSO_HELPDESK, SAYSO_MCP_CONFIG
+from project.core.environment import Seconds, setting, url_setting
 
 SAYSO_LEASE_SECONDS: float = setting("SAYSO_LEASE_SECONDS", Seconds, 30)
 SAYSO_MODEL_THREADS: int = setting("SAYSO_MODEL_THREADS", PositiveInt, 100)
 SAYSO_ACTION_THREADS: int = setting("SAYSO_ACTION_THREADS", PositiveInt, 32)
-
-# Every worker process runs these, so none is special: dotted path → seconds between runs.
-SAYSO_PERIODIC = {
-    "assistant.tasks.sweep": 1,
-    "approvals.deadlines.enforce": 5,
-    "approvals.notifications.delivery.deliver_mail": 3,
-    "approvals.notifications.delivery.deliver_to_slack": 3,
-    "approvals.notifications.delivery.deliver_webhooks": 1,
-    "assistant.audit.checkpoints.make_if_due": 15,
-    "project.accounts.entrance.codes.send_due": 1,
-    "project.accounts.entrance.codes.forget_old": 600,
-    "project.accounts.sessions.forget_expired": 3600,
-    "project.accounts.sso.lapse.close_streams": 5,
-    "assistant.retention.apply": 900,
-}
-if SAYSO_MCP_CONFIG:
-    SAYSO_PERIODIC["assistant.mcp.listing.refresh_due"] = 2
-if SAYSO_HELPDESK:
-    SAYSO_PERIODIC["assistant.helpdesk.tasks.sweep"] = 5
-    SAYSO_PERIODIC["assistant.helpdesk.reply_mail.send_due"] = 2
 
 REDIS_URL: str | None = url_setting("REDIS_URL", ["redis", "rediss"])
 REDIS_TIMEOUTS: dict[str, Any] = {"socket_connect_timeout": 1, "socket_timeout": 2}

@@ -23,9 +23,10 @@ from hypothesis.stateful import (
 
 from approvals.actions.decide import decide
 from approvals.models import ApprovalRequest, Rule
-from assistant import actions, tasks
+from assistant import tasks
+from assistant.chat import actions
 from assistant.models import Conversation, ToolCall
-from project.errors import ActionError
+from project.core.errors import ActionError
 from tests.support.driving import Chat, add_rule, hurry, request_for
 from tests.support.model_server import call
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from assistant.audit.models import Event
 from assistant.models import Spend
+from project.audit.models import Event
 from tests.support.model_server import call, fail, say
 
 TEXT = "Acme GmbH, 2026-03-04\nLamps 1.200,10\nShipping 0,20\nVAT 228,06\nTotal {total}"

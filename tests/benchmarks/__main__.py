@@ -28,8 +28,8 @@ def django_on_postgresql(variables):
         os.environ.update(variables, SAYSO_DATA_DIR=folder, DATABASE_URL=postgres.url)
         os.environ["DJANGO_SETTINGS_MODULE"] = "project.settings"
         django.setup()
-        import_module("project.database").prepare_database(migrate=True)
-        import_module("project.sample").add_accounts("unused")
+        import_module("project.core.database").prepare_database(migrate=True)
+        import_module("project.operations.sample").add_accounts("unused")
         yield
         django.db.connection.close()
         django.db.connection.close_pool()

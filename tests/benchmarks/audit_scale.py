@@ -29,8 +29,8 @@ def page_milliseconds(server):
     from django.test import Client
     from django.utils import timezone
 
-    from assistant.audit.models import CallSummary
     from project.accounts.models import User
+    from project.audit.models import CallSummary
 
     client = Client(SERVER_NAME="localhost")
     client.force_login(User.objects.get(username="auditor"))
@@ -105,7 +105,7 @@ def measure(size):
         from django.core.management import call_command
         from django.db import connection
 
-        from assistant.audit import keys
+        from project.audit import keys
         from tests.benchmarks.audit_seed import seed
 
         call_command("migrate", verbosity=0)

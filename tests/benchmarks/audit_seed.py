@@ -8,10 +8,10 @@ from django.contrib.auth.models import Group
 from django.db import connection, transaction
 from django.utils import timezone
 
-from assistant.audit import index
-from assistant.audit.formats import HEADER
 from project.accounts.models import User
-from project.text import canonical, sha256
+from project.audit import index
+from project.audit.formats import HEADER
+from project.core.text import canonical, sha256
 
 CYCLE = 15
 SUMMARY = "id at tool is_write requester_id model state outcome is_automatic".split()  # noqa: SIM905

@@ -6,8 +6,8 @@ from statistics import median
 
 from django.db import connection
 
-from assistant.audit import checkpoints
-from project.startup import calm_the_collector
+from project.audit import checkpoints
+from project.operations.startup import calm_the_collector
 from tests.benchmarks import model
 from tests.benchmarks.in_process import Sayso, queries
 from tests.benchmarks.peers import AgentsSdk, Floor

@@ -4,15 +4,14 @@ from collections import deque
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from django.conf import settings
 from django.db.backends.utils import CursorWrapper
 from django.utils.module_loading import import_string
 
 from approvals.actions.decide import decide
 from approvals.models import ApprovalRequest, Vote
-from assistant import actions
-from project import celery
+from assistant.chat import actions
 from project.accounts.models import User
+from project.runtime import celery, periodic
 
 
 class Sayso:
@@ -48,8 +47,8 @@ def _working():
 
 
 def run_periodic_jobs():
-    for path in settings.SAYSO_PERIODIC:
-        import_string(path)()
+    for job in periodic.jobs().values():
+        job.run()
 
 
 @contextmanager

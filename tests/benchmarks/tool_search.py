@@ -20,7 +20,7 @@ def main():
     from assistant.evals import casefile
     from assistant.loop import snapshots
     from assistant.tools import catalogue, registry
-    from project.text import json_text
+    from project.core.text import json_text
 
     settings.SAYSO_TOOLS = ["assistant.helpdesk.tools", "tests.support.distractors"]
     tools = registry.all_tools()

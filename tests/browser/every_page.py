@@ -12,13 +12,13 @@ from django.template.loader import render_to_string
 from django.test import Client
 from django.urls import get_resolver, reverse
 
-from approvals.models import Notification
 from assistant.helpdesk.models import Article, Order
 from assistant.mcp.models import Server
 from assistant.models import Assistant
 from project.accounts.models import User
-from project.admin_access import ReadOnly
-from tests.accounts.support import set_up_app, signed_in
+from project.runtime.models import Message
+from project.web.admin_access import ReadOnly
+from tests.project.accounts.support import set_up_app, signed_in
 from tests.support.driving import add_rule
 from tests.support.mcp_server import NOTE
 from tests.support.routes import ROLES, routes, rows, undone
@@ -29,10 +29,11 @@ WITHOUT_A_ROUTE = {
     "403_csrf.html": {},
     "429.html": {},
     "500.html": {},
-    "accounts/sso_confirm.html": {},
-    "accounts/sso_refused.html": {"problem": "The provider could not be reached."},
-    "entrance/link.html": {"claims": {"email": "maria@example.com"}},
-    "entrance/link_refused.html": {"problem": "This link has expired."},
+    "failure.html": {"heading": "Not available just now", "detail": "Try again in a moment."},
+    "project/accounts/sso_confirm.html": {},
+    "project/accounts/sso_refused.html": {"problem": "The provider could not be reached."},
+    "project/accounts/entrance/link.html": {"claims": {"email": "maria@example.com"}},
+    "project/accounts/entrance/link_refused.html": {"problem": "This link has expired."},
 }
 # Classes that name a model or a field, or mark the current one.
 ADMINS_NAMES = re.compile(r"\b(app|model|field|column|current)-\w+")
@@ -146,7 +147,7 @@ def of_signing_in():
 
 
 def without_a_route(client):
-    request = client.get("/healthz").wsgi_request
+    request = client.get("/brand/logo").wsgi_request
     for template, context in WITHOUT_A_ROUTE.items():
         yield Page(template, render_to_string(template, context, request), {template})
 
@@ -162,9 +163,7 @@ def add_what_only_the_admin_shows(objects, people):
     order.lines.create(item="Lamp", quantity=1)
     order.invoices.create(external_id="INV-1", status="paid", issued_on=order.placed_on, total=9)
     LogEntry.objects.log_actions(people["admin"].pk, [order], CHANGE, "Changed the total.")
-    Notification.objects.create(
-        request_id=objects["request"], kind=Notification.Kind.NEW, channel="slack"
-    )
+    Message.objects.create(kind="notification.slack", details={"request": str(objects["request"])})
     server, definition = Server.objects.create(name="notes"), {"parameters": NOTE}
     for name, accepted in {"add": "Adds a note.", "changed": "Said something else."}.items():
         server.tools.create(

@@ -7,10 +7,10 @@ from django.http import HttpResponse
 from django.urls import path
 from django.views.decorators.cache import cache_control
 
-from assistant import language_models
+from assistant.profiles import language_models
 from project import urls
-from tests.accounts.support import signed_in
 from tests.browser.every_page import every_page
+from tests.project.accounts.support import signed_in
 from tests.support.pages import chromium, faults
 from tests.support.routes import one_of_everything
 from tests.support.site import ROOT

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.accounts.support import NEW_PASSWORD, code_for
+from tests.project.accounts.support import NEW_PASSWORD, code_for
 from tests.support.identity_provider import identity_provider
 from tests.support.pages import faults
 from tests.support.site import PASSWORD, Site

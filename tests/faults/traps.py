@@ -12,10 +12,10 @@ from django.db import transaction
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 
-from assistant import leases
-from assistant.audit.models import Event
 from assistant.models import Entry, ToolCall
 from assistant.tools import executor
+from project.audit.models import Event
+from project.runtime import leases
 
 FOLDER = settings.SAYSO_DATA_DIR / "traps"
 

@@ -7,7 +7,7 @@ longer committed before its effect. That is how a loop that stores only results 
 from django.db import transaction
 
 from assistant.calls import execution, states
-from assistant.gate import gate
+from assistant.calls.gate import gate
 
 
 def start_without_claiming(call, tool, facts):

@@ -2,8 +2,8 @@ from django.apps import apps
 from django.contrib.sessions.models import Session
 from django.db import connection, transaction
 
-from assistant.audit import triggers
 from project.accounts import roles
+from project.audit import triggers
 
 KEPT = {"auth_permission", "django_content_type"}
 

@@ -16,7 +16,7 @@ SET_UP = """
 import json
 from django.core.management import call_command
 from approvals.models import Rule
-from project import sample
+from project.operations import sample
 from project.accounts.models import User
 from project.accounts.tokens import create_token
 

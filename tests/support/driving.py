@@ -7,12 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from django.db import connections
 from django.db.models.functions import Now
 
-from approvals import deadlines
 from approvals.actions.decide import decide
 from approvals.models import ApprovalRequest, Rule, Vote
-from assistant import access, actions, tasks
-from assistant.audit.models import Event
+from approvals.requests import deadlines
+from assistant import tasks
+from assistant.chat import access, actions
 from assistant.models import Conversation, Entry, ToolCall
+from project.audit.models import Event
 
 
 def settle():

@@ -12,10 +12,10 @@ from django.utils import timezone
 
 from approvals.actions import notes
 from approvals.models import ApprovalRequest
-from assistant.audit.models import Event
 from assistant.helpdesk.models import Order, Ticket, Upload
 from project.accounts import invitations
 from project.accounts.tokens import create_token
+from project.audit.models import Event
 from tests.support.driving import Chat, approve, request_for, settle
 from tests.support.model_server import call
 from tests.support.site import ROOT

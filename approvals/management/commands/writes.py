@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from approvals.actions import switch
-from project.database import prepare_database
+from approvals.actions import write_pause
+from project.core.database import prepare_database
 
 
 class Command(BaseCommand):
@@ -15,8 +15,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         prepare_database(migrate=False)
         if action == "pause":
-            changed = switch.pause(actor=None)
+            changed = write_pause.pause(actor=None)
             self.stdout.write("Writes are paused." if changed else "Writes were paused already.")
         else:
-            changed = switch.resume(actor=None)
+            changed = write_pause.resume(actor=None)
             self.stdout.write("Writes run again." if changed else "Writes were not paused.")

@@ -8,7 +8,6 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from assistant.audit.record import record
 from assistant.helpdesk import access
 from assistant.helpdesk.importing import cells, columns, reading
 from assistant.helpdesk.importing.batch import Batch, OrderRow, Progress
@@ -19,7 +18,8 @@ from assistant.helpdesk.models import Order
 from assistant.tools.tool import Json
 from project.accounts.events import acting
 from project.accounts.models import User
-from project.errors import ForbiddenError, InvalidError
+from project.audit.record import record
+from project.core.errors import ForbiddenError, InvalidError
 
 Files = Sequence[tuple[str, bytes]]
 

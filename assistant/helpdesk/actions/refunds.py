@@ -2,12 +2,12 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from assistant.audit.record import record
 from assistant.helpdesk import access
 from assistant.helpdesk.models import Refund
 from assistant.models import ToolCall
 from project.accounts.models import User
-from project.errors import ConflictError, ForbiddenError
+from project.audit.record import record
+from project.core.errors import ConflictError, ForbiddenError
 
 
 @transaction.atomic(durable=True)

@@ -1,7 +1,6 @@
 """Reaching a person. These are people's own acts, so they need neither the model nor approval."""
 
 from datetime import timedelta
-from typing import Any
 
 from django.conf import settings
 from django.contrib.humanize.templatetags.humanize import intcomma
@@ -10,17 +9,16 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from assistant import wake
-from assistant.audit.record import record
-from assistant.helpdesk import access, mail
+from assistant.helpdesk import access, mail, reply_mail
 from assistant.helpdesk.models import Reply, Ticket
+from assistant.helpdesk.ticket_events import announce, record_event
 from assistant.loop import transcript
 from assistant.models import Conversation, Entry
 from project.accounts.models import User
-from project.errors import ForbiddenError, InvalidError, LimitError
-from project.live import hub
-from project.rates import seconds_to_wait
-from project.text import storable
+from project.core.errors import ForbiddenError, InvalidError, LimitError
+from project.core.rates import seconds_to_wait
+from project.core.text import storable
+from project.runtime.models import Message
 
 MAX_REPLY_LENGTH = 20_000
 MINUTE = timedelta(minutes=1)
@@ -64,25 +62,6 @@ def close(ticket: Ticket, *, actor: User) -> None:
             Conversation.objects.filter(pk=locked.conversation.pk).update(**ended)
         record_event(locked, "ticket.closed", actor=actor)
         announce(locked)
-
-
-def announce(ticket: Ticket) -> None:
-    """Tell the open pages of staff and of the requester."""
-    hub.publish_on_commit(hub.SUPERVISORS, "tickets")
-    hub.publish_on_commit(hub.user_topic(ticket.requester_id), "tickets")
-    if ticket.conversation:
-        wake.pages(ticket.conversation)
-
-
-def record_event(ticket: Ticket, kind: str, *, actor: User | None, **details: Any) -> None:
-    record(
-        kind,
-        actor=actor,
-        subject=ticket.requester,
-        conversation_id=ticket.conversation_id,
-        ticket=str(ticket),
-        **details,
-    )
 
 
 @transaction.atomic(durable=True)
@@ -130,8 +109,15 @@ def _reply(ticket: Ticket, text: str, actor: User) -> Reply:
     is_from_staff = actor.pk != locked.requester_id
     is_mailed = is_from_staff and mail.is_available() and mail.address_of(locked.requester)
     made = locked.replies.create(
-        author=actor, is_from_staff=is_from_staff, text=text, mail_due_at=now if is_mailed else None
+        author=actor,
+        is_from_staff=is_from_staff,
+        text=text,
+        mail=Reply.Mail.WAITING if is_mailed else "",
     )
+    if is_mailed:
+        Message.objects.create(
+            kind=reply_mail.KIND.name, recipient=locked.requester, details={"reply": made.pk}
+        )
     _set_status(locked, Ticket.Status.ANSWERED if is_from_staff else Ticket.Status.OPEN)
     if conversation := locked.conversation:
         # Straight into the transcript: the inbox is for what the model must answer.

@@ -13,18 +13,17 @@ from django.utils import timezone
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from assistant import leases
 from assistant.helpdesk.actions import imports
 from assistant.helpdesk.importing import reading
 from assistant.helpdesk.importing.batch import RefusedError
 from assistant.helpdesk.models import Upload
 from assistant.tools.tool import Json
-from project import localisation
 from project.accounts.models import User
-from project.celery import send_on_commit
-from project.errors import ConflictError, ForbiddenError
-from project.live import hub
-from project.text import storable
+from project.core.errors import ConflictError, ForbiddenError
+from project.core.text import storable
+from project.runtime import leases, live
+from project.runtime.celery import send_on_commit
+from project.web import localisation
 
 # Uploads hold customers' details. The audit record is what lasts.
 KEPT_FOR = timedelta(days=1)
@@ -96,13 +95,13 @@ def _move(upload: Upload, state: Upload.State, report: Json) -> None:
     leases.update(upload, state=state, report=report, due_at=None, **leases.RELEASED)
     if state != Upload.State.READY:
         upload.files.only("pk").delete()
-    hub.publish_on_commit(hub.user_topic(upload.author_id), "upload", id=str(upload.pk))
+    live.publish_on_commit(live.user_topic(upload.author_id), "upload", id=str(upload.pk))
 
 
 def _show_progress(upload: Upload, doing: str, done: int, total: int | None) -> None:
     # Straight to the page: a row would not show it before the import's one transaction commits.
-    hub.publish(
-        hub.user_topic(upload.author_id),
+    live.publish(
+        live.user_topic(upload.author_id),
         "progress",
         id=str(upload.pk),
         text=f"{doing}: {intcomma(done)}" + (f" / {intcomma(total)}" if total else ""),

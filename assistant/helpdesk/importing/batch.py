@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from project.errors import InvalidError
+from project.core.errors import InvalidError
 
 MAX_BYTES = 50 * 2**20
 MAX_ROWS = 200_000

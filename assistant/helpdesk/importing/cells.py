@@ -12,7 +12,7 @@ from assistant.helpdesk.importing.batch import UnreadableError
 from assistant.helpdesk.importing.columns import DATES, Column
 from assistant.helpdesk.importing.values import Cell
 from project.accounts.customers import BLANKS
-from project.text import storable
+from project.core.text import storable
 
 NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 FAILED_FORMULA = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|#+)")

@@ -12,7 +12,7 @@ from assistant.helpdesk.importing.batch import Batch, InvoiceRow, OrderRow, Prog
 from assistant.helpdesk.models import Article, Invoice, Order, OrderLine
 from project.accounts import customers
 from project.accounts.customers import Customer
-from project.database import insert_rows
+from project.core.database import insert_rows
 
 CHUNK = 500
 ORDER_FIELDS = (

@@ -1,9 +1,10 @@
-from django.apps.registry import Apps
+from typing import Any
+
 from django.db import migrations
 from django.db.models import OuterRef, Subquery
 
 
-def follow_tickets(apps: Apps, schema_editor: object) -> None:
+def follow_tickets(apps: Any, schema_editor: Any) -> None:
     conversations = apps.get_model("assistant", "Conversation").objects
     handovers = apps.get_model("helpdesk", "Ticket").objects.filter(is_handover=True)
     closed = handovers.filter(status="closed")

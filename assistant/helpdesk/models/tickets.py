@@ -70,6 +70,11 @@ class Ticket(models.Model):
 
 
 class Reply(models.Model):
+    class Mail(models.TextChoices):
+        WAITING = "waiting"
+        SENT = "sent"
+        FAILED = "failed"
+
     ticket = models.ForeignKey(Ticket, on_delete=models.CASCADE, related_name="replies")
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="+"
@@ -78,19 +83,13 @@ class Reply(models.Model):
     text = models.TextField(_("text"))
     created_at = models.DateTimeField(_("written"), default=timezone.now)
 
-    # Its copy by email: the next try, the tries so far, and when a server took it.
-    mail_due_at = models.DateTimeField(null=True)
-    mail_attempts = models.PositiveSmallIntegerField(default=0)
+    # Its copy by email, if it has one.
+    mail = models.CharField(max_length=10, choices=Mail, blank=True)
     mailed_at = models.DateTimeField(_("emailed"), null=True)
 
     class Meta:
         ordering = ["pk"]
         verbose_name_plural = _("replies")
-        indexes = [
-            models.Index(
-                fields=["mail_due_at"], condition=Q(mail_due_at__isnull=False), name="replies_due"
-            )
-        ]
 
     def __str__(self) -> str:
         return self.text[:60]

@@ -4,7 +4,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from assistant.models import Leased
+from project.runtime.models import Leased
 
 
 class Upload(Leased):

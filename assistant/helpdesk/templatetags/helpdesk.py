@@ -5,11 +5,11 @@ from django import template
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q
 
+from assistant.chat.presenters.transcripts import Transcript
 from assistant.helpdesk import access
 from assistant.helpdesk.models import Reply, Ticket
 from assistant.models import Entry, ToolCall
 from assistant.models.calls import State
-from assistant.presenters.transcripts import Transcript
 from project.accounts.models import User
 
 register = template.Library()
@@ -42,7 +42,7 @@ def unpaid_refunds(user: User) -> int:
     return access.refunds(user).filter(paid_at=None).count()
 
 
-@register.inclusion_tag("helpdesk/chat/_tickets.html")
+@register.inclusion_tag("assistant/helpdesk/chat/_tickets.html")
 def people_in_chat(transcript: Transcript) -> dict[str, Any]:
     """The tickets that the owner can write on from this chat, or else the offer of one."""
     has_replies = Exists(Reply.objects.filter(ticket=OuterRef("pk")))

@@ -52,7 +52,7 @@ class Email(TrimmedArguments):
     title=_("Send an email"),
     permitted=lambda user: mail.is_available(),
     guarded=("to",),
-    template="helpdesk/calls/email.html",
+    template="assistant/helpdesk/calls/email.html",
 )
 def send_email(context: Context, arguments: Email) -> Json:
     """Sends an email to one address, once staff approve. Use when the user asks to email something

@@ -70,7 +70,7 @@ def exposure(
     facts=balance,
     totals=exposure,
     guarded=("order_id", "amount"),
-    template="helpdesk/calls/refund.html",
+    template="assistant/helpdesk/calls/refund.html",
 )
 def issue_refund(context: Context, arguments: RefundArguments) -> Json:
     """Refunds all or part of one of the user's orders, once staff approve. Use when the user asks

@@ -5,8 +5,8 @@ from django.utils.translation import gettext_noop
 from pydantic import Field
 
 from assistant.helpdesk import access, ids
-from assistant.helpdesk.actions.tickets import announce
 from assistant.helpdesk.models import Ticket
+from assistant.helpdesk.ticket_events import announce
 from assistant.helpdesk.tools.arguments import Subject, TicketId, TrimmedArguments
 from assistant.tools import Arguments, Context, Effect, ToolError, read_tool, write_tool
 from assistant.tools.tool import Json
@@ -57,7 +57,11 @@ class NewTicket(TrimmedArguments):
     )
 
 
-@write_tool(title=_("Open a ticket"), effect=Effect.DATABASE, template="helpdesk/calls/ticket.html")
+@write_tool(
+    title=_("Open a ticket"),
+    effect=Effect.DATABASE,
+    template="assistant/helpdesk/calls/ticket.html",
+)
 def create_ticket(context: Context, arguments: NewTicket) -> Json:
     """Opens a support ticket, once staff approve. Use when the user asks for a ticket, makes a
     complaint or reports a problem that staff must fix. Do not use for how-to questions. Returns

@@ -7,10 +7,10 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
-from assistant import access, actions
+from assistant.chat import access, actions
+from assistant.chat.views.changes import change
 from assistant.helpdesk.actions import tickets
-from assistant.views.changes import change
-from project.accounts.requests import SignedInRequest
+from project.accounts.signed_in import SignedInRequest
 
 
 @change

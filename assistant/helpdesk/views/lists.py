@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST, require_safe
 from assistant.helpdesk import access
 from assistant.helpdesk.actions.refunds import mark_paid
 from assistant.helpdesk.views.shared import desk_list, private
-from project.accounts.requests import SignedInRequest
-from project.errors import ActionError
+from project.accounts.signed_in import SignedInRequest
+from project.core.errors import ActionError
 
 
 @require_safe
@@ -24,7 +24,7 @@ def refunds(request: SignedInRequest) -> HttpResponse:
         "shows_paid": shows_paid,
         "may_pay": access.works_the_desk(request.user),
     }
-    return render(request, "helpdesk/refunds.html", context)
+    return render(request, "assistant/helpdesk/refunds.html", context)
 
 
 @require_POST
@@ -45,4 +45,4 @@ def pay(request: SignedInRequest, pk: int) -> HttpResponse:
 @private
 def outbox(request: SignedInRequest) -> HttpResponse:
     page = desk_list(request, access.outbox(request.user))
-    return render(request, "helpdesk/outbox.html", {"page": page})
+    return render(request, "assistant/helpdesk/outbox.html", {"page": page})

@@ -8,14 +8,14 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 from django_htmx.http import trigger_client_event
 
-from assistant import access as chat_access
-from assistant import actions as chat_actions
+from assistant.chat import access as chat_access
+from assistant.chat import actions as chat_actions
+from assistant.chat.views.changes import change
 from assistant.helpdesk import access, ids
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Reply, Ticket
 from assistant.helpdesk.views.shared import desk_list, private
-from assistant.views.changes import change
-from project.accounts.requests import SignedInRequest
+from project.accounts.signed_in import SignedInRequest
 
 
 @require_safe
@@ -37,7 +37,7 @@ def inbox(request: SignedInRequest) -> HttpResponse:
         "status": status,
         "statuses": Ticket.Status.choices,
     }
-    return render(request, "helpdesk/inbox.html", context)
+    return render(request, "assistant/helpdesk/inbox.html", context)
 
 
 @require_safe
@@ -59,10 +59,10 @@ def ticket(request: SignedInRequest, ticket_id: str) -> HttpResponse:
         "conversation": conversation,
     }
     if request.headers.get("HX-Target") == "thread":
-        return render(request, "helpdesk/_thread.html", context)
+        return render(request, "assistant/helpdesk/_thread.html", context)
     if conversation:
         chat_actions.note_opened(conversation, actor=user)
-    return render(request, "helpdesk/ticket.html", context)
+    return render(request, "assistant/helpdesk/ticket.html", context)
 
 
 @change

@@ -12,8 +12,8 @@ from assistant.helpdesk import access, sample
 from assistant.helpdesk.actions import uploads
 from assistant.helpdesk.forms import UploadForm
 from assistant.helpdesk.views.shared import private
-from project.accounts.requests import SignedInRequest
-from project.errors import ActionError
+from project.accounts.signed_in import SignedInRequest
+from project.core.errors import ActionError
 
 SAMPLES = ["orders.csv", "orders.xlsx", "invoices.csv", "articles/returns.md"]
 
@@ -31,7 +31,9 @@ def choose(request: SignedInRequest) -> HttpResponse:
         except ActionError as error:
             form.add_error("chosen", error.message)
     context = {"form": form, "samples": SAMPLES, "recent": access.uploads(request.user)[:10]}
-    return render(request, "helpdesk/import.html", context, status=422 if form.errors else 200)
+    return render(
+        request, "assistant/helpdesk/import.html", context, status=422 if form.errors else 200
+    )
 
 
 @require_safe
@@ -39,10 +41,10 @@ def choose(request: SignedInRequest) -> HttpResponse:
 def upload(request: SignedInRequest, pk: UUID) -> HttpResponse:
     found = get_object_or_404(access.uploads(request.user), pk=pk)
     if "while" not in request.GET:
-        return render(request, "helpdesk/upload.html", {"upload": found})
+        return render(request, "assistant/helpdesk/upload.html", {"upload": found})
     if request.GET["while"] == found.state:
         return HttpResponse(status=204)
-    return render(request, "helpdesk/_upload.html", {"upload": found})
+    return render(request, "assistant/helpdesk/_upload.html", {"upload": found})
 
 
 @require_POST

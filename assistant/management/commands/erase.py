@@ -2,11 +2,11 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from assistant import erasure
-from assistant.audit import erasing
+from assistant.privacy import erasure
 from project.accounts.models import User
-from project.database import prepare_database
-from project.errors import ActionError
+from project.audit import erasing
+from project.core.database import prepare_database
+from project.core.errors import ActionError
 
 
 class Command(BaseCommand):

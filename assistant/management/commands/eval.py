@@ -9,15 +9,14 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
-from assistant import language_models
 from assistant.evals import casefile, drafts, reports
 from assistant.evals.trials import Examiner, Trial
 from assistant.loop import snapshots
 from assistant.models import Assistant
+from assistant.profiles import language_models
 from assistant.providers.base import Provider, ProviderSetupError, Status
-from assistant.tools import registry
-from project import startup
-from project.database import prepare_database
+from assistant.tools import registry, sources
+from project.core.database import prepare_database
 
 
 def share(text: str) -> float:
@@ -47,8 +46,8 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, file: Path | None, threshold: float, **options: Any) -> None:
-        startup.check_tools()
-        if not file or options["assistant"] or settings.SAYSO_TOOL_SOURCE:
+        registry.check()
+        if not file or options["assistant"] or sources.any_remote():
             prepare_database(migrate=not settings.REDIS_URL)
         if not file:
             for draft in drafts.export():

@@ -4,13 +4,9 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from assistant.evals import checks
-from assistant.mcp import listing
-from assistant.mcp.models import Server
-from assistant.tools import registry
-from assistant.tools.mcp import config
-from project import startup
-from project.database import prepare_database
-from project.text import printable
+from assistant.tools import registry, sources
+from project.core.database import prepare_database
+from project.core.text import printable
 
 
 class Command(BaseCommand):
@@ -23,8 +19,8 @@ class Command(BaseCommand):
         parser.add_argument("action", choices=["check", "refresh"])
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
-        startup.check_tools()
-        if settings.SAYSO_MCP_CONFIG:
+        registry.check()
+        if sources.any_remote():
             prepare_database(migrate=not settings.REDIS_URL)
         if action == "refresh":
             self.refresh()
@@ -32,15 +28,11 @@ class Command(BaseCommand):
             self.check_definitions()
 
     def refresh(self) -> None:
-        if not (names := list(config.servers())):
+        reports = [source.refresh() for source in sources.listed()]
+        if not (lines := [line for lines, _went_well in reports for line in lines]):
             raise CommandError("There are no MCP servers. Name a file in SAYSO_MCP_CONFIG.")
-        listing.refresh(names)
-        servers = Server.objects.filter(name__in=names)
-        for server in servers:
-            self.stdout.write(f"{server.name}: {server.problem or 'It answered.'}")
-            for tool in server.tools.all():
-                self.stdout.write(f"  {tool.name}  {tool.problem or tool.get_use_display()}")
-        if any(server.problem for server in servers):
+        self.stdout.write("\n".join(lines))
+        if not all(went_well for _lines, went_well in reports):
             raise CommandError("Not every server answered.")
 
     def check_definitions(self) -> None:
@@ -55,7 +47,7 @@ class Command(BaseCommand):
         for finding in findings:
             self.stdout.write(printable(f"{finding.tool}: {finding.problem}"))
         # Nobody here can mend what another server says of its tools.
-        if ours := [finding for finding in findings if finding.tool in registry.module_tools()]:
+        if ours := [finding for finding in findings if finding.tool in registry.local_tools()]:
             raise CommandError(f"Problems found: {len(ours)}.")
         self.stdout.write(
             "Only MCP servers' tools have problems." if findings else "No problems found."

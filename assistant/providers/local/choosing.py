@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from hashlib import md5
 
-from assistant import ranking
 from assistant.providers.base import ToolSpec
 from assistant.providers.local.details import Mentions
 from assistant.providers.local.engine import Prompt, line
+from project.core import ranking
 
 CHAT = "chat"
 CHAT_SUMMARY = "Use when the message is only a greeting, thanks, a goodbye or small talk."

@@ -8,7 +8,7 @@ from django.db.models import F, Q
 from django.utils.translation import gettext as _
 
 from project.accounts.models import HAS_POWER, Tenant, User, WayIn
-from project.errors import ForbiddenError
+from project.core.errors import ForbiddenError
 
 # A link or a code would get round their second factor, or their provider.
 IS_GUARDED = Q(authenticator__isnull=False) | Q(socialaccount__isnull=False)

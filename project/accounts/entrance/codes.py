@@ -4,7 +4,6 @@ A request does the same work for every address: it stores a row. Only the worker
 mail looks whether the address is known, so neither the page nor its timing can tell.
 """
 
-import logging
 import secrets
 from datetime import timedelta
 
@@ -14,16 +13,16 @@ from django.db.models import F, QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
-from django.utils.translation import get_language, gettext_noop
+from django.utils.translation import get_language, gettext_lazy, gettext_noop
 from django.utils.translation import gettext as _
 
-from assistant.audit.record import record
-from project import localisation, mail
 from project.accounts.entrance import admission
 from project.accounts.models import SignInCode, User
-from project.errors import InvalidError, LimitError
-
-logger = logging.getLogger(__name__)
+from project.audit.record import record
+from project.core.errors import InvalidError, LimitError
+from project.runtime import mail, outbox
+from project.runtime.models import Message
+from project.web import localisation
 
 DIGITS = 8
 LIFETIME = timedelta(minutes=10)
@@ -40,19 +39,8 @@ def ask(email: str) -> SignInCode:
     if any(recent.filter(created_at__gt=now - span).count() > n for span, n in LIMITS.items()):
         asked.delete()
         raise LimitError(gettext_noop("Too many codes were asked for. Please try again later."))
-    _live().filter(pk=asked.pk).update(is_due=True)
+    Message.objects.create(kind=MAIL.name, details={"asked": str(asked.pk)})
     return asked
-
-
-def send_due() -> None:
-    """A periodic job. A code is sent at most once: whoever gets none asks for another."""
-    for asked in _live().filter(is_due=True) if settings.SAYSO_SENDS_MAIL else []:
-        is_known = admission.is_known(asked.email)
-        code = f"{secrets.randbelow(10**DIGITS):0{DIGITS}}"
-        unsent = SignInCode.objects.filter(pk=asked.pk, is_due=True)
-        if unsent.update(is_due=False, hash=_hash(code) if is_known else "") and is_known:
-            with localisation.using(asked.language):
-                _send(asked.email, code)
 
 
 def forget_old() -> None:
@@ -83,10 +71,18 @@ def _hash(code: str) -> str:
     return salted_hmac("sign-in code", code, algorithm="sha256").hexdigest()
 
 
-def _send(email: str, code: str) -> None:
-    context = {"name": settings.SAYSO_NAME, "code": code}
-    subject = _("Your code for %(name)s") % context
-    try:
-        mail.message(email, subject, render_to_string("entrance/code.txt", context)).send()
-    except OSError as error:
-        logger.warning("A sign-in code was not sent: %s", type(error).__name__)
+def _send(messages: list[Message]) -> None:
+    for asked in _live().filter(pk=messages[0].details["asked"]):
+        if admission.is_known(asked.email):
+            code = f"{secrets.randbelow(10**DIGITS):0{DIGITS}}"
+            SignInCode.objects.filter(pk=asked.pk).update(hash=_hash(code))
+            context = {"name": settings.SAYSO_NAME, "code": code}
+            with localisation.using(asked.language):
+                body = render_to_string("project/accounts/entrance/code.txt", context)
+                mail.message(asked.email, _("Your code for %(name)s") % context, body).send()
+
+
+# A code is made as it is sent, and at most once: whoever gets none asks for another.
+MAIL = outbox.Kind(
+    name="sign_in_code", label=gettext_lazy("Sign-in code"), send=_send, pauses=(), poll_seconds=1
+)

@@ -12,14 +12,14 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from assistant.audit.record import record
 from project.accounts.customers import Customer, ensure_tenants, own_id
 from project.accounts.entrance import admission
 from project.accounts.events import acting
 from project.accounts.models import Tenant, UsedLink, User
-from project.errors import ConflictError, InvalidError
-from project.localisation import site_today
-from project.text import sha256
+from project.audit.record import record
+from project.core.errors import ConflictError, InvalidError
+from project.core.text import sha256
+from project.web.localisation import site_today
 
 AUDIENCE = "sayso"
 LONGEST_SECONDS = 600

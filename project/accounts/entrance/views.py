@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods
 from project.accounts.entrance import codes, links
 from project.accounts.entrance.forms import AddressForm, CodeForm
 from project.accounts.models import User
-from project.errors import ActionError, LimitError
+from project.core.errors import ActionError, LimitError
 
 HOME = "/"
 
@@ -31,10 +31,12 @@ def link(request: HttpRequest) -> HttpResponse:
         claims = links.read(token)
     except ActionError as error:
         context = {"problem": error.message}
-        return render(request, "entrance/link_refused.html", context, status=error.status)
+        return render(
+            request, "project/accounts/entrance/link_refused.html", context, status=error.status
+        )
     if request.user.is_authenticated and links.is_for(claims, request.user):
         return redirect(HOME)
-    return render(request, "entrance/link.html", {"claims": claims})
+    return render(request, "project/accounts/entrance/link.html", {"claims": claims})
 
 
 @never_cache
@@ -57,7 +59,9 @@ def ask_for_code(request: HttpRequest) -> HttpResponse:
             following = request.GET.get("next", "")
             request.session["code"] = {"id": str(asked.pk), "email": asked.email, "next": following}
             return redirect("entrance:enter_code")
-    return render(request, "entrance/ask_for_code.html", {"form": form}, status=status)
+    return render(
+        request, "project/accounts/entrance/ask_for_code.html", {"form": form}, status=status
+    )
 
 
 @never_cache
@@ -74,7 +78,9 @@ def enter_code(request: HttpRequest) -> HttpResponse:
         else:
             del request.session["code"]
             return _sign_in(request, user, asked["next"])
-    return render(request, "entrance/enter_code.html", {"form": form, "asked": asked})
+    return render(
+        request, "project/accounts/entrance/enter_code.html", {"form": form, "asked": asked}
+    )
 
 
 def _sign_in(request: HttpRequest, user: User, following: str = "") -> HttpResponse:

@@ -12,12 +12,12 @@ from django.dispatch import receiver
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from project.accounts import freshness
+from project.accounts import fresh_sign_in
 from project.accounts.models import User
 from project.accounts.sso import admission
 from project.accounts.sso.views import refusal
-from project.errors import ForbiddenError
-from project.text import sha256
+from project.core.errors import ForbiddenError
+from project.core.text import sha256
 
 logger = logging.getLogger(__name__)
 
@@ -54,15 +54,15 @@ def _confirm(request: HttpRequest, sociallogin: SocialLogin) -> None:
     user = admission.admit(sociallogin.account)
     # The provider has vouched for them anew, which puts off the lapse.
     update_last_login(User, user)
-    if not freshness.is_recent(_proved_at(sociallogin)):
+    if not fresh_sign_in.is_recent(_proved_at(sociallogin)):
         raise ForbiddenError(_("The provider did not say that you have just signed in again."))
-    request.session[freshness.PROVIDER_PROOF] = _proved_at(sociallogin)
+    request.session[fresh_sign_in.PROVIDER_PROOF] = _proved_at(sociallogin)
 
 
 @receiver(user_logged_in)
 def signed_in(request: HttpRequest, sociallogin: SocialLogin | None = None, **kwargs: Any) -> None:
     if sociallogin:
-        request.session[freshness.PROVIDER_PROOF] = _proved_at(sociallogin)
+        request.session[fresh_sign_in.PROVIDER_PROOF] = _proved_at(sociallogin)
 
 
 def _proved_at(sociallogin: SocialLogin) -> float:

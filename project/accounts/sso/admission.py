@@ -10,13 +10,13 @@ from django.contrib.auth.models import Group
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from assistant.audit.record import record
 from project.accounts import sessions
 from project.accounts.customers import Customer, ensure_tenants
 from project.accounts.events import acting
 from project.accounts.models import User
-from project.errors import ForbiddenError
-from project.settings.accounts import Grant
+from project.accounts.sso.grants import Grant
+from project.audit.record import record
+from project.core.errors import ForbiddenError
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from project.accounts.models import HAS_POWER, User
-from project.live import hub
-from project.live.stream import CLOSE, LIFETIME_SECONDS
+from project.runtime import live
+from project.web.streams import CLOSE, LIFETIME_SECONDS
 
 HOURS = 12
 
@@ -37,7 +37,7 @@ def close_streams() -> None:
     cutoff = _cutoff()
     may_be_streaming = (cutoff - timedelta(seconds=LIFETIME_SECONDS), cutoff)
     for user in _linked_staff().filter(last_login__range=may_be_streaming).distinct():
-        hub.publish(hub.user_topic(user.pk), CLOSE)
+        live.publish(live.user_topic(user.pk), CLOSE)
 
 
 def _cutoff() -> datetime:

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from project.accounts.requests import SignedInRequest
+from project.accounts.signed_in import SignedInRequest
 
 logger = logging.getLogger(__name__)
 
@@ -49,8 +49,8 @@ def start(request: HttpRequest) -> HttpResponse:
 def confirm(request: SignedInRequest) -> HttpResponse:
     if not request.user.uses_single_sign_on:
         raise Http404
-    return render(request, "accounts/sso_confirm.html")
+    return render(request, "project/accounts/sso_confirm.html")
 
 
 def refusal(request: HttpRequest, problem: str, status: int = 403) -> HttpResponse:
-    return render(request, "accounts/sso_refused.html", {"problem": problem}, status=status)
+    return render(request, "project/accounts/sso_refused.html", {"problem": problem}, status=status)

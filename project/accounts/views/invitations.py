@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods
 
 from project.accounts import invitations
 from project.accounts.models import User
-from project.errors import ActionError
+from project.core.errors import ActionError
 
 
 class NewAccountForm(UserCreationForm[User]):
@@ -34,5 +34,9 @@ def accept(request: HttpRequest, secret: str) -> HttpResponse:
             return signed_in
     except ActionError as error:
         context = {"problem": error.message}
-        return render(request, "accounts/invitation_refused.html", context, status=error.status)
-    return render(request, "accounts/invitation.html", {"form": form, "invitation": invitation})
+        return render(
+            request, "project/accounts/invitation_refused.html", context, status=error.status
+        )
+    return render(
+        request, "project/accounts/invitation.html", {"form": form, "invitation": invitation}
+    )

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from project.accounts import tokens
 from project.accounts.models import Scope, User
-from project.accounts.requests import SignedInRequest
+from project.accounts.signed_in import SignedInRequest
 
 
 def _lifetimes() -> list[tuple[int, str]]:
@@ -62,7 +62,7 @@ class TokenForm(forms.Form):
 @require_safe
 def own(request: SignedInRequest) -> HttpResponse:
     context = {"tokens": request.user.tokens.order_by("-created_at")}
-    return render(request, "accounts/tokens.html", context)
+    return render(request, "project/accounts/tokens.html", context)
 
 
 @never_cache
@@ -74,8 +74,8 @@ def create(request: SignedInRequest) -> HttpResponse:
     with transaction.atomic():
         if form.is_valid():
             secret = tokens.create_token(request.user, actor=request.user, **form.cleaned_data)
-            return render(request, "accounts/token_created.html", {"secret": secret})
-    return render(request, "accounts/token_new.html", {"form": form})
+            return render(request, "project/accounts/token_created.html", {"secret": secret})
+    return render(request, "project/accounts/token_new.html", {"form": form})
 
 
 @login_required

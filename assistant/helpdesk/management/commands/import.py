@@ -9,8 +9,8 @@ from assistant.helpdesk.importing import articles, reading
 from assistant.helpdesk.importing.batch import RefusedError
 from assistant.helpdesk.importing.values import DateOrder
 from assistant.tools.tool import Json
-from project.database import prepare_database
-from project.text import printable
+from project.core.database import prepare_database
+from project.core.text import printable
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", *articles.SUFFIXES)
 CLEAR_LINE = "\r\x1b[K"

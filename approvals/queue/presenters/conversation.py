@@ -1,0 +1,31 @@
+"""The stretch of conversation shown beside a request."""
+
+from collections.abc import Collection
+
+from django.db.models import Min
+
+from approvals.requests.provenance import Origin
+from assistant.chat.presenters import transcripts
+from assistant.models import Conversation, Entry, ToolCall
+from assistant.templatetags.transcripts import LEAD_UP
+
+
+def excerpt(
+    conversation: Conversation, call: ToolCall, origins: Collection[Origin]
+) -> transcripts.Transcript:
+    """It reaches back to the call, and to every place that one of its values came from."""
+    entries = conversation.entries.filter(pk__in={o.entry_id for o in origins if o.entry_id})
+    calls = conversation.calls.filter(pk__in={o.call_id for o in origins if o.call_id})
+    places = [
+        max(0, (call.step or 0) - LEAD_UP),
+        entries.aggregate(first=Min("position"))["first"],
+        calls.aggregate(first=Min("step"))["first"],
+    ]
+    start = min(place for place in places if place is not None)
+    return transcripts.build(conversation, start=start, read_only=True)
+
+
+def last_message(call: ToolCall) -> str:
+    """Changes whenever the requester writes again."""
+    typed = Entry.objects.filter(conversation=call.conversation_id, kind=Entry.Kind.USER)
+    return str(typed.order_by("pk").values_list("pk", flat=True).last() or "")

@@ -1,0 +1,32 @@
+"""Telling a reviewer what their decision did."""
+
+from django.utils.translation import gettext as _
+
+from approvals.models import ApprovalRequest, WritePause
+from approvals.queue.presenters.progress import Progress
+
+
+def after_decision(progress: Progress | None, *, was_edited: bool = False) -> str:
+    """`progress` is None where an edit has taken the request out of the reviewer's sight."""
+    if progress is None:
+        return _("Your edit is saved. It now goes to another group for approval.")
+    parts = {"action": progress.title, "name": progress.call.requester}
+    subject = _("%(action)s for %(name)s:") % parts
+    edit = _("Your edit is saved.") if was_edited else ""
+    return " ".join(filter(None, [subject, edit, outcome(progress)]))
+
+
+def outcome(progress: Progress) -> str:
+    state = progress.request.state
+    if state == ApprovalRequest.State.REJECTED:
+        return _("Rejected. It will not be done.")
+    if state == ApprovalRequest.State.APPROVED and WritePause.objects.exists():
+        return _("Approved. It will run when writes resume.")
+    if state == ApprovalRequest.State.APPROVED:
+        return _("Approved.")
+    if not progress.is_pending:
+        return progress.account
+    if progress.awaits_viewer:
+        return _("It is not approved yet, because its facts have changed. Read it and decide.")
+    missing = progress.furthest.missing if progress.furthest else 1
+    return _("Your approval is counted. It needs %(count)s more.") % {"count": missing}

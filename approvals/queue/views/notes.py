@@ -1,0 +1,41 @@
+"""Notes, questions and answers. Over htmx the page stays as it is, and its live parts follow."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+from django_htmx.http import trigger_client_event
+
+from approvals.actions import notes
+from approvals.models import Question
+from approvals.queue.views.common import back, posted, unscoped
+from project.accounts.signed_in import SignedInRequest
+
+
+@posted
+def add_note(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    notes.add_note(unscoped(pk), request.POST.get("text", ""), actor=request.user)
+    return _done(request, pk, _("Note added. Only staff can see it."))
+
+
+@posted
+def add_question(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    notes.ask(unscoped(pk), request.POST.get("text", ""), actor=request.user)
+    return _done(request, pk, _("Question sent. The request stays pending."))
+
+
+@posted
+def add_answer(request: SignedInRequest, question_id: int) -> HttpResponse:
+    own = Question.objects.filter(request__call__requester=request.user)
+    question = get_object_or_404(own, pk=question_id)
+    notes.answer(question, request.POST.get("text", ""), actor=request.user)
+    return _done(request, None, _("Your answer was sent to the supervisor."))
+
+
+def _done(request: SignedInRequest, pk: UUID | None, text: str) -> HttpResponse:
+    if request.htmx:
+        return trigger_client_event(HttpResponse(status=204), "toast", {"text": text})
+    messages.success(request, text)
+    return back(request, pk)

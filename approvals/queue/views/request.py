@@ -1,0 +1,81 @@
+"""One request, beside its conversation."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from approvals import access
+from approvals.actions.reviewer import MAX_REASON_CHARACTERS
+from approvals.queue import lists
+from approvals.queue.forms.filters import FilterForm
+from approvals.queue.lists import Cursor
+from approvals.queue.presenters import conversation
+from approvals.queue.presenters.action import Action
+from approvals.queue.presenters.activity import activity
+from approvals.queue.presenters.progress import Progress, progress_of
+from approvals.queue.views.common import staff_page, visible, visible_or_404
+from assistant.chat import access as chat_access
+from assistant.chat.actions import note_opened
+from assistant.models import Conversation
+from project.accounts.signed_in import SignedInRequest
+
+RECENT = 5
+
+
+@staff_page
+def detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    progress = visible_or_404(request, pk)
+    context = page_context(request, progress)
+    filters, shown = context["filters"], progress.request
+    matching, here = filters.rows(), Cursor.of(shown, filters.tab)
+    others = access.requests(request.user).filter(call__requester=progress.call.requester_id)
+    recent = others.exclude(pk=pk).order_by("-call__created_at")[:RECENT]
+    context |= {
+        "activity": activity(shown, request.user),
+        "recent": progress_of(recent, request.user),
+        "next": lists.onwards(matching, filters.tab, here).first(),
+        "previous": lists.onwards(matching, filters.tab, here, backwards=True).first(),
+        "may_write": access.routed_to(request.user).filter(pk=pk).exists(),
+        "most_characters": MAX_REASON_CHARACTERS,
+    }
+    return render(request, "approvals/queue/request.html", context)
+
+
+@staff_page
+def live(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    """What has happened since a page was drawn. The action and its digest are never swapped."""
+    progress = visible(request, pk=pk).get(pk)
+    context: dict[str, Any] = {
+        "progress": progress,
+        "filters": FilterForm(request.GET, request.user),
+    }
+    if progress:
+        context |= {
+            "activity": activity(progress.request, request.user),
+            "is_stale": request.GET.get("digest") != progress.request.current.digest,
+            "has_moved_on": request.GET.get("stage") != progress.stage,
+            "has_new_message": progress.is_pending
+            and request.GET.get("seen") != conversation.last_message(progress.call),
+        }
+    return render(request, "approvals/queue/request_live.html", context)
+
+
+def page_context(request: SignedInRequest, progress: Progress) -> dict[str, Any]:
+    """For any page that shows the conversation, which is recorded as opened."""
+    action, filters = Action(progress.request), FilterForm(request.GET, request.user)
+    context: dict[str, Any] = {"progress": progress, "action": action, "filters": filters}
+    if behind := _conversation(request, progress):
+        note_opened(behind, actor=request.user)
+        # Read first, so that a message that comes in between is announced rather than missed.
+        context["last_message"] = progress.is_pending and conversation.last_message(progress.call)
+        origins = [finding.origin for finding in action.findings]
+        context["transcript"] = conversation.excerpt(behind, progress.call, origins)
+    return context | {"is_private": not behind}
+
+
+def _conversation(request: SignedInRequest, progress: Progress) -> Conversation | None:
+    if progress.request.approved_by_rule and not request.user.reads_everything:
+        return None
+    return chat_access.read(request.user, calls=progress.call)

@@ -1,0 +1,160 @@
+"""A request's life. Every function here needs the request's call locked."""
+
+from django.utils import timezone
+
+from approvals.models import ApprovalRequest, Revision, Rule
+from approvals.notifications import news
+from approvals.notifications.topics import Topic
+from approvals.requests import quorums, revisions
+from approvals.rules import routing
+from approvals.rules.routing import Route
+from assistant.calls import states, wake
+from assistant.models import ToolCall
+from assistant.models.calls import State
+from assistant.tools import registry
+from assistant.tools.tool import Json, Tool, ToolError
+from project.accounts.models import User
+
+DENIED = ToolError("denied", "A rule of this organisation does not allow this. It was not done.")
+REJECTED = ToolError("rejected", "A supervisor rejected this request. It was not done.")
+EXPIRED = ToolError("expired", "The request expired before it could be done. It was not done.")
+
+
+def request_of(locked: ToolCall) -> ApprovalRequest:
+    request = ApprovalRequest.objects.select_related("revision").get(call=locked)
+    request.call = locked
+    return request
+
+
+def lock(request: ApprovalRequest) -> ApprovalRequest:
+    return request_of(states.lock(request.call))
+
+
+def todays_route(request: ApprovalRequest, tool: Tool) -> Route:
+    shown = request.current
+    return routing.route(tool, request.call.requester, shown.arguments, shown.facts | shown.totals)
+
+
+def is_overdue(request: ApprovalRequest) -> bool:
+    return request.expires_at <= timezone.now()
+
+
+def ask_people(request: ApprovalRequest, route: Route) -> None:
+    """Put a new request in the queue, or an approved one back in it."""
+    quorums.require(request, route)
+    request.approved_by_rule = ""
+    request.remind_at = timezone.now() + quorums.reminder(route)
+    is_new = request.call.state == State.PROPOSED
+    states.move(request.call, State.AWAITING_APPROVAL, **_asked(request))
+    schedule(request)
+    news.ask_approvers(request, Topic.NEW if is_new else Topic.RETURNED)
+
+
+def revise(
+    request: ApprovalRequest,
+    tool: Tool,
+    facts: Json,
+    cause: Revision.Cause,
+    *,
+    author: User | None = None,
+) -> Route:
+    """A new revision is a new question: it is routed afresh, and no earlier vote counts."""
+    revisions.add(request, tool, facts, cause, author=author)
+    request.requirements.all().delete()
+    request.required = []
+    return todays_route(request, tool)
+
+
+def ask_again(request: ApprovalRequest, tool: Tool, facts: Json, cause: Revision.Cause) -> None:
+    """Put a new revision of a waiting or approved write to people."""
+    route = revise(request, tool, facts, cause)
+    if route.denied_by:
+        deny(request, route.denied_by)
+    elif request.call.state == State.APPROVED:
+        ask_people(request, route)
+    else:
+        tighten(request, route)
+        if request.call.conversation:
+            wake.pages(request.call.conversation)
+
+
+def tighten(request: ApprovalRequest, route: Route) -> None:
+    expires_at = request.expires_at
+    if is_rerouted := quorums.require(request, route):
+        states.record_call(request.call, "request.rerouted", actor=None, **_asked(request))
+        wake.queue()
+        news.ask_approvers(request, Topic.RETURNED)
+    if is_rerouted or request.expires_at != expires_at:
+        schedule(request)
+
+
+def bring_up_to_date(request: ApprovalRequest) -> None:
+    """Apply today's rules and the clock to a pending request. That may end it."""
+    if tool := registry.get(request.call.tool):
+        route = todays_route(request, tool)
+        if route.denied_by:
+            deny(request, route.denied_by)
+            return
+        tighten(request, route)
+    if is_overdue(request):
+        expire(request)
+
+
+def count_votes(request: ApprovalRequest, *, actor: User | None) -> None:
+    """Approve a pending request if its votes meet every quorum."""
+    if evidence := quorums.evidence(request):
+        states.move(request.call, State.APPROVED, actor=actor, **evidence)
+
+
+def reject(request: ApprovalRequest, reason: str, *, actor: User) -> None:
+    error = ToolError("rejected", f"{REJECTED.message} Reason: {reason}") if reason else REJECTED
+    # The message is for the model. Pages read the reason alone.
+    result = {"error": error.result["error"] | ({"reason": reason} if reason else {})}
+    states.move(request.call, State.REJECTED, actor=actor, result=result)
+
+
+def deny(request: ApprovalRequest, rule: Rule) -> None:
+    states.refuse(request.call, DENIED, rule=rule.name)
+
+
+def expire(request: ApprovalRequest) -> None:
+    states.move(request.call, State.EXPIRED, result=EXPIRED.result)
+
+
+def follow(call: ToolCall) -> None:
+    """Keep a request's state in step with its call's. Nothing else changes it."""
+    if call.state == State.RUNNING or call.has_an_outcome or not hasattr(call, "request"):
+        return
+    request = call.request
+    if (state := _state_after(call, request.state)) != request.state:
+        is_open = state == ApprovalRequest.State.PENDING
+        request.state, request.due_at = state, None
+        request.closed_at = None if is_open else timezone.now()
+        request.save()
+
+
+def _state_after(call: ToolCall, before: str) -> str:
+    if call.state == State.AWAITING_APPROVAL:
+        return ApprovalRequest.State.PENDING
+    if call.state in ApprovalRequest.State.values:
+        return call.state
+    if call.result == DENIED.result:
+        return ApprovalRequest.State.DENIED
+    # It ended for a reason that is no decision. An approval that was given stays on record.
+    return ApprovalRequest.State.CANCELLED if before == ApprovalRequest.State.PENDING else before
+
+
+def schedule(request: ApprovalRequest) -> None:
+    """Save a pending request with the next time at which the clock matters to it."""
+    escalations = [r.escalate_at for r in request.required if not r.is_escalated]
+    request.due_at = min(filter(None, [request.expires_at, request.remind_at, *escalations]))
+    request.save()
+
+
+def _asked(request: ApprovalRequest) -> Json:
+    return {
+        "revision": request.current.number,
+        "digest": request.current.digest,
+        "requirements": [quorums.describe(requirement) for requirement in request.required],
+        "expires_at": request.expires_at,
+    }

@@ -1,0 +1,88 @@
+"""Binding a decision to exactly what will run."""
+
+from django.db.models import Q
+
+from approvals.models import ApprovalRequest, Revision
+from assistant.calls import states
+from assistant.models import ToolCall
+from assistant.models.calls import OPEN
+from assistant.tools import executor
+from assistant.tools.tool import Json, Tool, ToolError
+from project.accounts.models import User
+from project.core.text import canonical, sha256
+
+
+def document(call: ToolCall, tool: Tool, facts: Json, number: int) -> str:
+    return canonical(
+        {
+            "call": call.pk,
+            "revision": number,
+            "tool": tool.name,
+            "definition": tool.definition_hash,
+            "arguments": call.arguments,
+            "requester": call.requester_id,
+            "tenant": call.tenant_id,
+            "facts": facts,
+        }
+    )
+
+
+def is_current(request: ApprovalRequest, tool: Tool, facts: Json) -> bool:
+    """Whether the call, its tool and its facts are today what reviewers were shown."""
+    shown = request.current
+    return sha256(document(request.call, tool, facts, shown.number)) == shown.digest
+
+
+def totals(call: ToolCall, tool: Tool, arguments: Json, facts: Json) -> Json:
+    """Empty where they cannot be worked out, so that a rule that tests them asks a person."""
+    if tool.totals is Tool.totals:
+        return {}
+    theirs = Q(requester=call.requester_id) | (Q(tenant=call.tenant_id) if call.tenant_id else Q())
+    pending = []
+    for other in ToolCall.objects.filter(theirs, state__in=OPEN, tool=call.tool).exclude(
+        pk=call.pk
+    ):
+        try:
+            pending.append(executor.validate(tool, other.arguments))
+        except ToolError:
+            # It is from another version of the tool. It can no longer run, unless it has.
+            if other.began_at:
+                return {}
+    try:
+        return executor.guarded(tool, lambda: tool.totals(arguments, facts, pending))
+    except ToolError:
+        return {}
+
+
+def add(
+    request: ApprovalRequest,
+    tool: Tool,
+    facts: Json,
+    cause: Revision.Cause,
+    *,
+    author: User | None = None,
+) -> None:
+    """Show reviewers the call as it now stands. Earlier votes stay with their own revision."""
+    call = request.call
+    number = request.revision.number + 1 if request.revision else 1
+    text = document(call, tool, facts, number)
+    request.revision = request.revisions.create(
+        number=number,
+        cause=cause,
+        author=author,
+        document=text,
+        digest=sha256(text),
+        totals=totals(call, tool, call.arguments, facts),
+    )
+    states.record_call(
+        call,
+        "request.revised",
+        actor=author,
+        cause=cause,
+        revision=number,
+        digest=request.revision.digest,
+        definition=tool.definition_hash,
+        arguments=call.arguments,
+        facts=facts,
+        totals=request.revision.totals,
+    )

@@ -1,1 +1,0 @@
-"""Assistants that an admin defines: `access` says who gets which tools, `actions` changes them."""

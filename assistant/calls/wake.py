@@ -1,0 +1,37 @@
+"""Waking workers and pages, once the transaction that changed something has committed."""
+
+from django.db.models.functions import Now
+
+from assistant.models import Conversation, ToolCall
+from assistant.models.calls import State
+from project.runtime import live, pools
+from project.runtime.celery import send_on_commit
+
+
+def conversation(locked: Conversation) -> None:
+    """Make it due. If a worker holds it, that worker reads the inbox as it lets go."""
+    if Conversation.objects.filter(pk=locked.pk, lease=None).update(due_at=Now()):
+        model_worker(locked.pk)
+
+
+def model_worker(conversation_id: object) -> None:
+    send_on_commit("assistant.tasks.advance", conversation_id, queue=pools.MODEL)
+
+
+def call(approved: ToolCall) -> None:
+    """Make it due, unless a worker holds it or it has moved on since it was read."""
+    waiting = ToolCall.objects.filter(pk=approved.pk, state=State.APPROVED, lease=None)
+    if waiting.update(due_at=Now()):
+        action_worker(approved.pk)
+
+
+def action_worker(call_id: object) -> None:
+    send_on_commit("assistant.tasks.execute", call_id)
+
+
+def pages(changed: Conversation) -> None:
+    live.publish_on_commit(live.user_topic(changed.owner_id), "conversation", id=str(changed.pk))
+
+
+def queue() -> None:
+    live.publish_on_commit(live.SUPERVISORS, "queue")

@@ -1,0 +1,1 @@
+"""The customers' pages, and what people can do in a conversation."""

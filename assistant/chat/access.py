@@ -1,0 +1,65 @@
+"""Who sees what. Pages, the API and the admin all start from these."""
+
+from typing import Any
+
+from django.db.models import Case, OuterRef, Q, QuerySet, Value, When
+
+from assistant.calls.gate import gate
+from assistant.chat import excerpts
+from assistant.models import Conversation, ToolCall
+from assistant.models.calls import State
+from project.accounts.models import User
+from project.core.database import ExistsByRow
+
+
+def conversations(user: User) -> QuerySet[Conversation]:
+    """Those of which they may see any part. To show one, use `read`."""
+    if user.reads_everything:
+        return Conversation.objects.all()
+    visible = Q(owner=user)
+    if user.is_supervisor:
+        visible |= Q(ExistsByRow(gate().put_to(user).filter(conversation=OuterRef("pk"))))
+        visible |= Q(is_handed_over=True) | Q(handover_ended_at__isnull=False)
+    return Conversation.objects.filter(visible)
+
+
+def read(user: User, **lookup: Any) -> Conversation | None:
+    """One conversation with its `state`, as far as this person may see it.
+
+    A supervisor sees up to the end of the last request put to them, or of the last handover.
+    """
+    # The state is read first, so a page that says "idle" is complete.
+    rows = with_state(conversations(user)).select_related("owner", "assistant")
+    found: Conversation | None = rows.filter(**lookup).first()
+    if not found or found.owner_id == user.pk or user.reads_everything or found.is_handed_over:
+        return found
+    endings = list(
+        gate().put_to(user).filter(conversation=found).values_list("ended_at", flat=True)
+    )
+    if None in endings:
+        return found
+    times = [time for time in [*endings, found.handover_ended_at] if time]
+    return excerpts.as_of(found, max(times)) if times else None
+
+
+def calls(user: User) -> QuerySet[ToolCall]:
+    if user.reads_everything:
+        return ToolCall.objects.all()
+    visible = Q(requester=user)
+    if user.is_supervisor:
+        visible |= Q(ExistsByRow(gate().reviewable(user).filter(pk=OuterRef("pk"))))
+    return ToolCall.objects.filter(visible)
+
+
+def with_state(rows: QuerySet[Conversation]) -> QuerySet[Any]:
+    """Add `state`. One query reads it, so work that changes hands never shows as idle."""
+    own = ToolCall.objects.filter(conversation=OuterRef("pk"))
+    busy = Q(due_at__isnull=False) | Q(ExistsByRow(own.filter(due_at__isnull=False, held=False)))
+    waiting = ExistsByRow(own.filter(state__in=[State.AWAITING_APPROVAL, State.APPROVED]))
+    return rows.annotate(
+        state=Case(
+            When(busy, then=Value(Conversation.State.WORKING)),
+            When(waiting, then=Value(Conversation.State.WAITING)),
+            default=Value(Conversation.State.IDLE),
+        )
+    )

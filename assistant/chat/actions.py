@@ -1,0 +1,184 @@
+"""What a person can do in a conversation. Each action checks, changes and records."""
+
+from uuid import UUID, uuid4
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from assistant.calls import states, wake
+from assistant.chat import excerpts
+from assistant.loop import transcript, turns
+from assistant.loop.turns import Phase
+from assistant.models import Conversation, Entry, ToolCall
+from assistant.models.calls import State
+from assistant.profiles import access as assistants
+from assistant.profiles import language_models
+from assistant.tools.tool import ToolError
+from project.accounts.models import User
+from project.core.errors import ConflictError, ForbiddenError, InvalidError, LimitError
+from project.core.rates import seconds_to_wait
+from project.core.text import storable
+
+
+@transaction.atomic(durable=True)
+def start_conversation(
+    *,
+    actor: User,
+    pk: UUID | None = None,
+    assistant_id: int | None = None,
+    for_a_person: bool = False,
+) -> Conversation:
+    """Given the same `pk` again, this starts nothing new."""
+    _check_may_chat(actor)
+    if for_a_person:
+        # Staff stay within reach of someone who may use no assistant.
+        assistant = assistants.available(actor).first()
+    else:
+        assistant = assistants.choose(actor, assistant_id)
+    conversation, is_new = Conversation.objects.get_or_create(
+        pk=pk or uuid4(), owner=actor, defaults={"assistant": assistant}
+    )
+    if is_new:
+        named = assistant and assistant.name
+        transcript.record_event(conversation, "conversation.started", actor=actor, assistant=named)
+    return conversation
+
+
+def send_message(
+    conversation: Conversation, text: str, *, actor: User, idempotency_key: str = ""
+) -> Entry:
+    """Store a message, to be answered in its turn. A key sent again stores nothing new."""
+    _check_owner(conversation, actor)
+    if not assistants.may_continue(conversation):
+        raise ForbiddenError(_("This assistant is no longer available to you."))
+    text = text.replace("\r\n", "\n").strip()
+    if not text:
+        raise InvalidError(_("Write a message first."))
+    if text + idempotency_key != storable(text + idempotency_key):
+        raise InvalidError(_("The message holds characters that are not text."))
+    if len(idempotency_key) > 255:
+        raise InvalidError(_("An idempotency key may have 255 characters."))
+    if len(text) > (most := language_models.max_message_characters(conversation.model_name)):
+        message = gettext_noop("That message is too long: the most is %(most)s characters.")
+        limit = message % {"most": most}
+        transcript.record_event(conversation, "limit.reached", actor=actor, limit=limit)
+        raise InvalidError(_(message) % {"most": most})
+    try:
+        return _store_message(conversation, text, actor, idempotency_key)
+    except LimitError as error:
+        transcript.record_event(conversation, "limit.reached", actor=actor, limit=error.limit)
+        raise
+
+
+@transaction.atomic(durable=True)
+def rename(conversation: Conversation, title: str, *, actor: User) -> None:
+    _check_owner(conversation, actor)
+    title = " ".join(storable(title).split())
+    if not 0 < len(title) <= 120:
+        raise InvalidError(_("Give a title of up to 120 characters."))
+    Conversation.objects.filter(pk=conversation.pk).update(title=title)
+    transcript.record_event(conversation, "conversation.renamed", actor=actor)
+    wake.pages(conversation)
+
+
+@transaction.atomic(durable=True)
+def stop(conversation: Conversation, *, actor: User) -> None:
+    """End the turn now, keeping what the model has written. Requests stay in the queue."""
+    _check_owner(conversation, actor)
+    locked = transcript.lock(conversation)
+    match turns.phase(locked, turns.open_calls(locked)):
+        case Phase.ANSWERING if locked.draft.strip():
+            transcript.append(locked, Entry.Kind.MODEL, text=locked.draft)
+        case Phase.ANSWERING | Phase.LOOKING_UP:
+            pass
+        # No message may come between a step and its results.
+        case Phase.STARTING if locked.open_step is None:
+            if unanswered := transcript.inbox(locked).first():
+                transcript.admit(locked, unanswered)
+        case _other:
+            return
+    transcript.end_turn(locked, Entry.Notice.STOPPED, gettext_noop("You stopped this answer."))
+    transcript.record_event(locked, "turn.stopped", actor=actor)
+    has_work = locked.open_step is not None or transcript.inbox(locked).exists()
+    transcript.release(locked, has_work=has_work)
+
+
+@transaction.atomic(durable=True)
+def retry(conversation: Conversation, *, actor: User) -> None:
+    """Ask the model again after a failure. Nothing that already ran is repeated."""
+    _check_owner(conversation, actor)
+    locked = transcript.lock(conversation)
+    last = transcript.last_of_turn(locked)
+    if turns.phase(locked, turns.open_calls(locked)) != Phase.IDLE or not (
+        last and last.offers_retry
+    ):
+        raise ConflictError(_("There is nothing to retry."))
+    if not transcript.inbox(locked).exists():
+        transcript.start_turn(locked)
+    transcript.record_event(locked, "turn.retried", actor=actor)
+    transcript.release(locked, has_work=True)
+
+
+@transaction.atomic(durable=True)
+def cancel(call: ToolCall, *, actor: User) -> None:
+    """Withdraw one's own request, unless it may have begun."""
+    if call.requester_id != actor.pk:
+        raise ForbiddenError(_("Only the person who asked can cancel a request."))
+    locked = states.lock(call)
+    if not locked.can_be_cancelled:
+        raise ConflictError(_("It is too late to cancel this request."))
+    withdrawn = ToolError("cancelled", "The user cancelled this request. It was not done.")
+    states.move(locked, State.CANCELLED, actor=actor, result=withdrawn.result)
+
+
+def mark_seen(conversation_id: UUID, *, actor: User) -> None:
+    """Note that the conversation is on screen, if it is the actor's own."""
+    # The loop saves whole rows, but only ones that it read under a lock, which this waits for.
+    Conversation.objects.filter(pk=conversation_id, owner=actor).update(seen_at=timezone.now())
+
+
+def note_opened(conversation: Conversation, *, actor: User) -> None:
+    """Record that someone looked at another person's conversation."""
+    if conversation.owner_id != actor.pk:
+        transcript.record_event(conversation, "conversation.opened", actor=actor)
+
+
+@transaction.atomic(durable=True)
+def _store_message(conversation: Conversation, text: str, actor: User, key: str) -> Entry:
+    locked = transcript.lock(conversation)
+    if key and (earlier := locked.entries.filter(idempotency_key=key).first()):
+        if earlier.text != text:
+            raise ConflictError(_("That idempotency key was used for another message."))
+        return earlier
+    _check_rate(actor)
+    entry = locked.entries.create(
+        kind=Entry.Kind.USER, author=actor, text=text, idempotency_key=key
+    )
+    locked.title = locked.title or excerpts.title_from(text)
+    transcript.record_event(locked, "message.sent", actor=actor, characters=len(text))
+    transcript.save(locked)
+    wake.conversation(locked)
+    return entry
+
+
+def _check_rate(actor: User) -> None:
+    actor.lock()
+    if seconds := seconds_to_wait(Entry.objects.filter(author=actor)):
+        raise LimitError(
+            gettext_noop("You are sending messages too quickly. Try again in %(seconds)s seconds."),
+            retry_after=seconds,
+            seconds=seconds,
+        )
+
+
+def _check_may_chat(actor: User) -> None:
+    if actor.is_auditor:
+        raise ForbiddenError(_("Auditors can read conversations, but not take part in them."))
+
+
+def _check_owner(conversation: Conversation, actor: User) -> None:
+    _check_may_chat(actor)
+    if conversation.owner_id != actor.pk:
+        raise ForbiddenError(_("Only its owner can write in a conversation."))

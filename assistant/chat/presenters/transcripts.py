@@ -1,0 +1,73 @@
+"""A conversation from some position to its end, in the order in which people read it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from assistant.chat import excerpts
+from assistant.chat.presenters.cards import Card
+from assistant.loop import turns
+from assistant.loop.turns import Phase
+from assistant.models import Conversation, Entry, ToolCall
+
+PAGE = 60
+
+
+@dataclass(frozen=True)
+class Transcript:
+    conversation: Conversation
+    read_only: bool
+    start: int
+    # Each entry with the cards of the calls that it made.
+    rows: list[tuple[Entry, list[Card]]]
+    # Messages that wait for the answer before them.
+    queued: list[Entry]
+    calls: list[ToolCall]
+    is_answering: bool
+    can_stop: bool
+    # The notice under which Retry is offered.
+    failure: Entry | None
+
+    @property
+    def earlier(self) -> int:
+        return max(0, self.start - PAGE)
+
+
+def latest_start(conversation: Conversation) -> int:
+    return max(0, conversation.length - PAGE)
+
+
+def build(conversation: Conversation, *, start: int, read_only: bool) -> Transcript:
+    start = min(start, latest_start(conversation))
+    page = excerpts.page(conversation, size=conversation.length - start)
+    placed = [entry for entry in page.entries if entry.position is not None]
+    queued = [entry for entry in page.entries if entry.position is None]
+    cards = defaultdict(list)
+    for call in page.calls:
+        cards[call.step].append(Card(call))
+
+    phase = turns.phase(conversation, page.calls)
+    last = next((entry for entry in reversed(placed) if not entry.is_aside), None)
+    # The entries were read after the conversation, so its draft may be among them by now.
+    is_overtaken = last is not None and last.kind != Entry.Kind.USER and _is_new(last, conversation)
+    # A message ends a pause, so with one waiting and a worker due, it is as good as taken.
+    takes_next = bool(queued and conversation.due_at) and phase in (Phase.STARTING, Phase.PAUSED)
+    if takes_next:
+        placed.append(queued.pop(0))
+    is_answering = not is_overtaken and (takes_next or phase in (Phase.STARTING, Phase.ANSWERING))
+    has_failed = last and last.offers_retry and not _is_new(last, conversation)
+
+    return Transcript(
+        conversation=conversation,
+        read_only=read_only,
+        start=start,
+        rows=[(entry, cards[entry.position]) for entry in placed],
+        queued=queued,
+        calls=page.calls,
+        is_answering=is_answering,
+        can_stop=is_answering or phase == Phase.LOOKING_UP,
+        failure=last if has_failed and phase == Phase.IDLE and not read_only else None,
+    )
+
+
+def _is_new(entry: Entry, conversation: Conversation) -> bool:
+    return entry.position is not None and entry.position >= conversation.length

@@ -1,0 +1,81 @@
+"""What people do in the chat. No answer carries state: the page refreshes itself from the rows."""
+
+from collections.abc import Callable
+from functools import wraps
+from uuid import UUID, uuid5
+
+from django.contrib.auth.decorators import login_required
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
+
+from assistant.chat import access, actions, forms
+from assistant.models import Conversation
+from project.accounts.signed_in import SignedInRequest
+from project.core.errors import ActionError, InvalidError
+
+
+def change(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpResponse]:
+    """A signed-in POST. A refusal goes back as plain text, which the page shows."""
+
+    @require_POST
+    @login_required
+    @wraps(view)
+    def answer(request: SignedInRequest, **path: UUID) -> HttpResponse:
+        try:
+            response = view(request, **path) or HttpResponse(status=204)
+        except ActionError as error:
+            plain = "text/plain; charset=utf-8"
+            response = HttpResponse(error.message, content_type=plain, status=error.status)
+        return trigger_client_event(response, "chat:refresh")
+
+    return answer
+
+
+@change
+def start(request: SignedInRequest, token: UUID) -> HttpResponse:
+    # One page's token always names the same conversation, and never another person's.
+    pk = uuid5(token, str(request.user.pk))
+    chosen = forms.place(request).get("assistant")
+    _send(request, actions.start_conversation(actor=request.user, pk=pk, assistant_id=chosen))
+    return HttpResponseClientRedirect(reverse("assistant:conversation", args=[pk]))
+
+
+@change
+def send(request: SignedInRequest, pk: UUID) -> None:
+    _send(request, _conversation(request, pk))
+
+
+@change
+def rename(request: SignedInRequest, pk: UUID) -> None:
+    actions.rename(_conversation(request, pk), request.POST.get("title", ""), actor=request.user)
+
+
+@change
+def stop(request: SignedInRequest, pk: UUID) -> None:
+    actions.stop(_conversation(request, pk), actor=request.user)
+
+
+@change
+def retry(request: SignedInRequest, pk: UUID) -> None:
+    actions.retry(_conversation(request, pk), actor=request.user)
+
+
+@change
+def cancel(request: SignedInRequest, pk: UUID) -> None:
+    actions.cancel(get_object_or_404(access.calls(request.user), pk=pk), actor=request.user)
+
+
+def _send(request: SignedInRequest, conversation: Conversation) -> None:
+    form = forms.MessageForm(request.POST)
+    if not form.is_valid():
+        raise InvalidError(_("The message holds characters that are not text."))
+    text, key = form.cleaned_data["text"], form.cleaned_data["key"]
+    actions.send_message(conversation, text, actor=request.user, idempotency_key=key)
+
+
+def _conversation(request: SignedInRequest, pk: UUID) -> Conversation:
+    return get_object_or_404(access.conversations(request.user), pk=pk)

@@ -1,0 +1,129 @@
+"""The chat's pages, and the parts of them that refresh by themselves."""
+
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_required
+from django.core.cache import cache
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from assistant.chat import access, actions, forms
+from assistant.chat.presenters import transcripts
+from assistant.models import Assistant, Conversation
+from assistant.profiles import access as assistants
+from assistant.profiles import language_models
+from project.accounts.models import User
+from project.accounts.signed_in import SignedInRequest
+
+LIST_PAGE = 30
+# For this long, the refreshes of someone else's conversation count as the same visit.
+VISIT_SECONDS = 3600
+
+
+@require_safe
+@never_cache
+# With no `next`, signing in leads each role to its own first page.
+@login_required(redirect_field_name=None)
+def home(request: SignedInRequest) -> HttpResponse:
+    if request.user.is_auditor:
+        return redirect("audit:calls")
+    choices = {choice.pk: choice for choice in assistants.available(request.user)}
+    chosen = choices.get(forms.place(request).get("assistant", 0)) or next(
+        iter(choices.values()), None
+    )
+    context = _list(request, current=None) | {
+        "assistants": choices.values(),
+        "assistant": chosen,
+        "is_closed": not chosen and Assistant.objects.exists(),
+        "starters": settings.SAYSO_STARTERS,
+        "token": uuid4(),
+        **_composer(chosen.model_name if chosen else settings.SAYSO_MODEL),
+    }
+    return render(request, "assistant/chat/home.html", context)
+
+
+@require_safe
+@never_cache
+@login_required
+def conversation(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    context = _read(request, pk, is_refresh=False)
+    context |= _list(request, current=pk) | _composer(context["conversation"].model_name)
+    return render(request, "assistant/chat/conversation.html", context)
+
+
+@require_safe
+@never_cache
+@login_required
+def transcript(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    return render(request, "assistant/chat/_refresh.html", _read(request, pk, is_refresh=True))
+
+
+@require_safe
+@never_cache
+@login_required
+def conversation_list(request: SignedInRequest) -> HttpResponse:
+    context = _list(request, current=forms.place(request).get("current"))
+    return render(request, "assistant/chat/_list.html", context)
+
+
+@require_safe
+@never_cache
+@login_required
+def model_status(request: SignedInRequest) -> HttpResponse:
+    return render(
+        request, "assistant/chat/_model_status.html", {"status": language_models.status()}
+    )
+
+
+def _read(request: SignedInRequest, pk: UUID, *, is_refresh: bool) -> dict[str, Any]:
+    user = request.user
+    # First, so that whatever comes after the reading below is news.
+    actions.mark_seen(pk, actor=user)
+    if not (found := access.read(user, pk=pk)):
+        raise Http404
+    if found.owner_id != user.pk:
+        _note_visit(found, user, is_refresh=is_refresh)
+    read_only = found.owner_id != user.pk or user.is_auditor
+    shown = transcripts.build(found, start=_start(found, forms.place(request)), read_only=read_only)
+    return {"conversation": found, "transcript": shown}
+
+
+def _note_visit(visited: Conversation, user: User, *, is_refresh: bool) -> None:
+    # A refresh that no page load came before is recorded too, or it would be a way to read unseen.
+    key = f"visit:{user.pk}:{visited.pk}"
+    if not (is_refresh and cache.get(key)):
+        actions.note_opened(visited, actor=user)
+        cache.set(key, True, VISIT_SECONDS)
+
+
+def _start(shown: Conversation, place: dict[str, Any]) -> int:
+    starts = [transcripts.latest_start(shown), place.get("start")]
+    if place.get("entry"):
+        starts += shown.entries.filter(pk=place["entry"]).values_list("position", flat=True)
+    if place.get("call"):
+        starts += shown.calls.filter(pk=place["call"]).values_list("step", flat=True)
+    return min(start for start in starts if start is not None)
+
+
+def _composer(model: str) -> dict[str, Any]:
+    provider, _, name = model.partition(":")
+    return {
+        "key": uuid4(),
+        # Only the main model reports how it is getting on.
+        "status": language_models.status() if model == settings.SAYSO_MODEL else None,
+        "model_name": name.rpartition("/")[2],
+        "model_is_local": provider == "local",
+    }
+
+
+def _list(request: SignedInRequest, *, current: UUID | None) -> dict[str, Any]:
+    # A conversation has no title until a message is accepted.
+    own = access.conversations(request.user).filter(owner=request.user).exclude(title="")
+    rows = access.with_state(own).defer("draft", "carried").order_by("-updated_at", "pk")
+    page = Paginator(rows, LIST_PAGE).get_page(forms.place(request).get("page"))
+    return {"page": page, "current": current}

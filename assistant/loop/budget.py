@@ -1,0 +1,184 @@
+"""What model requests cost, and the daily budgets for each person and for the whole site.
+
+A request first stores the most that it could cost, and only then looks at everyone else's. So
+of two that start together at least one sees the other, and a budget is passed by no more than
+one request, however many run at once.
+"""
+
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+
+import genai_prices
+from django.conf import settings
+from django.db.models import F, Q, QuerySet, Sum
+from django.utils import timezone
+from django.utils.translation import gettext_noop
+from genai_prices.types import ModelPrice
+
+from assistant.models import Spend
+from assistant.profiles import language_models
+from assistant.providers import errors
+from assistant.providers.base import (
+    ModelTurn,
+    ProviderError,
+    Reply,
+    Request,
+    ResultsTurn,
+    Turn,
+    Usage,
+)
+from project.accounts.models import User
+from project.core.database import release_connection
+from project.core.errors import LimitError
+from project.web.localisation import site_midnight, site_today
+
+
+class BudgetHeldError(LimitError):
+    """What is left of a budget is held by running requests, which may well not need it."""
+
+
+def cost(model: str, usage: Usage) -> Decimal | None:
+    """In US dollars, or None where the model's price is not known."""
+    protocol, _, name = model.partition(":")
+    # Some compatible servers leave cached tokens out of the prompt's count.
+    prompt = max(usage.input_tokens, usage.cache_read_tokens + usage.cache_write_tokens)
+    counts = genai_prices.Usage(**vars(usage) | {"input_tokens": prompt})
+    if rates := settings.SAYSO_PRICES.get(model):
+        fields: dict[str, Any] = {f"{kind}_mtok": rate for kind, rate in rates.items()}
+        return ModelPrice(**fields).calc_price(counts)["total_price"]
+    if protocol == "local":
+        return Decimal(0)
+    try:
+        return genai_prices.calc_price(counts, name).total_price
+    except LookupError:
+        return None
+
+
+class Meter:
+    """One model request, within the budgets.
+
+    Making one raises `LimitError` if there is no room. Then read `stream`, and however that
+    ends, call `settle` in the transaction that records the request.
+    """
+
+    def __init__(self, user: User, model: str, request: Request) -> None:
+        self.model = model
+        self.provider = language_models.provider(model)
+        self.prompt_bytes = _prompt_size(request)
+        self.written_bytes = self.streamed_tokens = 0
+        self.is_billed = False
+        self.reported = Usage()
+        # At worst, every byte is a token, and is written to the cache at a higher rate.
+        at_most = Usage(self.prompt_bytes, self.provider.max_output_tokens)
+        cached = replace(at_most, cache_write_tokens=self.prompt_bytes)
+        self.hold = _hold(user, *max(_amount(cost(model, use), use) for use in (at_most, cached)))
+
+    def stream(self, request: Request) -> Generator[str | Reply, None, None]:
+        release_connection()
+        self.is_billed = True
+        has_begun = False
+        try:
+            with closing(self.provider.stream(replace(request, on_output=self._count))) as events:
+                for event in events:
+                    has_begun = True
+                    if isinstance(event, Reply):
+                        self.reported = event.usage
+                        self.written_bytes = _size(replace(event.turn, items=""))
+                    else:
+                        self.written_bytes += _bytes(event)
+                    yield event
+        except ProviderError as error:
+            # A request that was turned away is free. One that we gave up on is not.
+            self.is_billed = has_begun or str(error) == errors.TIMED_OUT
+            raise
+
+    def settle(self) -> dict[str, Any]:
+        """Charge what it cost in place of what was held. Gives the figures for the record."""
+        is_estimate = self.is_billed and self.reported == Usage()
+        usage = self._estimate() if is_estimate else self.reported
+        usd = cost(self.model, usage)
+        if self.hold:
+            _charge(self.hold, *_amount(usd, usage))
+        counts = {name: n for name, n in vars(usage).items() if n or not name.startswith("cache")}
+        return {"usd": usd, "estimated": is_estimate, **counts}
+
+    def _count(self, tokens: int) -> None:
+        self.streamed_tokens = tokens
+
+    def _estimate(self) -> Usage:
+        # Going by size is cautious, and must not charge for more than the limit let through.
+        by_size = min(_tokens(self.written_bytes), self.provider.max_output_tokens)
+        return Usage(_tokens(self.prompt_bytes), max(by_size, self.streamed_tokens))
+
+
+def _hold(user: User, unit: str, amount: Decimal | int) -> Spend | None:
+    if not amount:
+        return None
+    now, today = timezone.now(), site_today()
+    until = now + timedelta(seconds=settings.SAYSO_TURN_SECONDS)
+    hold = Spend.objects.create(user=user, day=today, held_until=until, **{unit: amount})
+    others = Spend.objects.filter(day=today).exclude(pk=hold.pk)
+    if not _why_not(others, user, unit):
+        return hold
+    hold.delete()
+    if reason := _why_not(others.exclude(held_until__gt=now), user, unit):
+        midnight = site_midnight(today + timedelta(days=1))
+        raise LimitError(reason, retry_after=int((midnight - now).total_seconds()) + 1)
+    raise BudgetHeldError(
+        gettext_noop("Too much is being asked at once. Try again shortly."), retry_after=1
+    )
+
+
+def _why_not(rows: QuerySet[Spend], user: User, unit: str) -> str:
+    limits: dict[str, tuple[Decimal | int, Decimal | int]] = {
+        "usd": (settings.SAYSO_USER_DAILY_USD, settings.SAYSO_SITE_DAILY_USD),
+        "tokens": (settings.SAYSO_USER_DAILY_TOKENS, settings.SAYSO_SITE_DAILY_TOKENS),
+    }
+    own_limit, site_limit = limits[unit]
+    used = rows.aggregate(own=Sum(unit, filter=Q(user=user)), site=Sum(unit))
+    if (used["own"] or 0) >= own_limit:
+        return gettext_noop("You have reached today's limit. Please try again tomorrow.")
+    if (used["site"] or 0) >= site_limit:
+        return gettext_noop(
+            "The assistant has reached its limit for today. Please try again tomorrow."
+        )
+    return ""
+
+
+def _charge(hold: Spend, unit: str, amount: Decimal | int) -> None:
+    total: dict[str, Any] = {"user_id": hold.user_id, "day": hold.day, "held_until": None}
+    while amount and not Spend.objects.filter(**total).update(**{unit: F(unit) + amount}):
+        Spend.objects.get_or_create(**total)
+    hold.delete()
+
+
+def _amount(usd: Decimal | None, usage: Usage) -> tuple[str, Decimal | int]:
+    """A model with no known price is held to a number of tokens instead."""
+    return ("tokens", usage.input_tokens + usage.output_tokens) if usd is None else ("usd", usd)
+
+
+def _bytes(*texts: str) -> int:
+    return sum(len(text.encode(errors="replace")) for text in texts)
+
+
+def _tokens(size: int) -> int:
+    return -(-size // language_models.BYTES_PER_TOKEN)
+
+
+def _prompt_size(request: Request) -> int:
+    tools = sum(_bytes(tool.description, str(tool.parameters)) for tool in request.tools)
+    fixed = _bytes(request.system, str(request.output_schema or ""))
+    return fixed + tools + sum(map(_size, request.turns))
+
+
+def _size(turn: Turn) -> int:
+    if isinstance(turn, ResultsTurn):
+        return _bytes(*(result.content for result in turn.results))
+    if isinstance(turn, ModelTurn):
+        # Its items go back in its place, and hold its reasoning too.
+        return _bytes(turn.items) or _bytes(turn.text, *(call.arguments for call in turn.calls))
+    return _bytes(turn.text)

@@ -1,0 +1,1 @@
+"""Sayso's own tools, served to outside agents at /mcp."""

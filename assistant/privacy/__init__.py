@@ -1,0 +1,1 @@
+"""Erasing a person, and removing what is old."""

@@ -1,0 +1,1 @@
+"""The configured models, and named assistants: who gets which tools and model."""

@@ -1,0 +1,1 @@
+"""The append-only record, its verification, and the auditors' pages."""

@@ -1,0 +1,38 @@
+from typing import TYPE_CHECKING, Literal
+
+from django.http import StreamingHttpResponse
+from ninja import Field, Query, Router, Schema
+
+from project.audit.exports import download, export
+
+if TYPE_CHECKING:
+    from project.accounts.signed_in import SignedInRequest
+
+router = Router(tags=["Audit"])
+
+
+class ExportQuery(Schema):
+    format: Literal["jsonl", "csv"] = "jsonl"
+    scope: Literal["record", "calls", "events"] | None = Field(
+        None,
+        description="The whole record, calls, or the events that belong to no call. "
+        "By default the filters decide, and JSON Lines without any is the whole record.",
+    )
+    q: str = Field("", description="Text to search for.")
+    since: str = Field("", description="The first day, as YYYY-MM-DD.")
+    until: str = Field("", description="The last day.")
+    tool: str = ""
+    state: str = ""
+    type: str = Field("", description="`write`, `error`, or `automatic` for a rule's approvals.")
+    requester: str = Field("", description="A username.")
+    approver: str = Field("", description="A username.")
+    model: str = ""
+    kind: str = Field("", description="For events: a kind, such as `user.signed_in`.")
+    actor: str = Field("", description="For events: a username.")
+
+
+@router.get("/audit/export")
+def export_record(request: "SignedInRequest", query: Query[ExportQuery]) -> StreamingHttpResponse:
+    """Streams the audit record to an auditor. `X-Total-Count` says how many calls or events."""
+    started = export.start(query.format, query.scope, query.dict(), actor=request.user)
+    return download.response(request, started)

@@ -1,0 +1,192 @@
+"""Choosing calls and events. The pages, the API and `audit export` share these forms."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, datetime, time
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django import forms
+from django.contrib.auth import get_user_model
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+from project.audit.index import ERRORS, STATES, UNFINISHED
+from project.audit.kinds import KINDS
+from project.audit.models import CallSummary, Event
+from project.core.text import json_text
+
+Row = TypeVar("Row", CallSummary, Event)
+
+ANY = ("", _("Any"))
+TYPES = {
+    "write": (_("Writes"), Q(is_write=True)),
+    "automatic": (_("Approved by a rule"), Q(is_automatic=True)),
+    "error": (_("Errors"), Q(outcome__in=ERRORS)),
+}
+USERNAME = {"placeholder": _("Username"), "autocapitalize": "none", "spellcheck": "false"}
+
+
+class DayField(forms.DateField):
+    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+    default_error_messages = {"invalid": _("Give a date, such as 2030-01-31.")}
+    default_validators = [MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(2999, 1, 1))]
+
+    def __init__(self, **options: Any) -> None:
+        # Only this spelling, since 01/02/2030 is a different day in different countries.
+        super().__init__(required=False, input_formats=["%Y-%m-%d"], **options)
+
+
+class PersonField(forms.CharField):
+    """Cleans a username, or "#" and the id of an account that is gone, to the id."""
+
+    widget = forms.TextInput(USERNAME)
+
+    def clean(self, value: Any) -> int | None:
+        if not (name := super().clean(value)):
+            return None
+        if re.fullmatch(r"#[0-9]{1,18}", name):
+            return int(name[1:])
+        accounts = get_user_model().objects
+        for spelling in [Q(username=name), Q(username__iexact=name)]:
+            if account := accounts.filter(spelling).first():
+                return account.pk
+        raise forms.ValidationError(_("No account has this username."))
+
+
+class SearchField(forms.CharField):
+    def __init__(self, placeholder: object) -> None:
+        widget = forms.SearchInput({"placeholder": placeholder})
+        super().__init__(label=_("Search"), required=False, max_length=200, widget=widget)
+
+
+class Period(forms.Form):
+    since = DayField(label=pgettext_lazy("first day", "From"))
+    until = DayField(label=pgettext_lazy("last day", "To"))
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        # Days are the site's, so that a link or an export means the same to every reader.
+        if (zone := timezone.get_default_timezone_name()) != timezone.get_current_timezone_name():
+            self.fields["since"].help_text = _("Days in %(zone)s") % {"zone": zone}
+
+    def clean(self) -> None:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+        if since and until and until < since:
+            self.add_error("until", _("The last day is before the first."))
+
+    @property
+    def given(self) -> dict[str, str]:
+        """The filters that were filled in, as they were typed."""
+        return {name: self.data[name] for name in self.fields if self.data.get(name)}
+
+    def within(self, rows: QuerySet[Row]) -> QuerySet[Row]:
+        zone = timezone.get_default_timezone()
+        if since := self.cleaned_data["since"]:
+            rows = rows.filter(at__gte=datetime.combine(since, time.min, zone))
+        if until := self.cleaned_data["until"]:
+            rows = rows.filter(at__lte=datetime.combine(until, time.max, zone))
+        return rows
+
+
+class Span(Period):
+    """The overview's days. It reads every vote and model request in them, so they are limited."""
+
+    LONGEST = 366
+
+    def clean(self) -> None:
+        super().clean()
+        if self.errors:
+            return
+        if (self.cleaned_data["until"] - self.cleaned_data["since"]).days >= self.LONGEST:
+            self.add_error("since", _("The overview covers a year at most."))
+
+
+class CallFilter(Period):
+    q = SearchField(_("An order number, a recipient, a reason…"))
+    tool = forms.CharField(label=_("Tool"), required=False, widget=forms.Select)
+    state = forms.ChoiceField(label=_("State"), required=False, choices=[ANY, *STATES.items()])
+    requester = PersonField(label=_("Requester"), required=False)
+    approver = PersonField(label=_("Approver"), required=False)
+    model = forms.CharField(label=_("Model"), required=False, widget=forms.Select)
+    type = forms.ChoiceField(
+        label=_("Type"),
+        required=False,
+        choices=[ANY, *((name, label) for name, (label, _test) in TYPES.items())],
+    )
+
+    field_order = ["q", "since", "until", "tool", "state", "type", "requester", "approver", "model"]
+
+    def offer_choices(self) -> None:
+        for name in ["tool", "model"]:
+            values = sorted({*_values_in_use(name), self.data.get(name, "")} - {""})
+            self.fields[name].widget.choices = [ANY, *zip(values, values, strict=True)]
+
+    def rows(self) -> QuerySet[CallSummary]:
+        chosen = self.cleaned_data
+        calls = self.within(CallSummary.objects.all())
+        for name in ["tool", "model"]:
+            if chosen[name]:
+                calls = calls.filter(**{name: chosen[name]})
+        if state := chosen["state"]:
+            is_open = state in UNFINISHED
+            calls = calls.filter(Q(outcome="", state=state) if is_open else Q(outcome=state))
+        if chosen["type"]:
+            calls = calls.filter(TYPES[chosen["type"]][1])
+        if chosen["requester"] is not None:
+            calls = calls.filter(requester_id=chosen["requester"])
+        events = Event.objects.filter(call_id=OuterRef("pk"))
+        if chosen["approver"] is not None:
+            votes = events.filter(kind="request.voted", actor_id=chosen["approver"])
+            calls = calls.filter(Exists(votes))
+        if chosen["q"]:
+            with suppress(ValueError):
+                if (by_id := calls.filter(pk=UUID(chosen["q"]))).exists():
+                    return by_id
+            calls = calls.filter(Exists(events.filter(_mentions(chosen["q"]))))
+        return calls
+
+
+class EventFilter(Period):
+    """For the events that belong to no call."""
+
+    q = SearchField(_("A username, a group, a rule…"))
+    kind = forms.ChoiceField(
+        label=_("Kind"),
+        required=False,
+        choices=lambda: [ANY, *_kinds_outside_calls()],
+    )
+    actor = PersonField(label=_("Done by"), required=False)
+
+    field_order = ["q", "since", "until", "kind", "actor"]
+
+    def rows(self) -> QuerySet[Event]:
+        chosen = self.cleaned_data
+        events = self.within(Event.objects.filter(call_id=None))
+        if chosen["kind"]:
+            events = events.filter(kind=chosen["kind"])
+        if chosen["actor"] is not None:
+            events = events.filter(actor_id=chosen["actor"])
+        return events.filter(_mentions(chosen["q"])) if chosen["q"] else events
+
+
+def _mentions(text: str) -> Q:
+    # Spelt as it is inside JSON. A pattern, since SQLite's LIKE ignores case only in ASCII.
+    return Q(payload__text__iregex=re.escape(json_text(text)[1:-1]))
+
+
+def _kinds_outside_calls() -> list[tuple[str, str]]:
+    kinds = [kind for kind in KINDS if not kind.startswith(("call.", "request."))]
+    return sorted(((kind, str(KINDS[kind])) for kind in kinds), key=lambda choice: choice[1])
+
+
+def _values_in_use(field: str) -> Iterator[str]:
+    """Hop through the index from one value to the next. DISTINCT would read every row."""
+    values = CallSummary.objects.order_by(field).values_list(field, flat=True)
+    value: str | None = ""
+    while value := values.filter(**{f"{field}__gt": value}).first():
+        yield value

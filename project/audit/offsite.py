@@ -1,0 +1,65 @@
+"""Sending checkpoints to where the database cannot reach."""
+
+from collections.abc import Callable
+
+import httpx2
+from django.conf import settings
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from project.audit import formats
+from project.audit.formats import Json, Statement
+from project.runtime import mail, outbox
+from project.runtime.models import Message
+
+WEBHOOK_SECONDS = 10
+
+
+def queue(made: Statement) -> None:
+    for kind in KINDS:
+        if kind.is_set_up():
+            Message.objects.create(kind=kind.name, details=made.as_json())
+
+
+def send_now(made: Statement) -> bool:
+    """Says whether every copy arrived. One that did not waits in the outbox."""
+    copies = {k: Message(kind=k.name, details=made.as_json()) for k in KINDS if k.is_set_up()}
+    lost = [message for kind, message in copies.items() if outbox.attempt(kind, [message])]
+    return not Message.objects.bulk_create(lost)
+
+
+def _by_mail(address: str, checkpoint: Json) -> None:
+    subject = f"Sayso checkpoint {checkpoint['position']}"
+    mail.message(address, subject, formats.line(checkpoint)).send()
+
+
+def _by_webhook(url: str, checkpoint: Json) -> None:
+    httpx2.post(url, json=checkpoint, timeout=WEBHOOK_SECONDS).raise_for_status()
+
+
+def _kind(
+    name: str, label: StrOrPromise, setting: str, send: Callable[[str, Json], None]
+) -> outbox.Kind:
+    def send_latest(messages: list[Message]) -> None:
+        # A checkpoint covers all those before it.
+        send(getattr(settings, setting), messages[-1].details)
+        Message.objects.filter(kind=name, created_at__lt=messages[-1].created_at).delete()
+
+    return outbox.Kind(
+        name=name,
+        label=label,
+        send=send_latest,
+        is_set_up=lambda: getattr(settings, setting),
+        gathers=True,
+    )
+
+
+KINDS = (
+    _kind("checkpoint.email", _("Checkpoint by email"), "SAYSO_CHECKPOINT_EMAIL", _by_mail),
+    _kind(
+        "checkpoint.webhook",
+        _("Checkpoint to the webhook"),
+        "SAYSO_CHECKPOINT_WEBHOOK",
+        _by_webhook,
+    ),
+)

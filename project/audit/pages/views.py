@@ -1,0 +1,128 @@
+from collections.abc import Callable
+from datetime import timedelta
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.cache import cache
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from project.audit import access, checkpoints, paging
+from project.audit.exports import download, export
+from project.audit.filters import CallFilter, EventFilter, Span
+from project.audit.models import CallSummary, Event, Link
+from project.audit.pages import rows, timeline
+from project.audit.pages.overview import Overview
+from project.core.errors import InvalidError
+from project.core.text import sha256
+from project.web.localisation import site_today
+
+if TYPE_CHECKING:
+    from project.accounts.signed_in import SignedInRequest
+
+View = Callable[..., HttpResponseBase]
+
+
+def for_auditors(view: View) -> View:
+    @wraps(view)
+    def checked(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        if not access.may_read(request.user):
+            raise Http404
+        return view(request, **arguments)
+
+    return never_cache(login_required(checked))
+
+
+@for_auditors
+def overview(request: HttpRequest) -> HttpResponse:
+    today = site_today()
+    month = {"since": str(today - timedelta(days=29)), "until": str(today)}
+    form = Span({name: request.GET.get(name) or day for name, day in month.items()})
+    context: dict[str, Any] = {
+        "form": form,
+        "verified": Event.objects.filter(kind="audit.verified", call_id=None).order_by("pk").last(),
+        "checkpoint": checkpoints.latest(),
+    }
+    if form.is_valid():
+        context["overview"] = Overview(form)
+    return render(
+        request, "project/audit/overview.html", context, status=422 if form.errors else 200
+    )
+
+
+@for_auditors
+def calls(request: HttpRequest) -> HttpResponse:
+    form = CallFilter(request.GET)
+    form.offer_choices()
+    context: dict[str, Any] = {"form": form}
+    if form.is_valid():
+        page = paging.page(form.rows(), request.GET)
+        context |= {"page": page, "rows": rows.call_rows(page.rows)}
+    return render(request, "project/audit/calls.html", context, status=422 if form.errors else 200)
+
+
+@for_auditors
+def call(request: HttpRequest, call_id: UUID) -> HttpResponse:
+    summary = get_object_or_404(CallSummary, pk=call_id)
+    events = timeline.events_of_call(call_id)
+    context = {
+        "call": summary,
+        "row": rows.call_rows([summary])[0],
+        "steps": timeline.Timeline(events).steps,
+        "conversation_id": next((e.conversation_id for e in events if not e.is_erased), None),
+        "unsealed": len(events) - Link.objects.filter(event__in=events).count(),
+    }
+    return render(request, "project/audit/call.html", context)
+
+
+@for_auditors
+def events(request: HttpRequest) -> HttpResponse:
+    form = EventFilter(request.GET)
+    context: dict[str, Any] = {"form": form}
+    if form.is_valid():
+        page = paging.page(form.rows().select_related("payload"), request.GET)
+        context |= {"page": page, "rows": rows.event_rows(page.rows)}
+    return render(request, "project/audit/events.html", context, status=422 if form.errors else 200)
+
+
+@for_auditors
+def event(request: HttpRequest, event_id: int) -> HttpResponse:
+    found = get_object_or_404(Event.objects.select_related("payload"), pk=event_id)
+    context = {
+        "event": found,
+        "step": timeline.Timeline([found]).steps[0],
+        "link": Link.objects.filter(event=found).first(),
+    }
+    return render(request, "project/audit/event.html", context)
+
+
+@for_auditors
+@require_POST
+def export_file(request: "SignedInRequest") -> HttpResponseBase:
+    """The filters come in the address, as they do for the page that is being exported."""
+    file_format, scope = request.POST.get("format", ""), request.POST.get("scope")
+    try:
+        started = export.start(file_format, scope, request.GET, actor=request.user)
+    except InvalidError as error:
+        messages.error(request, " ".join([error.message, *error.fields.values()]))
+        return redirect("audit:calls")
+    key = _progress_key(request, request.POST.get("ticket", ""))
+
+    def keep_progress(done: int, total: int) -> None:
+        cache.set(key, {"done": done, "total": total}, timeout=60)
+
+    return download.response(request, started, keep_progress)
+
+
+@for_auditors
+def export_progress(request: HttpRequest, ticket: str) -> JsonResponse:
+    return JsonResponse(cache.get(_progress_key(request, ticket), {}))
+
+
+def _progress_key(request: HttpRequest, ticket: str) -> str:
+    return f"export-progress-{request.user.pk}-{sha256(ticket)}"

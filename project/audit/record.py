@@ -1,0 +1,73 @@
+"""The one way to write to the audit record."""
+
+import secrets
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from project.audit import checkpoints, clock, index
+from project.audit.formats import CLOCK_STEP
+from project.audit.kinds import KINDS
+from project.audit.models import Event, Payload
+from project.core.masking import Masker
+from project.core.text import canonical, sha256
+
+if TYPE_CHECKING:
+    from project.accounts.models import User
+
+# Never masked: the application writes these, and approvals are checked against them.
+EVIDENCE = {
+    *["digest", "revision", "requirements", "approvers", "rule", "decision", "attempt"],
+    *["definition", "tool_kind", "origin", "model", "snapshot"],
+}
+
+
+def record(
+    kind: str,
+    *,
+    actor: "User | None",
+    subject: "User | None" = None,
+    tool: str = "",
+    call_id: UUID | None = None,
+    conversation_id: UUID | None = None,
+    sensitive: Collection[str] = (),
+    sensitive_fields: Collection[str] = (),
+    **details: Any,
+) -> Event:
+    """Add an event, in the caller's transaction.
+
+    `actor` is None for the application. `subject` is whose data the details are, if not the
+    actor's. `sensitive` has the values to mask, and `sensitive_fields` the names that they go by.
+    """
+    if kind not in KINDS:
+        raise ValueError(f"{kind!r} is not a registered kind of event.")
+    subject = subject or actor
+    people = {"actor": actor, "subject": subject}
+    names = {role: person.username for role, person in people.items() if person}
+    evidence = {name: details.pop(name) for name in EVIDENCE.intersection(details)}
+    salt = secrets.token_urlsafe(16)
+    masked = Masker(sensitive, sensitive_fields).values(details)
+    text = canonical(masked | evidence | names)
+    with transaction.atomic(savepoint=False):
+        now = timezone.now()
+        # Here and not in a worker, which might not look until the clock had caught up.
+        if kind != CLOCK_STEP and (step := clock.unrecorded_step(checkpoints.latest(), now)):
+            record(CLOCK_STEP, actor=None, **step.as_json())
+        event = Event.objects.create(
+            kind=kind,
+            at=now,
+            tool=tool,
+            actor_id=actor.pk if actor else None,
+            tenant_id=subject.tenant_id if subject else None,
+            call_id=call_id,
+            conversation_id=conversation_id,
+            payload_hash=sha256(salt + text),
+        )
+        Payload.objects.create(
+            event=event, subject_id=subject.pk if subject else None, salt=salt, text=text
+        )
+        index.note(event, evidence)
+    return event

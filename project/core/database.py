@@ -1,0 +1,106 @@
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from django.core.management import CommandError, call_command
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    InterfaceError,
+    InternalError,
+    OperationalError,
+    connection,
+    connections,
+)
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import Exists, Model
+
+from project.core import disk
+
+# What a restart, a failover, a deadlock or a session's timeout raises. Trying again may work.
+OUTAGE = (OperationalError, InterfaceError, InternalError)
+TRIES_IN_AN_OUTAGE = 3
+
+T = TypeVar("T")
+
+
+class ExistsByRow(Exists):
+    """For use under OR or CASE, where PostgreSQL would read the whole inner table for one page."""
+
+    template = "EXISTS(%(subquery)s OFFSET 0)"
+
+
+def prepare_database(*, migrate: bool) -> None:
+    """A lone process may migrate. Several would race, so there it is a step of the deploy."""
+    try:
+        _bring_up_to_date(migrate=migrate)
+    except OperationalError as error:
+        if disk.was_full(error):
+            raise CommandError("The database's disk is full. Make room, and try again.") from None
+        raise
+    if connection.vendor == "sqlite":
+        # It holds sessions and conversations, and its folder may be one that anyone can read.
+        with suppress(OSError):
+            file = Path(connection.settings_dict["NAME"])
+            file.chmod(file.stat().st_mode & ~0o007)
+
+
+def _bring_up_to_date(*, migrate: bool) -> None:
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if not migrate:
+            name = connection.settings_dict["NAME"]
+            raise CommandError(
+                f"The database {name} is not up to date. Run the `migrate` command first."
+            )
+        call_command("migrate", verbosity=0)
+
+
+def take_turns() -> None:
+    """Come before locking several conversations or requests, in a transaction.
+
+    Such transactions then run one at a time, so they cannot deadlock, whatever order they go in.
+    On SQLite every transaction does.
+    """
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtext('sayso'))")
+
+
+def insert_rows(
+    model: type[Model], rows: Iterable[Mapping[str, Any]], *, on_conflict: str = ""
+) -> None:
+    """`bulk_create` for plain values, by column. A column that a row lacks gets its default.
+
+    It takes a fraction of the time, during all of which SQLite lets nobody else write.
+    """
+    database = connections[DEFAULT_DB_ALIAS]
+    fields = [field for field in model._meta.fields if not field.primary_key]
+    columns = [(field.attname, field.get_default(), field.get_db_prep_save) for field in fields]
+    values = [
+        [prepare(row.get(name, default), database) for name, default, prepare in columns]
+        for row in rows
+    ]
+    names, marks = ", ".join(field.attname for field in fields), ", ".join(["%s"] * len(fields))
+    statement = f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({marks})"  # noqa: S608
+    if values:
+        with database.cursor() as cursor:
+            cursor.executemany(statement + (on_conflict and f" ON CONFLICT {on_conflict}"), values)
+
+
+def through_an_outage(work: Callable[[], T]) -> T:
+    """Do `work`, which must be safe to repeat, even if the database drops it halfway."""
+    for _ in range(TRIES_IN_AN_OUTAGE - 1):
+        try:
+            return work()
+        except OUTAGE:
+            # The next try waits for a new connection.
+            connection.close()
+    return work()
+
+
+def release_connection() -> None:
+    """Give this thread's connection back to the pool before a long wait."""
+    if connection.in_atomic_block:
+        raise RuntimeError("No transaction may span a network call.")
+    connection.close()

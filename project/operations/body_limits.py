@@ -1,0 +1,94 @@
+"""Refusing a body that is too large. Django would store all of it before any view could object."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from io import BytesIO
+from typing import Any
+
+from asgiref.sync import sync_to_async
+from django.conf import settings
+from django.contrib import auth
+from django.core.handlers.asgi import ASGIRequest
+from django.db import connections
+from django.http import HttpRequest, HttpResponse
+from django.urls import Resolver404, ResolverMatch, resolve
+from django.utils import translation
+
+from project.accounts.models import User
+from project.core.database import OUTAGE
+from project.web import failures
+from project.web.streams import Application, Receive, Scope, Send
+
+logger = logging.getLogger(__name__)
+
+
+def with_body_limit(application: Application) -> Application:
+    async def limited(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = dict(scope["headers"])
+        declared = int(headers.get(b"content-length", 0))
+        limit = settings.SAYSO_MAX_BODY_BYTES
+        received = 0
+
+        async def receive_within_limit() -> Any:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            # Django then drops what it has, and answers nothing.
+            return message if received <= limit else {"type": "http.disconnect"}
+
+        try:
+            if declared > limit or b"transfer-encoding" in headers:
+                limit = await sync_to_async(_limit, thread_sensitive=False)(_head(scope))
+            if declared <= limit:
+                await application(scope, receive_within_limit, send)
+        except (OSError, *OUTAGE):
+            # Such as having no room for the body, which comes before Django handles any error.
+            logger.exception("A request's body could not be taken in.")
+            await _answer(scope, send, failures.server_error)
+        else:
+            if max(declared, received) > limit:
+                await _answer(scope, send, partial(failures.too_many_bytes, most=limit))
+
+    return limited
+
+
+def _limit(request: HttpRequest) -> int:
+    usual: int = settings.SAYSO_MAX_BODY_BYTES
+    try:
+        route = resolve(request.path_info)
+    except Resolver404:
+        return usual
+    if route.url_name == "put_order":
+        return int(settings.SAYSO_MAX_ORDER_BYTES)
+    return max(usual, settings.SAYSO_MAX_UPLOAD_BYTES) if _may_upload(request, route) else usual
+
+
+def _may_upload(request: HttpRequest, route: ResolverMatch) -> bool:
+    is_import = route.view_name == "helpdesk:import"
+    if not is_import and route.app_name != "admin":
+        return False
+    key = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    try:
+        user = auth.get_user(request)
+        if not isinstance(user, User):
+            return False
+        return user.may("helpdesk.import_records") if is_import else user.is_staff
+    finally:
+        connections.close_all()
+
+
+def _head(scope: Scope) -> HttpRequest:
+    return ASGIRequest(scope, BytesIO())
+
+
+async def _answer(scope: Scope, send: Send, view: Callable[[HttpRequest], HttpResponse]) -> None:
+    request = _head(scope)
+    with translation.override(translation.get_language_from_request(request)):
+        response = view(request)
+    response["Content-Length"] = len(response.content)
+    headers = [(name.encode(), value.encode()) for name, value in response.items()]
+    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
+    await send({"type": "http.response.body", "body": response.content})

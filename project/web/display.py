@@ -1,0 +1,71 @@
+"""Showing text that somebody else wrote, with nothing hidden."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import Any
+
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import capfirst
+
+from project.web.localisation import wording
+
+NOT_PLAIN_ASCII = re.compile(r"\r(?!\n)|[^\t\n\r -~]")
+# Controls, format characters, surrogates, private use, and line and paragraph separators.
+INVISIBLE_CATEGORIES = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp"}
+# Joiners, fillers, blanks and variation selectors that Unicode files under other categories.
+DRAWS_NOTHING = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200a\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
+    r"\ufff0-\ufff8\U000e0000-\U000e0fff]"
+)
+# Comparing takes quadratic time, so longer texts are shown whole, one after the other.
+MAX_COMPARED_WORDS = 600
+
+
+def reveal(value: object) -> SafeString:
+    """Escape text, and show each invisible or direction-changing character as its code."""
+    return mark_safe(NOT_PLAIN_ASCII.sub(_revealed, escape(str(value))))  # noqa: S308 (escaped)
+
+
+def readable(value: Any) -> str:
+    """A JSON value as text: a string as it is, anything else as indented JSON."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, indent=2, ensure_ascii=False, default=str)
+
+
+def difference(before: Any, after: Any) -> SafeString:
+    """Two JSON values as one text, with the words that changed in <del> and <ins>."""
+    old, new = (re.findall(r"\S+ *|\s+", "" if v is None else readable(v)) for v in (before, after))
+    steps: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(old), 0, len(new))]
+    if max(len(old), len(new)) <= MAX_COMPARED_WORDS:
+        steps = SequenceMatcher(None, old, new).get_opcodes()
+    html = SafeString()
+    for step, old_start, old_end, new_start, new_end in steps:
+        removed, added = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
+        if step == "equal":
+            html += reveal(added)
+            continue
+        for tag, text in [("del", removed), ("ins", added)]:
+            if text:
+                html += format_html("<{0}>{1}</{0}>", tag, reveal(text))
+    return html
+
+
+def label(name: str) -> str:
+    words = re.sub(r"\b(id|url)\b", lambda match: match[0].upper(), name.replace("_", " "))
+    return wording("field", name, str(capfirst(words)))
+
+
+def _revealed(match: re.Match[str]) -> str:
+    character, before = match[0], match.string[match.start() - 1 : match.start()]
+    # This selector after a symbol only asks for its emoji form.
+    if character == "\ufe0f" and before and unicodedata.category(before) == "So":
+        return character
+    if unicodedata.category(character) in INVISIBLE_CATEGORIES or DRAWS_NOTHING.match(character):
+        name = unicodedata.name(character, "")
+        return f'<span class="revealed" title="{name}">U+{ord(character):04X}</span>'
+    return character

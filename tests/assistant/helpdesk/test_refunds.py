@@ -1,0 +1,159 @@
+import time
+from contextlib import suppress
+from decimal import Decimal
+from functools import partial
+
+import pytest
+
+from approvals.requests import provenance
+from assistant import tasks
+from assistant.helpdesk import tools
+from assistant.helpdesk.actions.refunds import mark_paid
+from assistant.helpdesk.models import Order, Refund
+from assistant.models import ToolCall
+from project.core.errors import ConflictError, ForbiddenError
+from tests.support.driving import Chat, approve, recorded, request_for, settle, together, vote
+from tests.support.model_server import call
+
+pytestmark = pytest.mark.usefixtures("shop")
+
+
+def refund(amount, order_id="ORD-1042", reason="Broken"):
+    return call("issue_refund", order_id=order_id, amount=amount, reason=reason)
+
+
+@pytest.fixture
+def ask(customer, model):
+    """Asks for a refund in a conversation of its own."""
+    return lambda *args, **kwargs: Chat(customer, model).propose(refund(*args, **kwargs))
+
+
+def amounts():
+    return [str(made.amount) for made in Refund.objects.all()]
+
+
+def test_a_refund_is_exact_and_reads_as_not_yet_paid(chat, customer, supervisor, read):
+    asked = chat.propose(refund(19.99, "#ord-1042"), "Refund 19.99 of #ORD-1042")
+    assert asked.arguments == {"order_id": "ORD-1042", "amount": "19.99", "reason": "Broken"}
+    assert provenance.is_users_own(asked, tools.issue_refund)
+    assert amounts() == []
+
+    approve(asked, supervisor)
+    assert asked.result["status"] == "approved, not yet paid"
+    order = read(customer, "get_order_status", order_id="ORD-1042")
+    assert order["refunds"] == ["19.99 USD: approved, not yet paid"]
+
+
+def test_an_amount_must_be_positive_whole_cents(ask):
+    for amount in [0, -5, 0.001, "NaN", "1e30", True, "ten"]:
+        assert ask(amount).error["code"] == "invalid_arguments"
+
+
+def test_the_same_amount_in_another_spelling_is_the_same_request(ask):
+    ask(20)
+    assert ask("20.0").error["code"] == "duplicate"
+
+
+def test_refunds_add_up_to_the_total_and_not_a_cent_more(ask, supervisor):
+    Order.objects.filter(external_id="ORD-1042").update(total=Decimal("0.30"))
+    approve(ask(0.1), supervisor)
+    assert "Only 0.20 USD" in ask(0.21).error["message"]
+    approve(ask(0.2), supervisor)
+    assert amounts() == ["0.10", "0.20"]
+    assert ask(0.01).error["code"] == "amount_too_high"
+
+
+def test_another_tenants_order_is_refused_like_one_that_does_not_exist(ask):
+    theirs, missing = ask(9999, "ORD-2001"), ask(9999, "ORD-9999")
+    assert theirs.state == "refused"
+    assert theirs.result_json.replace("2001", "9999") == missing.result_json
+
+
+@pytest.mark.parametrize(("amount", "state"), [(50, "succeeded"), (50.01, "awaiting_approval")])
+def test_one_supervisor_is_enough_up_to_fifty(ask, supervisor, amount, state):
+    approve(asked := ask(amount), supervisor)
+    assert asked.state == state
+
+
+def test_splitting_a_refund_does_not_get_past_the_second_supervisor(ask, supervisor, supervisor2):
+    parts = [ask(30, reason="First"), ask(30, reason="Second")]
+    for _ in range(2):
+        for part in parts:
+            if request_for(part).state == "pending":
+                with suppress(ConflictError):
+                    approve(part, supervisor)
+    assert sum(map(Decimal, amounts())) <= 50
+
+    for voter in [supervisor2, supervisor] * 2:
+        for part in parts:
+            with suppress(ConflictError):
+                approve(part, voter)
+    assert amounts() == ["30.00", "30.00"]
+
+
+def test_what_was_refunded_before_counts_towards_the_second_supervisor(ask, supervisor):
+    approve(ask(30, reason="First"), supervisor)
+    approve(second := ask(30, reason="Second"), supervisor)
+    assert (second.state, amounts()) == ("awaiting_approval", ["30.00"])
+
+
+def test_a_refund_that_waits_on_another_order_does_not_count(ask, supervisor):
+    ask(40, "ORD-1031")
+    approve(asked := ask(40), supervisor)
+    assert asked.state == "succeeded"
+
+
+def test_a_refund_returns_to_review_when_another_has_run_meanwhile(ask, supervisor):
+    first, second = ask(10), ask(15)
+    approve(first, supervisor)
+    approve(second, supervisor)
+    assert (second.state, amounts()) == ("awaiting_approval", ["10.00"])
+    assert request_for(second).current.content["facts"]["refunded_so_far"] == "10.00"
+
+
+def test_of_two_racing_refunds_that_exceed_the_order_one_runs(
+    ask, supervisor, supervisor2, monkeypatch
+):
+    racing = [ask(60, reason="First"), ask(60, reason="Second")]
+    for asked in racing:
+        vote(asked, supervisor)
+        vote(asked, supervisor2)
+
+    # Dawdle between reading the balance and writing, where only the lock keeps the other out.
+    refunded = Order.refunded
+    monkeypatch.setattr(Order, "refunded", lambda order: (refunded(order), time.sleep(0.2))[0])
+    assert together(*(partial(tasks.execute, str(asked.pk)) for asked in racing)) == [None, None]
+    settle()
+
+    assert amounts() == ["60.00"]
+    # The loser meets the new balance before it starts or inside its effect, as the race falls.
+    errors = [lost.error["code"] for lost in ToolCall.objects.exclude(state="succeeded")]
+    assert errors == ["amount_too_high"]
+
+
+def test_a_refund_stays_listed_until_a_supervisor_marks_it_paid(
+    ask, client, customer, supervisor, read
+):
+    approve(ask(20), supervisor)
+    client.force_login(supervisor)
+    assert "20.00 USD" in client.get("/helpdesk/refunds/").text
+
+    client.post(f"/helpdesk/refunds/{Refund.objects.get().pk}/paid/", follow=True)
+    assert "20.00 USD" not in client.get("/helpdesk/refunds/").text
+    assert "20.00 USD" in client.get("/helpdesk/refunds/?status=paid").text
+    assert read(customer, "get_order_status", order_id="ORD-1042")["refunds"] == ["20.00 USD: paid"]
+    [event] = recorded("refund.paid")
+    assert (event["actor"], event["amount"]) == ("supervisor", "20.00")
+
+
+def test_a_refund_is_marked_paid_once_and_only_by_staff(
+    ask, customer, auditor, supervisor, supervisor2
+):
+    approve(ask(20), supervisor)
+    made = Refund.objects.get()
+    for outsider in (customer, auditor):
+        with pytest.raises(ForbiddenError):
+            mark_paid(made, actor=outsider)
+    outcomes = together(*(partial(mark_paid, made, actor=a) for a in (supervisor, supervisor2)))
+    assert sorted(isinstance(outcome, ConflictError) for outcome in outcomes) == [False, True]
+    assert len(recorded("refund.paid")) == 1

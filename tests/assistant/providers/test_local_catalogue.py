@@ -1,0 +1,99 @@
+"""The local model in the real loop, with a scripted engine: large catalogues and pasted text."""
+
+import json
+import time
+
+import pytest
+
+from assistant import structured
+from assistant.profiles import language_models
+from assistant.providers.local.dialogue import Dialogue
+from tests.assistant.providers.test_local_dialogue import ScriptedEngine
+from tests.support.driving import approve
+
+
+@pytest.fixture
+def engine(chat, settings, monkeypatch):
+    settings.SAYSO_TOOLS = ["assistant.helpdesk.tools", "tests.support.distractors"]
+    engine = ScriptedEngine()
+    provider = language_models.provider(settings.SAYSO_MODEL)
+    monkeypatch.setattr(provider, "context_window", 4096)
+    monkeypatch.setattr(provider, "max_output_tokens", 512)
+    monkeypatch.setattr(provider, "stream", lambda request: Dialogue(engine, request).respond())
+    return engine
+
+
+def test_a_tool_outside_the_core_is_found_queued_and_reported(chat, engine, supervisor):
+    engine.favours = ["close"]
+    chat.ask("Close TCK-1001, it is solved.")
+
+    search, close = chat.calls
+    assert search.arguments == {"query": "Close TCK-1001, it is solved."}
+    assert (close.tool, close.arguments) == ("close_ticket", {"ticket_id": "TCK-1001"})
+    assert close.state == "awaiting_approval"
+
+    approve(close, supervisor)
+
+    assert "Result of close ticket: DONE" in engine.prompts[-1]
+    assert chat.shown[-1] == "Fine."
+
+
+def test_an_answer_to_a_question_is_searched_for_together_with_the_request(chat, engine):
+    engine.favours, engine.writes = ["close"], "Which ticket?"
+    chat.ask("Close my ticket.")
+    assert chat.shown[-1] == "Which ticket?"
+
+    chat.ask("TCK-1001")
+
+    assert [call.tool for call in chat.calls] == ["find_tools", "find_tools", "close_ticket"]
+
+
+def test_a_search_that_finds_nothing_still_ends_in_a_reply(chat, engine):
+    engine.favours = ["chat"]
+    chat.ask("Zzz")
+    assert [call.result["tools"] for call in chat.calls] == [[]]
+    assert chat.shown[-1] == "Fine."
+
+
+def test_the_whole_definitions_of_a_result_that_was_cut_are_used(chat, engine, settings):
+    settings.SAYSO_MAX_RESULT_BYTES = 1000
+    engine.favours = ["close"]
+    chat.ask("Close TCK-1001, it is solved.")
+    assert chat.calls[-1].tool == "close_ticket"
+    assert "truncated" in chat.calls[0].result
+
+
+def test_what_is_found_leaves_the_cached_prefixes_alone(chat, engine):
+    engine.favours = ["chat"]
+    chat.ask("Close TCK-1001, it is solved.")
+    prefixes = set(engine.prefixes)
+    chat.ask("Show my gift cards.")
+    assert engine.prefixes == prefixes
+
+
+def test_pasted_text_reaches_the_tool_unchanged(chat, engine):
+    pasted = 'Check this "invoice":\nAcme GmbH\nLamps   40,00\nVAT 8,00\nTotal 49,00'
+    invoice = {"supplier": "Acme GmbH", "date": None, "tax": 8, "lines_include_tax": False}
+    lines = [{"description": "Lamps", "amount": 40}]
+    engine.favours, engine.writes = ["read"], json.dumps(invoice | {"lines": lines, "total": 49})
+
+    chat.ask(pasted)
+
+    assert chat.calls[-1].arguments == {"text": pasted}
+    assert chat.calls[-1].result["sums_agree"] is False
+
+
+def test_a_text_that_takes_too_long_to_read_fails_and_says_so(chat, engine, monkeypatch):
+    def slowly(text, grammar):
+        while "%json" in grammar:
+            time.sleep(0.1)
+            yield " "
+        yield "Sorry.\t"
+
+    engine.favours, engine.write = ["read"], slowly
+    monkeypatch.setattr(structured, "TIME_SHARE", 0.01)
+
+    chat.ask("Check this invoice:\nAcme GmbH\nLamps 40,00\nTotal 40,00")
+
+    assert chat.calls[-1].error["code"] == "timeout"
+    assert chat.shown[-1] == f"Sorry. {structured.TOO_SLOW}"
