@@ -1,5 +1,6 @@
 import json
 import uuid
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -36,10 +37,28 @@ class ApprovalRequest(models.Model):
     )
     # The name of the rule that approved it, where no person did.
     approved_by_rule = models.CharField(max_length=120, blank=True)
+    denied_by_rule = models.CharField(max_length=120, blank=True)
+    # The name of the rule that leaves it to its requester, and what they confirmed.
+    requester_rule = models.CharField(max_length=120, blank=True)
+    confirmed_digest = models.CharField(max_length=64, blank=True)
+    confirmed_at = models.DateTimeField(null=True)
+
+    last_editor = models.ForeignKey(
+        settings.AUTH_USER_MODEL, on_delete=models.SET_NULL, null=True, related_name="+"
+    )
+    # Once a rule has demanded it, it stays, or an edit could slip out from under that rule.
+    edit_needs_another = models.BooleanField(default=False)
+
+    # The latest reading of its facts: those outside the digest, and why it could not run.
+    facts_read_at = models.DateTimeField(null=True)
+    background = models.JSONField(default=dict)
+    problem = models.TextField(blank=True)
 
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     remind_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(_("expires"))
+    # Added to its deadline, for time that it spent approved while writes were paused.
+    extension = models.DurationField(default=timedelta)
     # When `approvals.requests.deadlines` should next look at it.
     due_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
@@ -78,8 +97,22 @@ class ApprovalRequest(models.Model):
         return list(self.requirements.all())
 
     @property
+    def facts(self) -> Json:
+        return self.current.facts | dict(self.background)
+
+    @property
+    def awaits_requester(self) -> bool:
+        return self.state == self.State.PENDING and bool(self.requester_rule)
+
+    @property
+    def barred_ids(self) -> set[int | None]:
+        """Those whose approval does not count, whatever their groups."""
+        return {self.call.requester_id, *([self.last_editor_id] if self.edit_needs_another else [])}
+
+    @property
     def calls_for_following_up(self) -> bool:
-        return self.state == self.State.EXPIRED or self.call.corrected_at is not None
+        has_expired_on_staff = self.state == self.State.EXPIRED and not self.requester_rule
+        return has_expired_on_staff or self.call.corrected_at is not None
 
     def needs_fresh_sign_in(self) -> bool:
         return any(requirement.needs_fresh_sign_in for requirement in self.required)
@@ -92,6 +125,7 @@ class Revision(models.Model):
         PROPOSED = "proposed", _("Proposed by the assistant")
         EDITED = "edited", _("Edited by a reviewer")
         CHANGED = "changed", _("The facts or the tool changed")
+        UNFIT = "unfit", _("Returned, since it could not run as it stood")
         LATE_RESULT = "late", _("An earlier request like this one was done after all")
 
     request = models.ForeignKey(
@@ -111,6 +145,8 @@ class Revision(models.Model):
     digest = models.CharField(max_length=64)
     # For rules alone, so outside the digest.
     totals = models.JSONField(default=dict)
+    # Where each value came from, as `provenance.Origin`s. None until it has been worked out.
+    origins = models.JSONField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -13,6 +13,7 @@ class Rule(models.Model):
         APPROVALS = "approvals", _("Ask people")
         DENY = "deny", _("Deny")
         AUTOMATIC = "automatic", _("Approve automatically")
+        REQUESTER = "requester", _("Ask the requester")
 
     name = models.CharField(_("name"), max_length=120, unique=True)
     is_active = models.BooleanField(_("active"), default=True)
@@ -42,7 +43,8 @@ class Rule(models.Model):
         related_name="+",
     )
     needs_fresh_sign_in = models.BooleanField(_("approvers must sign in afresh"), default=False)
-    daily_cap = models.PositiveIntegerField(_("automatic approvals a day for each user"), default=5)
+    edit_needs_another = models.BooleanField(_("someone else must approve an edit"), default=False)
+    daily_cap = models.PositiveIntegerField(_("daily cap"), default=5)
 
     remind_after = models.DurationField(_("remind after"), null=True, blank=True)
     escalate_after = models.DurationField(_("escalate after"), null=True, blank=True)
@@ -75,6 +77,11 @@ class Rule(models.Model):
                 condition=~Q(outcome="automatic", tool=""),
                 name="automatic_rule_names_a_tool",
                 violation_error_message=_("A rule that approves automatically must name a tool."),
+            ),
+            models.CheckConstraint(
+                condition=~Q(outcome="requester", tool=""),
+                name="requester_rule_names_a_tool",
+                violation_error_message=_("A rule that asks the requester must name a tool."),
             ),
         ]
 

@@ -1,4 +1,4 @@
-"""Combining rules: deny wins, every quorum counts, and automatic approval stands alone."""
+"""Combining rules: deny wins, every quorum counts, and a rule that asks no staff stands alone."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ class Route:
     denied_by: Rule | None = None
     # The rule that may approve it unseen, if the call's values and the daily cap allow.
     automatic: Rule | None = None
+    # The rule that may leave it to the requester, if nothing warns and the daily cap allows.
+    requester: Rule | None = None
     # Those that ask for people. With none, one supervisor decides.
     asking: Sequence[tuple[Rule, Match]] = field(default_factory=list)
 
@@ -59,8 +61,13 @@ def combine(matches: Iterable[tuple[Rule, Match]], requester: User) -> Route:
     asking = [
         (rule, match)
         for rule, match in matching
-        if match == Match.UNCERTAIN or rule.outcome != Rule.Outcome.AUTOMATIC
+        if match == Match.UNCERTAIN or rule.outcome == Rule.Outcome.APPROVALS
     ]
     if not asking and len(matching) == 1 and matching[0][0].last_editor_id != requester.pk:
-        return Route(automatic=matching[0][0])
+        [(rule, _match)] = matching
+        return (
+            Route(automatic=rule)
+            if rule.outcome == Rule.Outcome.AUTOMATIC
+            else Route(requester=rule)
+        )
     return Route(asking=asking)

@@ -15,7 +15,7 @@ from assistant.mcp.models import Server, ServerTool
 from assistant.profiles.admin import RestrictedAdmin
 from project.web.admin_access import person
 
-CHOICES = ["use", "errors_mean_not_done", "digest"]
+CHOICES = ["use", "errors_mean_not_done", "is_trusted", "digest"]
 
 
 class ReviewForm(forms.ModelForm[ServerTool]):

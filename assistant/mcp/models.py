@@ -54,6 +54,14 @@ class ServerTool(models.Model):
             "Otherwise a supervisor checks each write that answers with an error."
         ),
     )
+    is_trusted = models.BooleanField(
+        _("outsiders write nothing in its results"),
+        default=False,
+        help_text=_(
+            "Tick this only if no customer or stranger can put text there. "
+            "Otherwise a value taken from its results gives reviewers a warning."
+        ),
+    )
     # JSON as text, since jsonb reorders keys: today's, and the last that was in use.
     definition_json = models.TextField(editable=False)
     accepted_json = models.TextField(blank=True, editable=False)
@@ -77,7 +85,9 @@ class ServerTool(models.Model):
     @property
     def digest(self) -> str:
         """What an admin saw: a review that names another is stale."""
-        return sha256(canonical([self.use, self.errors_mean_not_done, self.definition]))
+        return sha256(
+            canonical([self.use, self.errors_mean_not_done, self.is_trusted, self.definition])
+        )
 
 
 class AgentCall(models.Model):

@@ -47,7 +47,13 @@ def take_listing(server_name: str, listing: "Listing") -> None:
 
 @transaction.atomic
 def set_use(
-    tool: ServerTool, use: str, *, errors_mean_not_done: bool = False, digest: str, actor: User
+    tool: ServerTool,
+    use: str,
+    *,
+    errors_mean_not_done: bool = False,
+    is_trusted: bool = False,
+    digest: str,
+    actor: User,
 ) -> None:
     """Accept the definition that `digest` names, as a write or a read, or take it out of use."""
     require(actor, "mcp.change_server")
@@ -55,7 +61,8 @@ def set_use(
     tool.refresh_from_db()
     if digest != tool.digest:
         raise ConflictError(_("This tool has changed since you saw it. Read it again."))
-    before, tool.use, tool.errors_mean_not_done = tool.use, use, errors_mean_not_done
+    before, tool.use = tool.use, use
+    tool.errors_mean_not_done, tool.is_trusted = errors_mean_not_done, is_trusted
     if use != Use.SUSPENDED:
         tool.accepted_json = tool.definition_json
     _store(
@@ -64,6 +71,7 @@ def set_use(
         actor=actor,
         was=before,
         errors_mean_not_done=errors_mean_not_done,
+        is_trusted=is_trusted,
     )
 
 
@@ -103,7 +111,7 @@ def _compare(tool: ServerTool, listed: "Listed") -> None:
         tool.definition_json, tool.hints = json_text(listed.definition), listed.hints
         tool.problem = definitions.problem(listed.definition)
         tool.use = Use.OFF if tool.use == Use.OFF else Use.SUSPENDED
-        tool.errors_mean_not_done = False
+        tool.errors_mean_not_done = tool.is_trusted = False
         _store(tool, "mcp.tool_changed")
     elif tool.problem == UNLISTED:
         tool.problem = definitions.problem(listed.definition)

@@ -21,7 +21,13 @@ class Servers(Source):
         rows = ServerTool.objects.filter(
             server__name__in=config.servers(), use__in=Kind.values, problem=""
         ).values_list(
-            "name", "server__name", "remote_name", "use", "definition_json", "errors_mean_not_done"
+            "name",
+            "server__name",
+            "remote_name",
+            "use",
+            "definition_json",
+            "errors_mean_not_done",
+            "is_trusted",
         )
         return {row[0]: _tool(*row) for row in rows}
 
@@ -48,6 +54,7 @@ def _tool(
     use: str,
     definition_json: str,
     errors_mean_not_done: bool,
+    is_trusted: bool,
 ) -> Tool:
     definition = json.loads(definition_json)
     schema = definition["parameters"]
@@ -81,6 +88,7 @@ def _tool(
         validate=definitions.validator(schema),
         run=run,
         permitted=_admits(server),
+        untrusted=() if is_trusted else ("*",),
         effect=Effect.OUTSIDE,
         # Nothing says which of them is a recipient or an amount.
         guarded=tuple(schema.get("properties", {})),

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, TypedDict, Unpack, get_type_hints
 
 from django_stubs_ext import StrOrPromise
@@ -23,6 +24,7 @@ class Options(TypedDict, total=False):
     title: StrOrPromise
     permitted: Callable[[User], bool]
     sensitive: tuple[str, ...]
+    untrusted: tuple[str, ...]
 
 
 def read_tool(**options: Unpack[Options]) -> Callable[[Function], Tool]:
@@ -35,6 +37,11 @@ def write_tool(
     effect: Effect = Effect.OUTSIDE,
     facts: Callable[[Context, Any], BaseModel] | None = None,
     totals: Callable[[Any, Any, list[Any]], BaseModel] | None = None,
+    background: tuple[str, ...] = (),
+    public: tuple[str, ...] = (),
+    summary: Callable[[Any, Any], StrOrPromise] | None = None,
+    vouches: Callable[[Any, Any], Json] | None = None,
+    replaces: Callable[[Any, Any], Json] | None = None,
     guarded: tuple[str, ...] = (),
     template: str = "",
     **options: Unpack[Options],
@@ -55,10 +62,32 @@ def write_tool(
                 totals(parse(arguments), parse_facts(known), [parse(other) for other in pending])
             )
             hooks["fact_fields"] |= _fields(totals)
+        for name, hook in {"summary": summary, "vouches": vouches, "replaces": replaces}.items():
+            if hook:
+                hooks[name] = partial(_describe, hook, parse, facts, public)
         writing = {"effect": effect, "guarded": guarded, "template": template}
-        return _tool(function, kind=Kind.WRITE, **writing, **hooks, **options)
+        marks = {"background": background, "public": public}
+        return _tool(function, kind=Kind.WRITE, **writing, **marks, **hooks, **options)
 
     return decorate
+
+
+def _describe(
+    hook: Callable[[Any, Any], Any],
+    parse: Callable[[Json], Arguments],
+    read_facts: Callable[..., BaseModel] | None,
+    public: tuple[str, ...],
+    arguments: Json,
+    known: Json,
+    is_public: bool,
+) -> Any:
+    facts = _returns(read_facts).model_validate(known) if read_facts else None
+    if facts and is_public:
+        # A hook that reaches for one of these fails, and so cannot give it away.
+        for name, field in type(facts).model_fields.items():
+            if (field.alias or name) not in public:
+                del vars(facts)[name]
+    return hook(parse(arguments), facts)
 
 
 def _tool(function: Function, **fields: Any) -> Tool:
@@ -94,6 +123,7 @@ def _arguments_model(function: Function) -> type[Arguments]:
     return model
 
 
+@cache
 def _returns(function: Callable[..., BaseModel]) -> type[BaseModel]:
     model: type[BaseModel] = get_type_hints(function)["return"]
     return model

@@ -67,7 +67,7 @@ def confirm(tool: Tool, arguments: Json) -> None:
 
 
 def facts(tool: Tool, context: Context, arguments: Json) -> Json:
-    if tool.facts is Tool.facts:
+    if not tool.has_facts:
         return {}
 
     def gather() -> Json:

@@ -94,6 +94,8 @@ class Tool:
     permitted: Callable[[User], bool] = lambda user: True
     # Arguments that are masked in the audit record.
     sensitive: tuple[str, ...] = ()
+    # Paths of the result's fields that outsiders write, such as "reviews.text" or "*".
+    untrusted: tuple[str, ...] = ()
 
     # The rest concerns writes.
     effect: Effect = Effect.OUTSIDE
@@ -105,9 +107,19 @@ class Tool:
     totals: Callable[[Json, Json, list[Json]], Json] = lambda arguments, facts, pending: {}
     # JSON Schemas of the facts and the totals, by name.
     fact_fields: Json = field(default_factory=dict)
-    # Recipients, links, orders and amounts: a rule approves them only as the user typed them.
+    # Facts that are shown but not digested, so that a change in them voids no vote.
+    background: tuple[str, ...] = ()
+    # Facts that the requester may see too.
+    public: tuple[str, ...] = ()
+    # These three take the arguments, the facts, and whether to keep to the public facts.
+    summary: Callable[[Json, Json, bool], str] = lambda arguments, facts, is_public: ""
+    # By path, a name for each value that the tool has checked.
+    vouches: Callable[[Json, Json, bool], Json] = lambda arguments, facts, is_public: {}
+    # By path, the record's present value that each argument would replace.
+    replaces: Callable[[Json, Json, bool], Json] = lambda arguments, facts, is_public: {}
+    # Recipients, orders and amounts: reviewers are warned if one may have been planted.
     guarded: tuple[str, ...] = ()
-    # Shows `arguments` in readable form.
+    # Shows `arguments` and `facts` in readable form.
     template: str = ""
 
     def __post_init__(self) -> None:
@@ -117,6 +129,17 @@ class Tool:
             raise ValueError(f"The tool {self.name} needs a description.")
         if unknown := {*self.sensitive, *self.guarded} - set(self.parameters.get("properties", {})):
             raise ValueError(f"The tool {self.name} has no argument named {min(unknown)}.")
+        if unknown := {*self.background, *self.public} - set(self.fact_fields):
+            raise ValueError(f"The tool {self.name} has no fact named {min(unknown)}.")
+        if isinstance(self.untrusted, str):
+            raise ValueError(f"The tool {self.name} must give `untrusted` as a tuple of paths.")
+
+    @property
+    def has_facts(self) -> bool:
+        return self.facts is not Tool.facts
+
+    def digested(self, facts: Json) -> Json:
+        return {name: value for name, value in facts.items() if name not in self.background}
 
     @cached_property
     def definition_hash(self) -> str:
