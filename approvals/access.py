@@ -14,12 +14,13 @@ def requests(user: User) -> QuerySet[ApprovalRequest]:
 
 
 def routed_to(user: User) -> QuerySet[ApprovalRequest]:
-    """What a supervisor may decide or has voted on, and what a rule approved. Never their own."""
-    if not user.is_supervisor:
-        return ApprovalRequest.objects.none()
-    voted = Vote.objects.filter(revision__request=OuterRef("pk"), voter=user)
-    theirs = Q(ExistsByRow(_asking(user))) | Q(ExistsByRow(voted)) | ~Q(approved_by_rule="")
-    return ApprovalRequest.objects.filter(theirs).exclude(call__requester=user)
+    """What a supervisor was asked, and what went ahead without staff. Never their own."""
+    return _theirs(user, ~Q(approved_by_rule="") | Q(confirmed_at__isnull=False))
+
+
+def put_to(user: User) -> QuerySet[ApprovalRequest]:
+    """What they may decide or have voted on."""
+    return _theirs(user, Q())
 
 
 def may_decide(user: User, request: ApprovalRequest) -> bool:
@@ -56,8 +57,16 @@ def approvers(request: ApprovalRequest, requirement: Requirement) -> list[User]:
     """Those who approved the current revision, and count towards this requirement today."""
     shown = request.current
     votes = shown.votes.filter(decision=Vote.Decision.APPROVE, digest=shown.digest)
-    people = voters(requirement).exclude(pk=request.call.requester_id)
+    people = voters(requirement).exclude(pk__in=request.barred_ids)
     return list(people.filter(pk__in=votes.values("voter")).order_by("pk"))
+
+
+def _theirs(user: User, besides: Q) -> QuerySet[ApprovalRequest]:
+    if not user.is_supervisor:
+        return ApprovalRequest.objects.none()
+    voted = Vote.objects.filter(revision__request=OuterRef("pk"), voter=user)
+    theirs = Q(ExistsByRow(_asking(user))) | Q(ExistsByRow(voted)) | besides
+    return ApprovalRequest.objects.filter(theirs).exclude(call__requester=user)
 
 
 def _asking(user: User) -> QuerySet[Requirement]:

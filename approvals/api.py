@@ -10,8 +10,11 @@ from ninja.pagination import paginate
 from approvals import access
 from approvals.actions.decide import decide
 from approvals.actions.settle import settle
+from approvals.actions.withdraw import withdraw
 from approvals.models import ApprovalRequest, Vote
+from approvals.requests import cautions, rereading, revisions
 from assistant.models.calls import State
+from assistant.tools import registry
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
 from project.accounts.signed_in import SignedInRequest
@@ -41,14 +44,26 @@ class RequestOut(Schema):
     conversation_id: UUID | None = Field(alias="call.conversation_id")
     requester: str = Field(alias="call.requester.username")
     tool: str = Field(alias="call.tool")
+    summary: str
+    warnings: list[str]
     revision: int = Field(alias="current.number")
     arguments: dict[str, Any] = Field(alias="current.arguments")
-    facts: dict[str, Any] = Field(alias="current.facts")
+    facts: dict[str, Any] = Field(
+        description="With those that are background, and so outside the digest."
+    )
     digest: str = Field(alias="current.digest", description="A decision must name this.")
     requirements: list[RequirementOut] = Field(alias="required")
     votes: list[VoteOut] = Field(alias="current.votes")
     created_at: datetime
     expires_at: datetime
+
+    @staticmethod
+    def resolve_summary(request: ApprovalRequest) -> str:
+        return revisions.describe(request, registry.get(request.call.tool)).summary
+
+    @staticmethod
+    def resolve_warnings(request: ApprovalRequest) -> list[str]:
+        return list(map(str, cautions.of(request, registry.get(request.call.tool))))
 
 
 class DecisionIn(Schema, extra="forbid"):
@@ -77,7 +92,9 @@ def list_requests(
 
 @router.get("/approvals/{uuid:request_id}", response=RequestOut, auth=BearerToken(Scope.QUEUE))
 def read_request(request: SignedInRequest, request_id: UUID) -> ApprovalRequest:
-    return get_object_or_404(_visible(request), pk=request_id)
+    found = get_object_or_404(_visible(request), pk=request_id)
+    rereading.on_opening(found)
+    return found
 
 
 @router.post(
@@ -93,6 +110,15 @@ def add_decision(request: SignedInRequest, request_id: UUID, body: DecisionIn) -
         reason=body.reason or "",
         arguments=body.arguments,
     )
+
+
+@router.post(
+    "/approvals/{uuid:request_id}/withdrawal", response=RequestOut, auth=BearerToken(Scope.DECIDE)
+)
+def add_withdrawal(request: SignedInRequest, request_id: UUID) -> ApprovalRequest:
+    """Take back your approval. 409 once the write has been attempted."""
+    withdraw(_any_request(request_id), actor=request.user)
+    return read_request(request, request_id)
 
 
 @router.post(

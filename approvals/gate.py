@@ -1,25 +1,33 @@
 """What the assistant asks of approvals: take this write, and may it run now?"""
 
-from django.db.models import QuerySet
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.utils import timezone
 
 from approvals import access
 from approvals.models import ApprovalRequest, Revision, Rule, WritePause
 from approvals.notifications import news
-from approvals.requests import lifecycle, provenance, quorums, revisions
+from approvals.requests import cautions, confirming, lifecycle, quorums, rereading, revisions
+from approvals.requests.provenance import labels, tracing
+from approvals.requests.provenance.origin import Origin
 from approvals.rules import routing
 from assistant.calls import states
-from assistant.calls.gate import Gate
+from assistant.calls.gate import Gate, Standing
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools import registry
-from assistant.tools.tool import Json, Tool
+from assistant.tools.tool import Context, Json, Kind, Tool, ToolError
 from project.accounts.models import User
 from project.web.localisation import site_midnight, site_today
 
 
 class ApprovalGate(Gate):
-    def submit(self, call: ToolCall, tool: Tool, facts: Json) -> None:
+    def prepare(self, context: Context, tool: Tool, arguments: Json) -> list[Origin]:
+        return tracing.trace(context, tool, arguments)
+
+    def submit(self, call: ToolCall, tool: Tool, facts: Json, prepared: list[Origin]) -> None:
         totals = revisions.totals(call, tool, call.arguments, facts)
         route = routing.route(tool, call.requester, call.arguments, facts | totals)
         if route.denied_by:
@@ -30,11 +38,14 @@ class ApprovalGate(Gate):
             call=call, created_at=now, expires_at=now + quorums.deadline(route)
         )
         request.required = []
-        revisions.add(request, tool, facts, Revision.Cause.PROPOSED)
-        if route.automatic and _may_approve_unseen(route.automatic, call, tool):
+        revisions.note_reading(request, tool, facts)
+        revisions.add(request, tool, facts, Revision.Cause.PROPOSED, traced=prepared)
+        if route.automatic and _may_approve_unseen(request, tool, route.automatic):
             request.approved_by_rule = route.automatic.name
             states.move(call, State.AWAITING_APPROVAL, **_by_rule(request))
             states.move(call, State.APPROVED, **_by_rule(request))
+        elif route.requester and _may_ask_the_requester(request, tool, route.requester):
+            confirming.ask(request, route.requester)
         else:
             lifecycle.ask_people(request, route)
 
@@ -45,20 +56,26 @@ class ApprovalGate(Gate):
             return None
         if not revisions.is_current(request, tool, facts):
             return None
+        revisions.note_reading(request, tool, facts)
         route = lifecycle.todays_route(request, tool)
         if request.approved_by_rule:
             is_same_rule = route.automatic and route.automatic.name == request.approved_by_rule
             return _by_rule(request) if is_same_rule else None
+        if request.requester_rule:
+            is_same_rule = route.requester and route.requester.name == request.requester_rule
+            is_confirmed = request.confirmed_digest == request.current.digest
+            return confirming.evidence(request) if is_same_rule and is_confirmed else None
         if route.denied_by or quorums.lacking(request, route):
             return None
+        request.edit_needs_another |= quorums.bars_the_editor(route)
         return quorums.evidence(request)
 
     def send_back(self, call: ToolCall, tool: Tool, facts: Json) -> None:
         request = lifecycle.request_of(call)
+        revisions.note_reading(request, tool, facts)
         if lifecycle.is_overdue(request):
             lifecycle.expire(request)
-            return
-        if not revisions.is_current(request, tool, facts):
+        elif not revisions.is_current(request, tool, facts):
             lifecycle.ask_again(request, tool, facts, Revision.Cause.CHANGED)
         elif (route := lifecycle.todays_route(request, tool)).denied_by:
             lifecycle.deny(request, route.denied_by)
@@ -67,15 +84,41 @@ class ApprovalGate(Gate):
             # A new rule may ask for no more than the votes already given.
             lifecycle.count_votes(request, actor=None)
 
+    def cannot_run(self, call: ToolCall, tool: Tool, error: ToolError) -> None:
+        request = lifecycle.request_of(call)
+        # Where no staff were asked, the requester hears why at once.
+        if not request.required or lifecycle.is_overdue(request):
+            raise error
+        request.problem = error.result["error"]["message"]
+        states.record_call(call, "request.returned", actor=None, cause=request.problem)
+        lifecycle.ask_again(request, tool, request.facts, Revision.Cause.UNFIT)
+
+    def confirm(self, call: ToolCall, digest: str) -> None:
+        confirming.confirm(call, digest)
+
+    def standing(self, calls: Sequence[ToolCall]) -> dict[UUID, Standing]:
+        writes = [call for call in calls if call.kind == Kind.WRITE]
+        prefetch_related_objects(writes, "request__revision")
+        requests = [call.request for call in writes if hasattr(call, "request")]
+        return super().standing(calls) | {
+            r.call_id: Standing(r.facts, r.current.digest if r.awaits_requester else "")
+            for r in requests
+        }
+
     def doubt(self, call: ToolCall) -> None:
         request = lifecycle.request_of(call)
         if tool := registry.get(call.tool):
-            lifecycle.ask_again(request, tool, request.current.facts, Revision.Cause.LATE_RESULT)
+            lifecycle.ask_again(request, tool, request.facts, Revision.Cause.LATE_RESULT)
 
     def moved(self, call: ToolCall, actor: User | None) -> None:
         lifecycle.follow(call)
         if call.has_ended:
             news.tell_of_ending(call, actor)
+        if call.has_ended and call.started_at:
+            rereading.after_write(call)
+
+    def result_erased(self, call: ToolCall) -> None:
+        labels.forget_quotes(call)
 
     def is_paused(self) -> bool:
         return WritePause.objects.exists()
@@ -84,20 +127,35 @@ class ApprovalGate(Gate):
         return ToolCall.objects.filter(request__in=access.routed_to(user))
 
     def put_to(self, user: User) -> QuerySet[ToolCall]:
-        return self.reviewable(user).filter(request__approved_by_rule="")
+        return ToolCall.objects.filter(request__in=access.put_to(user))
 
 
-def _may_approve_unseen(rule: Rule, call: ToolCall, tool: Tool) -> bool:
-    if not provenance.is_users_own(call, tool):
-        return False
+def _may_approve_unseen(request: ApprovalRequest, tool: Tool, rule: Rule) -> bool:
+    today = Q(created_at__gte=site_midnight(site_today())) & ~Q(approved_by_rule="")
+    return cautions.allows_automatic(request.current, tool) and _is_under_cap(request, rule, today)
+
+
+def _may_ask_the_requester(request: ApprovalRequest, tool: Tool, rule: Rule) -> bool:
+    # An agent at /mcp is not the person, and has no card to press.
+    return (
+        request.call.origin == ToolCall.Origin.CHAT
+        and cautions.allows_requester(request.current, tool)
+        and _is_under_cap(request, rule, confirming.counted_today())
+    )
+
+
+def _is_under_cap(request: ApprovalRequest, rule: Rule, counted: Q) -> bool:
+    call = request.call
     # The lock makes parallel calls count one after another.
     call.requester.lock()
-    midnight = site_midnight(site_today())
-    today = ApprovalRequest.objects.filter(call__requester=call.requester, created_at__gte=midnight)
-    if today.exclude(approved_by_rule="").count() < rule.daily_cap:
+    if (
+        ApprovalRequest.objects.filter(counted, call__requester=call.requester).count()
+        < rule.daily_cap
+    ):
         return True
-    limit = f"The daily cap on automatic approval by the rule {rule.name}."
-    states.record_call(call, "limit.reached", actor=None, limit=limit)
+    states.record_call(
+        call, "limit.reached", actor=None, limit=f"The daily cap of the rule {rule.name}."
+    )
     return False
 
 

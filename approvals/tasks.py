@@ -1,6 +1,14 @@
+from celery import shared_task
+
 from approvals.notifications import channels
-from approvals.requests import deadlines
+from approvals.requests import deadlines, rereading
 from project.runtime import outbox, periodic
+
+
+@shared_task
+def reread(call_id: str) -> None:
+    rereading.reread(call_id)
+
 
 periodic.every(5, deadlines.enforce)
 outbox.register(*channels.ALL)

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -9,8 +11,9 @@ from assistant.chat import access
 from assistant.models import Assistant, ToolCall
 from assistant.profiles.admin import AssistantAdmin
 from project.core.masking import mask
+from project.core.text import json_text
+from project.web import tables
 from project.web.admin_access import ReadOnly, person
-from project.web.display import readable, reveal
 
 admin.site.register(Assistant, AssistantAdmin)
 
@@ -30,6 +33,11 @@ class CallAdmin(ReadOnly[ToolCall]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ToolCall]:
         return access.calls(person(request))
+
+    def get_object(self, request: HttpRequest, *args: Any, **kwargs: Any) -> ToolCall | None:
+        if (call := super().get_object(request, *args, **kwargs)) and call.has_ended:
+            call.result_json = json_text(call.result_for(person(request)))
+        return call
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request)
@@ -56,4 +64,4 @@ class CallAdmin(ReadOnly[ToolCall]):
 
 def _masked(value: object, call: ToolCall) -> str:
     masked = mask(value, call.sensitive, call.sensitive_fields)
-    return format_html("<pre>{}</pre>", reveal(readable(masked)))
+    return tables.table(masked)

@@ -9,6 +9,7 @@ from django.utils.translation import gettext
 from ninja import Field, Header, Query, Router, Schema
 
 from assistant.chat import access, actions, excerpts
+from assistant.chat.presenters.cards import Card, cards
 from assistant.models import Assistant, Conversation, Entry, ToolCall
 from assistant.models.calls import State
 from assistant.profiles import access as assistants
@@ -57,12 +58,30 @@ class MessageOut(Schema):
         return gettext(entry.text) if entry.kind == Entry.Kind.NOTICE else entry.text
 
 
+class Confirmation(Schema):
+    digest: str
+
+
 class CallOut(Schema):
-    id: UUID
-    tool: str
-    state: State
-    arguments: dict[str, Any]
+    id: UUID = Field(alias="call.pk")
+    tool: str = Field(alias="call.tool")
+    state: State = Field(alias="call.state")
+    summary: str = Field(alias="action.summary")
+    arguments: dict[str, Any] = Field(alias="call.arguments")
     result: Any
+    confirm: Confirmation | None = Field(
+        None,
+        exclude_if=lambda value: value is None,
+        description="While its requester may confirm it.",
+    )
+
+    @staticmethod
+    def resolve_result(card: Card) -> Any:
+        return card.call.result_for(card.viewer)
+
+    @staticmethod
+    def resolve_confirm(card: Card) -> dict[str, str] | None:
+        return {"digest": card.standing.to_confirm} if card.standing.to_confirm else None
 
 
 class ConversationOut(Schema):
@@ -109,7 +128,7 @@ def read_conversation(
         "assistant": conversation.assistant_id,
         "state": getattr(conversation, "state", Conversation.State.IDLE),
         "messages": [entry for entry in page.entries if entry.text],
-        "calls": page.calls,
+        "calls": cards(page.calls, request.user),
         "before": page.before,
     }
 
@@ -137,12 +156,21 @@ def retry(request: SignedInRequest, conversation_id: UUID) -> None:
 
 
 @router.post("/calls/{uuid:call_id}/cancel", response=CallOut)
-def cancel(request: SignedInRequest, call_id: UUID) -> ToolCall:
+def cancel(request: SignedInRequest, call_id: UUID) -> Card:
     """Withdraw one's own request."""
-    call = get_object_or_404(access.calls(request.user), pk=call_id)
-    actions.cancel(call, actor=request.user)
-    call.refresh_from_db()
-    return call
+    actions.cancel(_call(request, call_id), actor=request.user)
+    return cards([_call(request, call_id)], request.user)[0]
+
+
+@router.post("/calls/{uuid:call_id}/confirm", response=CallOut)
+def confirm(request: SignedInRequest, call_id: UUID, body: Confirmation) -> Card:
+    """Confirm one's own request. 403: staff must decide. 409: stale, or no longer waiting."""
+    actions.confirm(_call(request, call_id), body.digest, actor=request.user)
+    return cards([_call(request, call_id)], request.user)[0]
+
+
+def _call(request: SignedInRequest, call_id: UUID) -> ToolCall:
+    return get_object_or_404(access.calls(request.user), pk=call_id)
 
 
 def _conversation(request: SignedInRequest, conversation_id: UUID) -> Conversation:

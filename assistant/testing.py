@@ -19,7 +19,7 @@ def context_for(user: User | str) -> Context:
 
 
 def run(tool: Tool, context: Context, /, **arguments: Any) -> Json:
-    """Run a tool as Sayso would once it is approved, and give the result that a model reads.
+    """Run a tool as Sayso would once it is approved, and give its whole result.
 
     A refusal is such a result. Any other exception is raised, for the test to show.
     """

@@ -16,4 +16,5 @@ urlpatterns = [
     path("conversations/<uuid:pk>/stop/", changes.stop, name="stop"),
     path("conversations/<uuid:pk>/retry/", changes.retry, name="retry"),
     path("calls/<uuid:pk>/cancel/", changes.cancel, name="cancel"),
+    path("calls/<uuid:pk>/confirm/", changes.confirm, name="confirm"),
 ]

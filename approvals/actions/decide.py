@@ -6,9 +6,9 @@ from django.utils.translation import gettext as _
 from approvals import access
 from approvals.actions import edit
 from approvals.actions.reviewer import MAX_REASON_CHARACTERS, as_reviewer
-from approvals.models import ApprovalRequest, Vote
-from approvals.requests import lifecycle
-from assistant.calls import states, wake
+from approvals.models import ApprovalRequest, Revision, Vote
+from approvals.requests import lifecycle, rereading
+from assistant.calls import states
 from assistant.tools.tool import Json
 from project.accounts.models import User
 from project.core.errors import ConflictError, ForbiddenError, InvalidError, StaleSignInError
@@ -51,6 +51,8 @@ def _decide(
     edited = None
     if arguments is not None and decision == Vote.Decision.APPROVE:
         edited = edit.check(request, arguments)
+    elif decision == Vote.Decision.APPROVE:
+        rereading.before_deciding(request)
 
     with transaction.atomic(durable=True):
         request = lifecycle.lock(request)
@@ -63,7 +65,8 @@ def _decide(
             # An edit may bring facts that the editor has not seen, or need other approvers.
             if not edited or edit.apply(request, edited, actor=actor):
                 _vote(request, decision, actor, reason, is_fresh)
-            _refresh_pages(request)
+            if request.state == ApprovalRequest.State.PENDING:
+                lifecycle.announce(request)
             return request
     # Outside the transaction, so that an expiry found just now is kept.
     raise ConflictError(why_closed(request))
@@ -73,6 +76,8 @@ def check_may_vote(request: ApprovalRequest, actor: User, digest: str) -> None:
     if not access.may_decide(actor, request):
         raise ForbiddenError(_("This request is for another group to decide."))
     if digest != request.current.digest:
+        if request.current.cause == Revision.Cause.CHANGED:
+            raise ConflictError(_("Its facts have changed since you saw it. Read it again."))
         raise ConflictError(_("The request has changed since you saw it. Read it again."))
     if request.current.votes.filter(voter=actor).exists():
         raise ConflictError(_("You have already approved this. It needs someone else now."))
@@ -89,6 +94,11 @@ def _vote(
     request: ApprovalRequest, decision: Vote.Decision, actor: User, reason: str, is_fresh: bool
 ) -> None:
     _check_sign_in(request, decision, is_fresh)
+    if decision == Vote.Decision.APPROVE and actor.pk in request.barred_ids:
+        raise ForbiddenError(_("You edited this, so someone else must approve it."))
+    if decision == Vote.Decision.APPROVE and request.problem:
+        message = _("It cannot run as it stands. %(reason)s Edit it, or reject it.")
+        raise ConflictError(message % {"reason": request.problem})
     shown = request.current
     vote = {
         "decision": decision,
@@ -104,17 +114,10 @@ def _vote(
         lifecycle.count_votes(request, actor=actor)
 
 
-def _refresh_pages(request: ApprovalRequest) -> None:
-    # A closed request has told them already, through its call's change of state.
-    if request.state == ApprovalRequest.State.PENDING:
-        wake.queue()
-        if request.call.conversation:
-            wake.pages(request.call.conversation)
-
-
 def why_closed(request: ApprovalRequest) -> str:
     last_vote = request.current.votes.order_by("pk").last()
-    names = {"name": (last_vote and last_vote.voter) or request.approved_by_rule or _("Someone")}
+    by = request.call.requester if request.confirmed_at else request.approved_by_rule
+    names = {"name": (last_vote and last_vote.voter) or by or _("Someone")}
     messages = {
         ApprovalRequest.State.APPROVED: _("%(name)s has already approved this request."),
         ApprovalRequest.State.REJECTED: _("%(name)s has already rejected this request."),

@@ -7,13 +7,11 @@ from django.utils.translation import gettext as _
 
 from approvals import access
 from approvals.models import ApprovalRequest, Revision
-from approvals.requests import lifecycle
+from approvals.requests import lifecycle, revisions
 from approvals.rules.routing import Route
 from assistant.calls import proposals
 from assistant.calls.proposals import Proposal
-from assistant.models import ToolCall
-from assistant.models.calls import OPEN
-from assistant.tools.tool import ArgumentsError, Json, Tool
+from assistant.tools.tool import ArgumentsError, Json, Tool, ToolError
 from project.accounts.models import User
 from project.core.errors import InvalidError
 from project.core.text import canonical
@@ -29,7 +27,7 @@ class Edit:
     def brings_nothing_unseen(self, seen: Revision) -> bool:
         """Whether all but the arguments is as the editor saw it."""
         is_same_tool = self.tool.definition_hash == seen.content["definition"]
-        return is_same_tool and canonical(self.facts) == canonical(seen.facts)
+        return is_same_tool and canonical(self.tool.digested(self.facts)) == canonical(seen.facts)
 
 
 def check(request: ApprovalRequest, arguments: Json) -> Edit:
@@ -48,23 +46,20 @@ def check(request: ApprovalRequest, arguments: Json) -> Edit:
 def apply(request: ApprovalRequest, edit: Edit, *, actor: User) -> bool:
     """Revise a locked, pending request. Says whether the editor may approve it at once."""
     call, seen = request.call, request.current
-    arguments_json = canonical(edit.arguments)
-    if arguments_json == call.arguments_json:
+    if canonical(edit.arguments) == call.arguments_json:
         return True
-    call.requester.lock()
-    mark = proposals.fingerprint(call.tool, arguments_json)
-    if ToolCall.objects.filter(proposals.same_writes(call, mark), state__in=OPEN).exists():
-        raise InvalidError(_("The requester already has an open request for exactly that."))
-
-    call.arguments_json, call.fingerprint = arguments_json, mark
-    call.sensitive = sorted(
-        {*call.sensitive, *proposals.sensitive_values(edit.tool, edit.arguments)}
-    )
-    call.save(update_fields=["arguments_json", "fingerprint", "sensitive"])
+    try:
+        proposals.change_arguments(call, edit.tool, edit.arguments, is_edit=True)
+    except ToolError:
+        message = _("The requester already has an open request for exactly that.")
+        raise InvalidError(message) from None
+    request.last_editor = actor
+    revisions.note_reading(request, edit.tool, edit.facts)
     route = lifecycle.revise(request, edit.tool, edit.facts, Revision.Cause.EDITED, author=actor)
     check_not_denied(route)
-    lifecycle.tighten(request, route)
-    return edit.brings_nothing_unseen(seen) and access.may_decide(actor, request)
+    lifecycle.tighten(request, edit.tool, route)
+    may_approve = not request.edit_needs_another and access.may_decide(actor, request)
+    return may_approve and edit.brings_nothing_unseen(seen)
 
 
 def check_not_denied(route: Route) -> None:

@@ -22,6 +22,7 @@ class Preview:
     edit: edit.Edit
     requirements: list[Requirement]
     has_new_facts: bool
+    needs_another: bool
     # Whether confirming is also the editor's approval, and whether that is then enough.
     counts_as_approval: bool
     is_enough: bool
@@ -46,6 +47,7 @@ def preview(request: ApprovalRequest, arguments: Json, *, actor: User) -> Previe
     requirements = quorums.afresh(request, route)
     accepted = [access.voters(requirement).contains(actor) for requirement in requirements]
     has_seen_the_rest = edited.brings_nothing_unseen(request.current)
-    counts = has_seen_the_rest and any(accepted)
+    is_barred = request.edit_needs_another or quorums.bars_the_editor(route)
+    counts = has_seen_the_rest and any(accepted) and not is_barred
     is_enough = counts and all(accepted) and all(r.quorum == 1 for r in requirements)
-    return Preview(edited, requirements, not has_seen_the_rest, counts, is_enough)
+    return Preview(edited, requirements, not has_seen_the_rest, is_barred, counts, is_enough)

@@ -3,12 +3,14 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from approvals.models import WritePause
+from approvals.models import ApprovalRequest, WritePause
+from approvals.requests import lifecycle
 from assistant.calls import wake
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from project.accounts.models import User
 from project.audit.record import record
+from project.core.database import take_turns
 from project.core.errors import ForbiddenError
 
 
@@ -35,6 +37,11 @@ def resume(*, actor: User | None) -> bool:
     """Says whether writes were paused."""
     _check(actor)
     with transaction.atomic(durable=True):
+        take_turns()
+        approved = ApprovalRequest.objects.filter(call__state=State.APPROVED)
+        for request in map(lifecycle.lock, approved.select_related("call__requester")):
+            lifecycle.make_up_for_the_pause(request)
+            request.save(update_fields=["expires_at", "extension"])
         changed = bool(WritePause.objects.all().delete()[0])
         if changed:
             _announce("writes.resumed", actor)

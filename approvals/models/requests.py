@@ -105,9 +105,10 @@ class ApprovalRequest(models.Model):
         return self.state == self.State.PENDING and bool(self.requester_rule)
 
     @property
-    def barred_ids(self) -> set[int | None]:
+    def barred_ids(self) -> set[int]:
         """Those whose approval does not count, whatever their groups."""
-        return {self.call.requester_id, *([self.last_editor_id] if self.edit_needs_another else [])}
+        editor_id = self.last_editor_id if self.edit_needs_another else None
+        return {self.call.requester_id, editor_id or self.call.requester_id}
 
     @property
     def calls_for_following_up(self) -> bool:

@@ -3,6 +3,7 @@
 from approvals import access
 from approvals.models import ApprovalRequest, Requirement
 from approvals.notifications.topics import Notification, Topic
+from approvals.staffing import Staff
 from assistant.models.calls import State
 from project.accounts.models import User
 
@@ -22,7 +23,8 @@ def recipients(request: ApprovalRequest, topic: Topic) -> list[User]:
 
 
 def has_too_few(request: ApprovalRequest) -> bool:
-    return any(len(_eligible(request, [r])) < r.quorum for r in request.required)
+    staff = Staff()
+    return any(staff.is_ever_short(request, r) for r in request.required)
 
 
 def is_news(notification: Notification) -> bool:
@@ -48,7 +50,9 @@ def _awaited(request: ApprovalRequest) -> set[User]:
     awaited: set[User] = set()
     for requirement in request.required:
         if len(given := access.approvers(request, requirement)) < requirement.quorum:
-            awaited |= _eligible(request, [requirement]) - set(given)
+            awaited |= {
+                p for p in access.voters(requirement) if p.pk not in request.barred_ids
+            } - set(given)
     return awaited
 
 

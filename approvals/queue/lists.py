@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from approvals import access
-from approvals.models import ApprovalRequest, Vote
+from approvals.models import ApprovalRequest, Revision, Vote
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from project.accounts.models import User
@@ -57,7 +57,9 @@ def in_tab(user: User, tab: Tab) -> Requests:
         in_doubt = ToolCall.objects.filter(Q(state=State.UNKNOWN) | Q(corrected_at__isnull=False))
         return rows.filter(call__in=in_doubt, followed_up_at=None)
     if tab == Tab.EXPIRED:
-        return rows.filter(state=ApprovalRequest.State.EXPIRED, followed_up_at=None)
+        return rows.filter(
+            state=ApprovalRequest.State.EXPIRED, followed_up_at=None, requester_rule=""
+        )
     return rows.filter(closed_at__isnull=False)
 
 
@@ -65,14 +67,26 @@ def awaiting(user: User, rows: Requests) -> Requests:
     """Those of `rows` that are pending, and that this person can vote on now."""
     voted = Vote.objects.filter(revision=OuterRef("revision"), voter=user)
     pending = rows.filter(state=ApprovalRequest.State.PENDING)
-    return access.decidable(user, pending).exclude(Exists(voted))
+    theirs = access.decidable(user, pending).exclude(edit_needs_another=True, last_editor=user)
+    return theirs.exclude(Exists(voted))
+
+
+def came_back(user: User) -> Requests:
+    """Those that this person lately approved, and that then did not run as they saw them."""
+    lately = user.votes.filter(decision=Vote.Decision.APPROVE).order_by("-pk")[:PAGE_SIZE]
+    rows = ApprovalRequest.objects.filter(
+        pk__in=list(lately.values_list("revision__request", flat=True))
+    )
+    return awaiting(user, rows.exclude(revision__cause=Revision.Cause.EDITED)).order_by(
+        "created_at"
+    )
 
 
 def waiting_count(user: User) -> str:
     """How many wait for this supervisor or, for someone who only reads, for anyone."""
     if user.is_supervisor:
         return count(awaiting(user, ApprovalRequest.objects.all()))
-    return count(in_tab(user, Tab.PENDING))
+    return count(in_tab(user, Tab.PENDING).filter(requester_rule=""))
 
 
 def count(rows: Requests) -> str:

@@ -1,11 +1,13 @@
 """A request's life. Every function here needs the request's call locked."""
 
+from datetime import timedelta
+
 from django.utils import timezone
 
-from approvals.models import ApprovalRequest, Revision, Rule
+from approvals.models import ApprovalRequest, Revision, Rule, WritePause
 from approvals.notifications import news
 from approvals.notifications.topics import Topic
-from approvals.requests import quorums, revisions
+from approvals.requests import cautions, quorums, revisions
 from approvals.rules import routing
 from approvals.rules.routing import Route
 from assistant.calls import states, wake
@@ -18,6 +20,7 @@ from project.accounts.models import User
 DENIED = ToolError("denied", "A rule of this organisation does not allow this. It was not done.")
 REJECTED = ToolError("rejected", "A supervisor rejected this request. It was not done.")
 EXPIRED = ToolError("expired", "The request expired before it could be done. It was not done.")
+LEAST_AFTER_A_PAUSE = timedelta(hours=1)
 
 
 def request_of(locked: ToolCall) -> ApprovalRequest:
@@ -32,17 +35,38 @@ def lock(request: ApprovalRequest) -> ApprovalRequest:
 
 def todays_route(request: ApprovalRequest, tool: Tool) -> Route:
     shown = request.current
-    return routing.route(tool, request.call.requester, shown.arguments, shown.facts | shown.totals)
+    return routing.route(
+        tool, request.call.requester, shown.arguments, request.facts | shown.totals
+    )
 
 
 def is_overdue(request: ApprovalRequest) -> bool:
-    return request.expires_at <= timezone.now()
+    return request.expires_at <= timezone.now() and not _pause_holding(request)
+
+
+def make_up_for_the_pause(request: ApprovalRequest) -> None:
+    """Its deadline stood still while it was approved and writes were paused. The caller saves."""
+    if pause := _pause_holding(request):
+        now = timezone.now()
+        held_for = now - max(pause.paused_at, request.closed_at or now)
+        more = max(held_for, now + LEAST_AFTER_A_PAUSE - request.expires_at)
+        request.expires_at += more
+        request.extension += more
+
+
+def _pause_holding(request: ApprovalRequest) -> WritePause | None:
+    is_approved = request.state == ApprovalRequest.State.APPROVED
+    return (
+        WritePause.objects.filter(paused_at__lt=request.expires_at).first() if is_approved else None
+    )
 
 
 def ask_people(request: ApprovalRequest, route: Route) -> None:
     """Put a new request in the queue, or an approved one back in it."""
+    make_up_for_the_pause(request)
     quorums.require(request, route)
-    request.approved_by_rule = ""
+    request.approved_by_rule = request.requester_rule = ""
+    request.confirmed_digest, request.confirmed_at = "", None
     request.remind_at = timezone.now() + quorums.reminder(route)
     is_new = request.call.state == State.PROPOSED
     states.move(request.call, State.AWAITING_APPROVAL, **_asked(request))
@@ -66,25 +90,31 @@ def revise(
 
 
 def ask_again(request: ApprovalRequest, tool: Tool, facts: Json, cause: Revision.Cause) -> None:
-    """Put a new revision of a waiting or approved write to people."""
+    """Put a new revision of a waiting or approved write to whoever must decide it."""
     route = revise(request, tool, facts, cause)
     if route.denied_by:
         deny(request, route.denied_by)
     elif request.call.state == State.APPROVED:
         ask_people(request, route)
     else:
-        tighten(request, route)
-        if request.call.conversation:
-            wake.pages(request.call.conversation)
+        tighten(request, tool, route)
+        schedule(request)
+        announce(request)
 
 
-def tighten(request: ApprovalRequest, route: Route) -> None:
-    expires_at = request.expires_at
+def tighten(request: ApprovalRequest, tool: Tool, route: Route) -> None:
+    """Hold a pending request to today's rules."""
+    if request.requester_rule:
+        is_same_rule = route.requester and route.requester.name == request.requester_rule
+        if is_same_rule and cautions.allows_requester(request.current, tool):
+            return
+        request.requester_rule, request.remind_at = "", timezone.now() + quorums.reminder(route)
+    before = request.expires_at, request.edit_needs_another
     if is_rerouted := quorums.require(request, route):
         states.record_call(request.call, "request.rerouted", actor=None, **_asked(request))
-        wake.queue()
+        announce(request)
         news.ask_approvers(request, Topic.RETURNED)
-    if is_rerouted or request.expires_at != expires_at:
+    if is_rerouted or (request.expires_at, request.edit_needs_another) != before:
         schedule(request)
 
 
@@ -95,7 +125,7 @@ def bring_up_to_date(request: ApprovalRequest) -> None:
         if route.denied_by:
             deny(request, route.denied_by)
             return
-        tighten(request, route)
+        tighten(request, tool, route)
     if is_overdue(request):
         expire(request)
 
@@ -114,6 +144,7 @@ def reject(request: ApprovalRequest, reason: str, *, actor: User) -> None:
 
 
 def deny(request: ApprovalRequest, rule: Rule) -> None:
+    request.denied_by_rule = rule.name
     states.refuse(request.call, DENIED, rule=rule.name)
 
 
@@ -149,6 +180,13 @@ def schedule(request: ApprovalRequest) -> None:
     escalations = [r.escalate_at for r in request.required if not r.is_escalated]
     request.due_at = min(filter(None, [request.expires_at, request.remind_at, *escalations]))
     request.save()
+
+
+def announce(request: ApprovalRequest) -> None:
+    """Tell open pages of a change that has not moved its call."""
+    wake.queue()
+    if request.call.conversation:
+        wake.pages(request.call.conversation)
 
 
 def _asked(request: ApprovalRequest) -> Json:

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.conf import settings
+from django.utils import timezone
 
 from approvals import access
 from approvals.models import ApprovalRequest, Requirement, Rule
@@ -31,8 +32,14 @@ def require(request: ApprovalRequest, route: Route) -> bool:
     if any(requirement.needs_fresh_sign_in for requirement in added):
         # Their givers are asked again. The audit record keeps what they said.
         request.current.votes.filter(had_fresh_sign_in=False).delete()
-    request.expires_at = min(request.expires_at, request.created_at + deadline(route))
+    request.edit_needs_another |= bars_the_editor(route)
+    latest = request.created_at + deadline(route) + request.extension
+    request.expires_at = min(request.expires_at, latest)
     return bool(added)
+
+
+def bars_the_editor(route: Route) -> bool:
+    return any(rule.edit_needs_another for rule, _ in route.asking)
 
 
 def deadline(route: Route) -> timedelta:
@@ -69,7 +76,7 @@ def describe(requirement: Requirement) -> Json:
         "group": requirement.group.name if requirement.group else None,
         "uncertain": requirement.is_uncertain,
         "fresh_sign_in": requirement.needs_fresh_sign_in,
-    }
+    } | ({"escalated_to": str(requirement.escalation_group)} if requirement.is_escalated else {})
 
 
 def _requirement(request: ApprovalRequest, rule: Rule, match: Match) -> Requirement:
@@ -82,6 +89,8 @@ def _requirement(request: ApprovalRequest, rule: Rule, match: Match) -> Requirem
         if rule.escalate_after and rule.escalation_group_id:
             requirement.escalation_group_id = rule.escalation_group_id
             requirement.escalate_at = request.created_at + rule.escalate_after
+            # A new revision does not start the wait again.
+            requirement.is_escalated = requirement.escalate_at <= timezone.now()
     return requirement
 
 

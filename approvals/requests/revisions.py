@@ -1,12 +1,15 @@
 """Binding a decision to exactly what will run."""
 
-from django.db.models import Q
+from django.utils import timezone
 
 from approvals.models import ApprovalRequest, Revision
+from approvals.requests.provenance import labels
+from approvals.requests.provenance.origin import Origin, Source
 from assistant.calls import states
 from assistant.models import ToolCall
 from assistant.models.calls import OPEN
 from assistant.tools import executor
+from assistant.tools.description import Description
 from assistant.tools.tool import Json, Tool, ToolError
 from project.accounts.models import User
 from project.core.text import canonical, sha256
@@ -22,7 +25,7 @@ def document(call: ToolCall, tool: Tool, facts: Json, number: int) -> str:
             "arguments": call.arguments,
             "requester": call.requester_id,
             "tenant": call.tenant_id,
-            "facts": facts,
+            "facts": tool.digested(facts),
         }
     )
 
@@ -33,15 +36,20 @@ def is_current(request: ApprovalRequest, tool: Tool, facts: Json) -> bool:
     return sha256(document(request.call, tool, facts, shown.number)) == shown.digest
 
 
+def describe(request: ApprovalRequest, tool: Tool | None) -> Description:
+    """As staff see it."""
+    arguments = request.current.arguments
+    return Description(request.call.tool, tool, arguments, request.facts, is_public=False)
+
+
 def totals(call: ToolCall, tool: Tool, arguments: Json, facts: Json) -> Json:
     """Empty where they cannot be worked out, so that a rule that tests them asks a person."""
     if tool.totals is Tool.totals:
         return {}
-    theirs = Q(requester=call.requester_id) | (Q(tenant=call.tenant_id) if call.tenant_id else Q())
     pending = []
-    for other in ToolCall.objects.filter(theirs, state__in=OPEN, tool=call.tool).exclude(
-        pk=call.pk
-    ):
+    for other in ToolCall.objects.filter(
+        call.same_customer, state__in=OPEN, tool=call.tool
+    ).exclude(pk=call.pk):
         try:
             pending.append(executor.validate(tool, other.arguments))
         except ToolError:
@@ -54,6 +62,12 @@ def totals(call: ToolCall, tool: Tool, arguments: Json, facts: Json) -> Json:
         return {}
 
 
+def note_reading(request: ApprovalRequest, tool: Tool, facts: Json) -> None:
+    """Its facts have just been read without trouble. The caller saves."""
+    request.background = {name: facts[name] for name in tool.background if name in facts}
+    request.facts_read_at, request.problem = timezone.now(), ""
+
+
 def add(
     request: ApprovalRequest,
     tool: Tool,
@@ -61,9 +75,18 @@ def add(
     cause: Revision.Cause,
     *,
     author: User | None = None,
+    traced: list[Origin] | None = None,
 ) -> None:
-    """Show reviewers the call as it now stands. Earlier votes stay with their own revision."""
+    """Show reviewers the call as it now stands. Earlier votes stay with their own revision.
+
+    The first revision needs its values `traced`. Later ones carry their origins on.
+    """
     call = request.call
+    origins = labels.carry(
+        labels.of(request.current, tool) if traced is None else traced,
+        Description(call.tool, tool, call.arguments, facts, is_public=False),
+        otherwise=Source.REVIEWER if author else Source.MODEL,
+    )
     number = request.revision.number + 1 if request.revision else 1
     text = document(call, tool, facts, number)
     request.revision = request.revisions.create(
@@ -73,6 +96,7 @@ def add(
         document=text,
         digest=sha256(text),
         totals=totals(call, tool, call.arguments, facts),
+        origins=labels.dump(origins),
     )
     states.record_call(
         call,

@@ -5,19 +5,22 @@ from django import template
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
 from django.utils.timesince import timesince, timeuntil
+from django.utils.translation import gettext
 from django.utils.translation import gettext as _
 
-from approvals import access
+from approvals import access, staffing
 from approvals.models import WritePause
 from approvals.queue import lists
-from approvals.queue.presenters import hidden_text
-from approvals.queue.presenters.progress import Progress
-from approvals.requests import staffing
+from approvals.queue.presenters import action
+from approvals.queue.presenters.progress import Progress, progress_of
 from assistant.models import ToolCall
+from project.accounts.models import User
+from project.web.display import label
 
 register = template.Library()
 
-register.filter("in_full", hidden_text.in_full)
+register.filter("in_full", lambda value: action.in_full(value))
+register.filter("translated", gettext)
 register.filter("hears_of_pauses", access.hears_of_pauses)
 register.simple_tag(lists.waiting_count, name="waiting_count")
 
@@ -40,6 +43,16 @@ def card_progress(call: ToolCall, neighbours: Sequence[ToolCall]) -> Progress | 
     if not hasattr(call, "request"):
         return None
     return Progress(call.request, call.requester, staffing.Staff(), tool=None)
+
+
+@register.simple_tag
+def came_back(user: User) -> list[Progress]:
+    return progress_of(lists.came_back(user), user)
+
+
+@register.filter
+def field_label(path: str) -> str:
+    return label(path.rpartition(".")[2])
 
 
 @register.filter

@@ -7,9 +7,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from assistant.calls import outcomes, states, wake
+from assistant.calls import outcomes, proposals, states, wake
 from assistant.calls.gate import gate
-from assistant.calls.proposals import permitted_tool
 from assistant.calls.results import UNKNOWN_OUTCOME
 from assistant.models import ToolCall
 from assistant.models.calls import State
@@ -27,6 +26,7 @@ from assistant.tools.tool import (
 from project.accounts.customers import tenants_of
 from project.accounts.models import User
 from project.core.database import OUTAGE, through_an_outage
+from project.core.text import canonical
 from project.runtime import leases
 
 logger = logging.getLogger(__name__)
@@ -55,6 +55,7 @@ def execute(call_id: UUID | str) -> None:
 def _read(call: ToolCall) -> None:
     try:
         tool = _still_permitted(call)
+        executor.confirm(tool, call.arguments)
         if call.state == State.PROPOSED:
             with leases.holding(call, states.lock) as locked:
                 states.move(locked, State.RUNNING, fields={"started_at": timezone.now()})
@@ -75,8 +76,8 @@ def _write(call: ToolCall) -> None:
         return
     try:
         tool = _still_permitted(call)
-        facts = executor.facts(tool, call.context, call.arguments)
-        if not _start(call, tool, facts):
+        facts = _start(call, tool)
+        if facts is None:
             return
     except ToolError as error:
         _not_done(call, error)
@@ -101,12 +102,26 @@ def _write(call: ToolCall) -> None:
             _retry_if_safe(call)
 
 
-def _start(call: ToolCall, tool: Tool, facts: Json) -> bool:
-    """Commit `running`, and `began` for an outside effect, if the gate clears exactly this."""
+def _start(call: ToolCall, tool: Tool) -> Json | None:
+    """Commit `running`, and `began` for an outside effect, if the gate clears exactly this.
+
+    Gives the facts on which it did.
+    """
+    try:
+        arguments, facts = proposals.read_again(call, tool)
+    except ToolError as error:
+        if call.began_at:
+            raise
+        with leases.holding(call, states.lock) as locked:
+            gate().cannot_run(locked, tool, error)
+        return None
     with leases.holding(call, states.lock) as locked:
         _check_again(call, User.objects.select_for_update(no_key=True))
         locked.requester = call.requester
-        clearance = gate().clearance(locked, tool, facts)
+        is_same = canonical(arguments) == locked.arguments_json
+        if not (is_same or locked.began_at):
+            proposals.change_arguments(locked, tool, arguments, is_edit=False)
+        clearance = gate().clearance(locked, tool, facts) if is_same else None
         if clearance is None and locked.began_at:
             states.move(locked, State.UNKNOWN, result=UNKNOWN_OUTCOME.result)
         elif clearance is None:
@@ -118,7 +133,7 @@ def _start(call: ToolCall, tool: Tool, facts: Json) -> bool:
             fields = {"started_at": now, "effect": tool.effect, "began_at": now if begins else None}
             attempt: Json = {"attempt": locked.retries + 1, "began": begins}
             states.move(locked, State.RUNNING, fields=fields, **clearance, **attempt)
-        return locked.state == State.RUNNING
+        return facts if locked.state == State.RUNNING else None
 
 
 def _postpone(locked: ToolCall, *, held: bool) -> None:
@@ -133,7 +148,7 @@ def _effect_in_database(call: ToolCall, tool: Tool, cleared_facts: Json) -> None
     try:
         with transaction.atomic(durable=True):
             # Reading the facts locks their rows, so they hold until the effect commits.
-            if tool.facts(call.context, call.arguments) != cleared_facts:
+            if not _facts_hold(call, tool, cleared_facts):
                 locked = leases.still_held(call, states.lock(call))
                 states.move(locked, State.APPROVED, cause="The facts changed.")
                 return
@@ -148,6 +163,13 @@ def _effect_in_database(call: ToolCall, tool: Tool, cleared_facts: Json) -> None
     except OUTAGE:
         # No fault of the tool's. Unless it committed, it is retried when the lease runs out.
         logger.exception("The database failed during a write.")
+
+
+def _facts_hold(call: ToolCall, tool: Tool, cleared_facts: Json) -> bool:
+    try:
+        return tool.facts(call.context, call.arguments) == cleared_facts
+    except ToolError:
+        return False
 
 
 def _effect_outside(call: ToolCall, tool: Tool) -> None:
@@ -190,10 +212,9 @@ def _not_done(call: ToolCall, error: ToolError) -> None:
 def _still_permitted(call: ToolCall) -> Tool:
     if call.attempts > (MAX_STARTS if call.kind == Kind.WRITE else leases.MAX_ATTEMPTS):
         raise ToolError(INTERRUPTED.code, INTERRUPTED.message)
-    tool = permitted_tool(call.requester, call.tool, call.conversation_id)
+    tool = proposals.permitted_tool(call.requester, call.tool, call.conversation_id)
     if tool.kind != call.kind or _has_left_its_tenant(call):
         raise ToolError("permission_denied", "The tool or the account changed since it was asked.")
-    executor.confirm(tool, call.arguments)
     return tool
 
 

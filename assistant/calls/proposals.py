@@ -15,12 +15,13 @@ from assistant.models import ToolCall
 from assistant.models.calls import OPEN, State
 from assistant.profiles import access
 from assistant.tools import catalogue, executor, registry
-from assistant.tools.tool import Context, Effect, Json, Kind, Tool, ToolError
+from assistant.tools.tool import ArgumentsError, Context, Effect, Json, Kind, Tool, ToolError
 from project.accounts.models import User
 from project.core.masking import MASK
 from project.core.text import canonical, scalars, sha256, storable
 
 ALREADY_REJECTED = "already_rejected"
+DUPLICATE = ("duplicate", "The same action was already requested and is still open.")
 ALREADY_DONE = ToolError("already_done", "This action has just been done. Do not repeat it.")
 
 
@@ -33,6 +34,7 @@ class Proposal:
     given: Json | None = None
     arguments: Json | None = None
     facts: Json = field(default_factory=dict)
+    for_the_gate: Any = None
     refusal: ToolError | None = None
 
 
@@ -58,10 +60,22 @@ def check(proposal: Proposal, user: User, conversation_id: uuid.UUID | None) -> 
         proposal.arguments = executor.validate(tool, proposal.given)
         context = Context(user, proposal.id, conversation_id)
         proposal.facts = executor.facts(tool, context, proposal.arguments)
+        if tool.kind == Kind.WRITE:
+            proposal.for_the_gate = gate().prepare(context, tool, proposal.arguments)
     except ToolError as error:
         proposal.refusal = error
     except executor.UnfinishedError as unfinished:
         proposal.refusal = unfinished.error
+
+
+def read_again(call: ToolCall, tool: Tool) -> tuple[Json, Json]:
+    """A waiting write's arguments as its tool would take them today, and its facts."""
+    try:
+        arguments = executor.validate(tool, call.arguments)
+    except ArgumentsError as error:
+        message = f"The tool no longer takes these arguments. {error.message}"
+        raise ToolError("no_longer_valid", message) from None
+    return arguments, executor.facts(tool, call.context, arguments)
 
 
 def store(
@@ -84,7 +98,7 @@ def store(
         arguments_json=arguments_json,
         original_fingerprint=mark,
         fingerprint=mark,
-        sensitive=sensitive_values(tool, proposal.given, proposal.arguments) if tool else [],
+        sensitive=_sensitive_values(tool, proposal.given, proposal.arguments) if tool else [],
         due_at=Now() if runs_at_once else None,
         **place,
     )
@@ -108,23 +122,40 @@ def store(
         states.refuse(call, refusal)
     elif tool:
         try:
-            gate().submit(call, tool, proposal.facts)
+            gate().submit(call, tool, proposal.facts, proposal.for_the_gate)
         except ToolError as error:
             states.refuse(call, error)
     return call
+
+
+def change_arguments(call: ToolCall, tool: Tool, arguments: Json, *, is_edit: bool) -> None:
+    """Give a locked write a reviewer's arguments, or those that its tool now makes of its own."""
+    call.requester.lock()
+    mark = fingerprint(call.tool, canonical(arguments))
+    if ToolCall.objects.filter(_same_writes(call, mark), state__in=OPEN).exists():
+        raise ToolError(*DUPLICATE)
+    if not is_edit:
+        # So that this is not put down to a reviewer.
+        edited = {name: change["from"] for name, change in call.changes.items()}
+        call.original_arguments_json = canonical(arguments | edited)
+    call.arguments_json, call.fingerprint = canonical(arguments), mark
+    call.sensitive = sorted({*call.sensitive, *_sensitive_values(tool, arguments)})
+    call.save(
+        update_fields=["original_arguments_json", "arguments_json", "fingerprint", "sensitive"]
+    )
 
 
 def fingerprint(tool: str, arguments_json: str) -> str:
     return sha256(f"{tool} {arguments_json}")
 
 
-def same_writes(call: ToolCall, mark: str) -> Q:
+def _same_writes(call: ToolCall, mark: str) -> Q:
     """The requester's other writes with this fingerprint, as proposed or as edited."""
     same = Q(fingerprint=mark) | Q(original_fingerprint=mark)
     return same & Q(requester=call.requester) & ~Q(pk=call.pk)
 
 
-def sensitive_values(tool: Tool, *versions: Json | None) -> list[str]:
+def _sensitive_values(tool: Tool, *versions: Json | None) -> list[str]:
     values = [version.get(name) for version in versions if version for name in tool.sensitive]
     return sorted(set(scalars(values)))
 
@@ -149,10 +180,10 @@ def _obstacle(call: ToolCall, asked_at: datetime) -> ToolError | None:
         )
     call.requester.lock()
     recent = Q(ended_at=None) | Q(ended_at__gte=asked_at) | Q(state=State.UNKNOWN)
-    repeats = ToolCall.objects.filter(same_writes(call, call.fingerprint), recent)
+    repeats = ToolCall.objects.filter(_same_writes(call, call.fingerprint), recent)
     earlier = set(repeats.values_list("state", flat=True))
     if earlier.intersection(OPEN):
-        return ToolError("duplicate", "The same action was already requested and is still open.")
+        return ToolError(*DUPLICATE)
     if State.REJECTED in earlier:
         return ToolError(ALREADY_REJECTED, "This action was rejected. Do not ask for it again.")
     if State.CANCELLED in earlier:

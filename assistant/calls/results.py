@@ -4,10 +4,11 @@ import uuid
 
 from django.conf import settings
 
+from assistant.calls.gate import gate
 from assistant.models import Conversation, ToolCall
 from assistant.models.calls import State
 from assistant.profiles import language_models
-from assistant.tools import executor
+from assistant.tools import audiences, executor
 from assistant.tools.tool import Json, ToolError
 
 UNKNOWN_OUTCOME = ToolError(
@@ -16,6 +17,7 @@ UNKNOWN_OUTCOME = ToolError(
 )
 
 CORRECTED = "This is the real outcome, which came late. What a supervisor said earlier was wrong."
+TO_CONFIRM = "Not done. The user must press Confirm on the action's card: no message confirms it."
 NOT_DONE_YET: dict[str, str] = {
     State.AWAITING_APPROVAL: "Awaiting approval, not done.",
     State.APPROVED: "Approved, but not done yet.",
@@ -26,11 +28,14 @@ NOT_DONE_YET: dict[str, str] = {
 def result(call: ToolCall) -> Json:
     """The call's outcome or, where it has none yet, its real state."""
     if not call.has_ended:
-        message = f"{NOT_DONE_YET[call.state]} The outcome will follow; do not ask again."
+        standing = (
+            TO_CONFIRM if gate().standing([call])[call.pk].to_confirm else NOT_DONE_YET[call.state]
+        )
+        message = f"{standing} The outcome will follow; do not ask again."
         return {"status": call.state, "message": message}
     edit = {"reviewer_changes": changes} if (changes := call.changes) else {}
     correction = {"correction": CORRECTED} if call.corrected_at else {}
-    return {**edit, **correction, **call.result}
+    return {**edit, **correction, **audiences.without(call.result)}
 
 
 def update(call: ToolCall) -> Json:

@@ -10,7 +10,7 @@ from assistant.calls import results, wake
 from assistant.calls.gate import gate
 from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import State
-from assistant.tools import executor
+from assistant.tools import audiences
 from assistant.tools.tool import Json, Kind, ToolError
 from project.accounts.models import User
 from project.audit.record import record
@@ -82,7 +82,7 @@ def move(
     if result is not None:
         # An error is short already, and must keep its shape.
         most = settings.SAYSO_MAX_RESULT_BYTES
-        result_json = executor.fit(result, most) if state == State.SUCCEEDED else json_text(result)
+        result_json = audiences.fit(result, most) if state == State.SUCCEEDED else json_text(result)
         changes |= {"result_json": result_json, "ended_at": timezone.now()}
     changes |= fields or {}
     if not ToolCall.objects.filter(pk=call.pk, state=call.state).update(**changes):

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from assistant.calls import states, wake
+from assistant.calls.gate import gate
 from assistant.chat import excerpts
 from assistant.loop import transcript, turns
 from assistant.loop.turns import Phase
@@ -17,7 +18,13 @@ from assistant.profiles import access as assistants
 from assistant.profiles import language_models
 from assistant.tools.tool import ToolError
 from project.accounts.models import User
-from project.core.errors import ConflictError, ForbiddenError, InvalidError, LimitError
+from project.core.errors import (
+    ConflictError,
+    ForbiddenError,
+    InvalidError,
+    LimitError,
+    NotFoundError,
+)
 from project.core.rates import seconds_to_wait
 from project.core.text import storable
 
@@ -131,6 +138,14 @@ def cancel(call: ToolCall, *, actor: User) -> None:
         raise ConflictError(_("It is too late to cancel this request."))
     withdrawn = ToolError("cancelled", "The user cancelled this request. It was not done.")
     states.move(locked, State.CANCELLED, actor=actor, result=withdrawn.result)
+
+
+def confirm(call: ToolCall, digest: str, *, actor: User) -> None:
+    """Give one's own say-so for the action that `digest` names, where a rule asks for that."""
+    if call.requester_id != actor.pk:
+        raise NotFoundError(_("Not found."))
+    _check_may_chat(actor)
+    gate().confirm(call, digest)
 
 
 def mark_seen(conversation_id: UUID, *, actor: User) -> None:

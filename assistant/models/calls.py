@@ -8,9 +8,9 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from assistant.models.conversations import Conversation
-from assistant.tools import registry
+from assistant.tools import audiences, registry
 from assistant.tools.tool import Context, Effect, Json, Kind
-from project.accounts.models import Tenant
+from project.accounts.models import Tenant, User
 from project.core.text import difference
 from project.runtime.models import Leased
 
@@ -155,6 +155,13 @@ class ToolCall(Leased):
     def result(self) -> Any:
         return json.loads(self.result_json or "null")
 
+    def result_for(self, viewer: User) -> Any:
+        """Without the keys that are for somebody else."""
+        if viewer.pk == self.requester_id and not viewer.is_auditor:
+            return audiences.without(self.result, (audiences.FOR_STAFF,))
+        hidden = () if viewer.reads_everything else (audiences.FOR_REQUESTER,)
+        return audiences.without(self.result, hidden)
+
     @property
     def error(self) -> Json | None:
         """The code and message of any ending but success."""
@@ -176,6 +183,13 @@ class ToolCall(Leased):
     @property
     def can_be_cancelled(self) -> bool:
         return self.state in (State.AWAITING_APPROVAL, State.APPROVED) and not self.began_at
+
+    @property
+    def same_customer(self) -> Q:
+        """For the calls of its requester, and of their colleagues."""
+        return Q(requester=self.requester_id) | (
+            Q(tenant=self.tenant_id) if self.tenant_id else Q()
+        )
 
     @property
     def context(self) -> Context:

@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from assistant.calls import results, states
+from assistant.calls.gate import gate
 from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import State
 from assistant.tools.tool import Json, ToolError
@@ -49,6 +50,7 @@ def replace_result(ended: ToolCall, result: Json) -> None:
     call.save(update_fields=["result_json"])
     if not (conversation := call.conversation):
         return
+    gate().result_erased(call)
     later = conversation.entries.filter(created_at__gte=call.ended_at)
     answer = conversation.entries.filter(kind=Entry.Kind.RESULTS, position__gt=call.step)
     if (entry := answer.order_by("position").first()) and entry in later:

@@ -26,7 +26,9 @@ def transcript(
     start = transcripts.latest_start(conversation)
     if call and call.step is not None:
         start = min(start, max(0, call.step - LEAD_UP))
-    shown = transcripts.build(conversation, start=start, read_only=True)
+    shown = transcripts.build(
+        conversation, start=start, viewer=context["request"].user, read_only=True
+    )
     return {"request": context.get("request"), "transcript": shown, "marked": call}
 
 

@@ -122,13 +122,17 @@ def within_deadline(tool: Tool, work: Callable[[], T]) -> T:
 
 def fit(result: Json, max_bytes: int) -> str:
     """The result as JSON text for a model: whole, or cut and marked so."""
-    text = whole = json_text(result)
+    return json_text(cut(result, max_bytes))
+
+
+def cut(value: Any, max_bytes: int) -> Any:
+    text = whole = json_text(value)
     kept = max_bytes
     while len(text.encode()) > max_bytes and kept:
         beginning = whole.encode()[:kept].decode(errors="ignore")
-        text = json_text({"truncated": "Too long; this is the beginning.", "text": beginning})
-        kept = kept * 9 // 10
-    return text
+        value = {"truncated": "Too long; this is the beginning.", "text": beginning}
+        text, kept = json_text(value), kept * 9 // 10
+    return value
 
 
 def guarded(tool: Tool, work: Callable[[], T]) -> T:

@@ -16,7 +16,7 @@ NEVER_ERASED = [ERASURE, CLOCK_STEP, "snapshot.stored"]
 # What staff did to rules, tools, accounts and others' calls holds no words of theirs but a reason.
 ACTS = (
     r"^(rule|user|group|token|assistant|mcp)\."
-    r"|^(request\.revised|request\.voted|call\.approved|refund\.paid)$"
+    r"|^(request\.revised|request\.voted|request\.vote_withdrawn|call\.approved|refund\.paid)$"
 )
 # An export's filter may name a person, and the others have their address.
 NAMING = ["audit.exported", "tenant.changed", "invitation.created", "invitation.revoked"]

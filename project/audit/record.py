@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # Never masked: the application writes these, and approvals are checked against them.
 EVIDENCE = {
     *["digest", "revision", "requirements", "approvers", "rule", "decision", "attempt"],
-    *["definition", "tool_kind", "origin", "model", "snapshot"],
+    *["definition", "tool_kind", "origin", "model", "snapshot", "requester_rule"],
 }
 
 

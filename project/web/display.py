@@ -10,7 +10,9 @@ from typing import Any
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import capfirst
+from django.utils.translation import gettext as _
 
+from project.core.paths import Path, leaves
 from project.web.localisation import wording
 
 NOT_PLAIN_ASCII = re.compile(r"\r(?!\n)|[^\t\n\r -~]")
@@ -37,6 +39,29 @@ def readable(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False, default=str)
 
 
+def text_of(value: Any) -> str:
+    if isinstance(value, bool):
+        return _("Yes") if value else _("No")
+    return "" if value in (None, [], {}) else readable(value)
+
+
+def with_statuses(value: Any, name: str = "") -> Any:
+    """A JSON value with each status in it in the reader's language."""
+    if isinstance(value, dict):
+        return {key: with_statuses(item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(with_statuses, value))
+    is_status = name.endswith("status") and isinstance(value, str)
+    return wording("status", value.lower(), value) if is_status else value
+
+
+def changes(before: dict[str, Any], after: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """The label, old text and new text of each value that differs, however deep it lies."""
+    old, new = (dict(leaves(version)) if version else {} for version in (before, after))
+    pairs = ((path, text_of(old.get(path)), text_of(new.get(path))) for path in old | new)
+    return [(path_label(path), was, now) for path, was, now in pairs if was != now]
+
+
 def difference(before: Any, after: Any) -> SafeString:
     """Two JSON values as one text, with the words that changed in <del> and <ins>."""
     old, new = (re.findall(r"\S+ *|\s+", "" if v is None else readable(v)) for v in (before, after))
@@ -55,7 +80,16 @@ def difference(before: Any, after: Any) -> SafeString:
     return html
 
 
+def path_label(path: Path) -> str:
+    return " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} ".join(
+        str(key + 1) if isinstance(key, int) else label(key) for key in path
+    )
+
+
 def label(name: str) -> str:
+    if re.search(r"\d{3}", name):
+        # An id, not a field's name.
+        return name
     words = re.sub(r"\b(id|url)\b", lambda match: match[0].upper(), name.replace("_", " "))
     return wording("field", name, str(capfirst(words)))
 

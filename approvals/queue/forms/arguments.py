@@ -13,9 +13,9 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 from pydantic_core import from_json
 
-from approvals.queue.presenters import values
 from assistant.tools.tool import Json
 from project.core.errors import InvalidError
+from project.web import display
 from project.web.display import label
 
 # A string that is longer than the first, or allowed to be longer than the second, gets a box.
@@ -69,7 +69,7 @@ class ChoiceField(forms.TypedChoiceField):
     """One of some JSON values, of any type."""
 
     def __init__(self, allowed: list[Any], value: Any) -> None:
-        choices = [(json.dumps(v), values.text_of(v) or _("Not set")) for v in allowed]
+        choices = [(json.dumps(v), display.text_of(v) or _("Not set")) for v in allowed]
         super().__init__(choices=dict(choices), coerce=json.loads, initial=json.dumps(value))
 
 

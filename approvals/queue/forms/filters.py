@@ -7,10 +7,10 @@ from django.db.models import Q
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
+from approvals import staffing
 from approvals.models import ApprovalRequest
 from approvals.queue import lists
 from approvals.queue.lists import Cursor, Requests, Tab
-from approvals.requests import staffing
 from approvals.rules.checks import write_tools
 from project.accounts.models import User
 

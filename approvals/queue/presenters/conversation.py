@@ -4,14 +4,15 @@ from collections.abc import Collection
 
 from django.db.models import Min
 
-from approvals.requests.provenance import Origin
+from approvals.requests.provenance.origin import Origin
 from assistant.chat.presenters import transcripts
 from assistant.models import Conversation, Entry, ToolCall
 from assistant.templatetags.transcripts import LEAD_UP
+from project.accounts.models import User
 
 
 def excerpt(
-    conversation: Conversation, call: ToolCall, origins: Collection[Origin]
+    conversation: Conversation, call: ToolCall, origins: Collection[Origin], viewer: User
 ) -> transcripts.Transcript:
     """It reaches back to the call, and to every place that one of its values came from."""
     entries = conversation.entries.filter(pk__in={o.entry_id for o in origins if o.entry_id})
@@ -22,7 +23,7 @@ def excerpt(
         calls.aggregate(first=Min("step"))["first"],
     ]
     start = min(place for place in places if place is not None)
-    return transcripts.build(conversation, start=start, read_only=True)
+    return transcripts.build(conversation, start=start, viewer=viewer, read_only=True)
 
 
 def last_message(call: ToolCall) -> str:

@@ -16,16 +16,35 @@ def after_decision(progress: Progress | None, *, was_edited: bool = False) -> st
     return " ".join(filter(None, [subject, edit, outcome(progress)]))
 
 
+def fell_through(progress: Progress) -> bool:
+    """Whether the viewer's decision has come to nothing."""
+    is_rejected = progress.request.state == ApprovalRequest.State.REJECTED
+    return progress.awaits_viewer or (bool(progress.call.error) and not is_rejected)
+
+
 def outcome(progress: Progress) -> str:
     state = progress.request.state
     if state == ApprovalRequest.State.REJECTED:
         return _("Rejected. It will not be done.")
-    if state == ApprovalRequest.State.APPROVED and WritePause.objects.exists():
+    if state == ApprovalRequest.State.APPROVED and progress.call.error:
+        return _("Approved, but it did not succeed. %(reason)s") % {
+            "reason": progress.call.error["message"]
+        }
+    if (
+        state == ApprovalRequest.State.APPROVED
+        and not progress.call.started_at
+        and WritePause.objects.exists()
+    ):
         return _("Approved. It will run when writes resume.")
     if state == ApprovalRequest.State.APPROVED:
         return _("Approved.")
     if not progress.is_pending:
         return progress.account
+    if progress.request.problem:
+        text = _("It cannot run as it stands. %(reason)s Edit it, or reject it.")
+        return text % {"reason": progress.request.problem}
+    if not (progress.has_voted or progress.awaits_viewer):
+        return _("Someone else must approve it now.")
     if progress.awaits_viewer:
         return _("It is not approved yet, because its facts have changed. Read it and decide.")
     missing = progress.furthest.missing if progress.furthest else 1

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -10,9 +11,8 @@ from django.utils.translation import gettext as _
 
 from approvals.models import ApprovalRequest, Note, Requirement, Vote
 from approvals.queue.lists import Tab
-from approvals.queue.presenters import values
-from approvals.requests import lifecycle
-from approvals.requests.staffing import Staff
+from approvals.requests import cautions, lifecycle, revisions
+from approvals.staffing import Staff
 from assistant.models.calls import State
 from assistant.tools import registry
 from assistant.tools.tool import Tool
@@ -55,9 +55,13 @@ class Progress:
     def title(self) -> str:
         return str(self.tool.title) if self.tool else self.call.tool
 
-    @property
+    @cached_property
     def summary(self) -> str:
-        return values.summary(self.request.current.arguments, self.tool)
+        return revisions.describe(self.request, self.tool).summary
+
+    @property
+    def has_warning(self) -> bool:
+        return bool(cautions.of(self.request, self.tool))
 
     @property
     def is_pending(self) -> bool:
@@ -81,9 +85,10 @@ class Progress:
                 [
                     p
                     for p in approvers
-                    if not self.is_pending or p.pk in self.staff.accepted(requirement)
+                    if not self.is_pending
+                    or p.pk in self.staff.accepted(requirement) - self.request.barred_ids
                 ],
-                self.staff.available(requirement, self.call.requester_id),
+                self.staff.available(self.request, requirement),
             )
             for requirement in self.request.required
         ]
@@ -100,6 +105,11 @@ class Progress:
 
     @property
     def is_short(self) -> bool:
+        short = (self.staff.is_ever_short(self.request, r) for r in self.request.required)
+        return self.is_pending and any(short)
+
+    @property
+    def waits_for_escalation(self) -> bool:
         return self.is_pending and any(quorum.is_short for quorum in self.quorums)
 
     @property
@@ -111,13 +121,21 @@ class Progress:
         return any(vote.voter_id == self.viewer.pk for vote in self.votes)
 
     @property
+    def may_withdraw(self) -> bool:
+        return self.has_voted and self.call.can_be_cancelled and not self.call.started_at
+
+    @property
+    def is_barred(self) -> bool:
+        return self.viewer.pk in self.request.barred_ids
+
+    @property
     def is_own(self) -> bool:
         return self.call.requester_id == self.viewer.pk
 
     @property
     def awaits_viewer(self) -> bool:
         """Whether to offer a decision. The action has the last word."""
-        if not self.is_pending or self.is_overdue or self.is_own or self.has_voted:
+        if not self.is_pending or self.is_overdue or self.is_barred or self.has_voted:
             return False
         return any(self.viewer.pk in self.staff.accepted(q.requirement) for q in self.quorums)
 
@@ -145,10 +163,14 @@ class Progress:
     def stage(self) -> str:
         """What the viewer can do here. A page that was drawn at another stage is out of date."""
         if self.awaits_viewer:
-            return "decide"
+            return "mend" if self.request.problem else "decide"
         if self.needs_settling:
             return "settle"
         return "follow_up" if self.needs_following_up else "read"
+
+    @property
+    def result(self) -> Any:
+        return self.call.result_for(self.viewer)
 
     @property
     def remarks(self) -> list[Note]:
@@ -177,10 +199,15 @@ class Progress:
         # A changed MCP tool or a restored backup also closes a request as cancelled.
         if self.call.state == State.CANCELLED:
             return _("Cancelled by the requester")
+        if self.request.denied_by_rule:
+            return _("Denied by the rule “%(rule)s”") % {"rule": self.request.denied_by_rule}
         if self.request.state != ApprovalRequest.State.APPROVED:
             return str(self.request.get_state_display())
         if self.request.approved_by_rule:
             return _("Approved by the rule “%(rule)s”") % {"rule": self.request.approved_by_rule}
+        if self.request.confirmed_at:
+            text = _("Confirmed by the requester, under the rule “%(rule)s”")
+            return text % {"rule": self.request.requester_rule}
         names = ", ".join(_name(vote.voter) for vote in self.votes)
         return _("Approved by %(name)s") % {"name": names}
 

@@ -1,8 +1,11 @@
 """Deciding several requests at once, each shown in full first."""
 
+from uuid import UUID
+
 from django.contrib import messages
 from django.http import Http404, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from approvals import access
 from approvals.actions import bulk
@@ -14,13 +17,18 @@ from approvals.queue.presenters import outcomes
 from approvals.queue.presenters.action import Action
 from approvals.queue.presenters.activity import activity
 from approvals.queue.views.common import back, posted, staff_page, visible
+from approvals.requests import rereading
 from project.accounts import fresh_sign_in
 from project.accounts.signed_in import SignedInRequest
 from project.core.errors import InvalidError, StaleSignInError
 
+RESULTS = "bulk_results"
+
 
 @staff_page
 def review(request: SignedInRequest) -> HttpResponse:
+    if "decision" not in request.GET:
+        return back(request, None)
     decision, ticked = parsed(DecisionForm(request.GET))["decision"], ids(request.GET.getlist("id"))
     try:
         bulk.check_size(len(ticked))
@@ -29,18 +37,24 @@ def review(request: SignedInRequest) -> HttpResponse:
         return back(request, None)
     found = visible(request, pk__in=ticked)
     shown = [found[pk] for pk in ticked if pk in found]
+    for progress in shown:
+        rereading.on_opening(progress.request)
     asking = (p.request.needs_fresh_sign_in() for p in shown if p.awaits_viewer)
     if decision == Vote.Decision.APPROVE and not fresh_sign_in.is_fresh(request) and any(asking):
         return fresh_sign_in.confirm_then(request, request.get_full_path())
     items = [
-        (progress, Action(progress.request), activity(progress.request, request.user))
+        (
+            progress,
+            Action(progress.request, page=progress.request.get_absolute_url()),
+            activity(progress.request, request.user),
+        )
         for progress in shown
         if progress.awaits_viewer
     ]
     context = {
         "decision": decision,
         "items": items,
-        "flagged": sum(1 for _, action, _ in items if action.doubts or action.warnings),
+        "flagged": sum(1 for _, action, _ in items if action.cautions),
         "left_out": [progress for progress in shown if not progress.awaits_viewer],
         "filters": FilterForm(request.GET, request.user),
         "most_characters": MAX_REASON_CHARACTERS,
@@ -53,7 +67,7 @@ def add_decisions(request: SignedInRequest) -> HttpResponse:
     decision = parsed(DecisionForm(request.POST))["decision"]
     digests = {pk: request.POST.get(f"digest-{pk}", "") for pk in ids(request.POST.getlist("id"))}
     reason = typed(request.POST, "reason")
-    results = bulk.decide_each(
+    decided = bulk.decide_each(
         digests,
         decision,
         actor=request.user,
@@ -62,16 +76,40 @@ def add_decisions(request: SignedInRequest) -> HttpResponse:
     )
     if not access.sees_queue(request.user):
         raise Http404
-    found = visible(request, pk__in=digests)
+    request.session[RESULTS] = [
+        (
+            str(r.request_id),
+            r.refusal and r.refusal.message,
+            isinstance(r.refusal, StaleSignInError),
+        )
+        for r in decided
+    ]
+    return redirect(reverse("approvals:bulk_results") + FilterForm(request.GET, request.user).query)
+
+
+@staff_page
+def results(request: SignedInRequest) -> HttpResponse:
+    """The latest decisions, with what has come of each since."""
+    made = [(UUID(pk), *rest) for pk, *rest in request.session.get(RESULTS, [])]
+    if not made:
+        return back(request, None)
+    found = visible(request, pk__in=[pk for pk, _refusal, _is_unconfirmed in made])
     lines = []
-    for result in results:
-        progress = found.get(result.request_id)
-        text = result.refusal.message if result.refusal else progress and outcomes.outcome(progress)
-        lines.append((progress, result.refusal is None, text))
+    for pk, refusal, _is_unconfirmed in made:
+        progress = found.get(pk)
+        went_well = not refusal and progress and not outcomes.fell_through(progress)
+        lines.append(
+            (
+                progress,
+                bool(refusal),
+                went_well,
+                refusal or (progress and outcomes.outcome(progress)),
+            )
+        )
     context = {
         "results": lines,
-        "unconfirmed": [r.request_id for r in results if isinstance(r.refusal, StaleSignInError)],
-        "made": sum(result.refusal is None for result in results),
+        "unconfirmed": [pk for pk, _refusal, is_unconfirmed in made if is_unconfirmed],
+        "made": sum(not refusal for _pk, refusal, _is_unconfirmed in made),
         "filters": FilterForm(request.GET, request.user),
     }
     return render(request, "approvals/queue/bulk_results.html", context)

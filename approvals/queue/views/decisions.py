@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from approvals.actions import edit, notes
 from approvals.actions.decide import decide
 from approvals.actions.settle import settle
+from approvals.actions.withdraw import withdraw
 from approvals.models import ApprovalRequest
 from approvals.queue import lists
 from approvals.queue.forms.decisions import DecisionForm, parsed, typed
@@ -50,6 +51,13 @@ def add_decision(request: SignedInRequest, pk: UUID) -> HttpResponse:
     if progress and progress.awaits_viewer:
         return back(request, pk)
     return _on_to_next(request, decided, Tab.PENDING)
+
+
+@posted
+def add_withdrawal(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    withdraw(unscoped(pk), actor=request.user)
+    messages.success(request, _("Your approval is withdrawn."))
+    return back(request, pk)
 
 
 @posted

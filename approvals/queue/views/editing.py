@@ -12,13 +12,13 @@ from django.utils.translation import gettext as _
 from approvals.actions.edit import take_up
 from approvals.actions.edit_preview import Preview, check_may_edit, preview
 from approvals.queue.forms.arguments import ArgumentsForm
-from approvals.queue.presenters import values
 from approvals.queue.presenters.action import Action
 from approvals.queue.presenters.progress import Progress
 from approvals.queue.views.common import back, posted, staff_page, unscoped, visible_or_404
 from approvals.queue.views.request import page_context
 from project.accounts.signed_in import SignedInRequest
 from project.core.errors import ConflictError, InvalidError
+from project.web import display
 
 
 @staff_page
@@ -68,9 +68,9 @@ def _differences(action: Action, found: Preview) -> dict[str, Any]:
         "preview": found,
         # In ASCII, which a browser posts back unaltered.
         "arguments_json": json.dumps(edited.arguments),
-        "changes": values.changes(shown.arguments, edited.arguments, action.schemas),
-        "fact_changes": values.changes(shown.facts, edited.facts, action.fact_schemas),
-        "unchanged": values.listed(same, action.schemas),
+        "changes": display.changes(shown.arguments, edited.arguments),
+        "fact_changes": display.changes(action.request.facts, edited.facts),
+        "unchanged": same,
     }
 
 

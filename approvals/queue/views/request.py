@@ -16,6 +16,7 @@ from approvals.queue.presenters.action import Action
 from approvals.queue.presenters.activity import activity
 from approvals.queue.presenters.progress import Progress, progress_of
 from approvals.queue.views.common import staff_page, visible, visible_or_404
+from approvals.requests import rereading
 from assistant.chat import access as chat_access
 from assistant.chat.actions import note_opened
 from assistant.models import Conversation
@@ -27,6 +28,7 @@ RECENT = 5
 @staff_page
 def detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
     progress = visible_or_404(request, pk)
+    rereading.on_opening(progress.request)
     context = page_context(request, progress)
     filters, shown = context["filters"], progress.request
     matching, here = filters.rows(), Cursor.of(shown, filters.tab)
@@ -64,18 +66,21 @@ def live(request: SignedInRequest, pk: UUID) -> HttpResponse:
 
 def page_context(request: SignedInRequest, progress: Progress) -> dict[str, Any]:
     """For any page that shows the conversation, which is recorded as opened."""
-    action, filters = Action(progress.request), FilterForm(request.GET, request.user)
+    behind = _conversation(request, progress)
+    action = Action(progress.request, page="" if behind else None)
+    filters = FilterForm(request.GET, request.user)
     context: dict[str, Any] = {"progress": progress, "action": action, "filters": filters}
-    if behind := _conversation(request, progress):
+    if behind:
         note_opened(behind, actor=request.user)
         # Read first, so that a message that comes in between is announced rather than missed.
         context["last_message"] = progress.is_pending and conversation.last_message(progress.call)
-        origins = [finding.origin for finding in action.findings]
-        context["transcript"] = conversation.excerpt(behind, progress.call, origins)
-    return context | {"is_private": not behind}
+        context["transcript"] = conversation.excerpt(
+            behind, progress.call, action.origins, request.user
+        )
+    return context
 
 
 def _conversation(request: SignedInRequest, progress: Progress) -> Conversation | None:
-    if progress.request.approved_by_rule and not request.user.reads_everything:
+    if not (progress.request.required or request.user.reads_everything):
         return None
     return chat_access.read(request.user, calls=progress.call)

@@ -26,16 +26,21 @@ notice?.addEventListener("htmx:afterSettle", () => {
   document.getElementById("choices").disabled = Boolean(notice.querySelector("[data-blocks]"));
 });
 
+// Someone who is writing a rejection is not about to approve.
+function openReject(isOpen) {
+  reject.open = isOpen;
+  const approve = document.getElementById("approve");
+  if (approve) approve.disabled = isOpen;
+  reject.querySelector(isOpen ? "textarea" : "summary").focus();
+}
+
 reject?.querySelector("summary").addEventListener("click", (event) => {
   // By hand, because `toggle` comes too late for a quick typist's first letter.
   event.preventDefault();
-  reject.open = !reject.open;
-  if (reject.open) reject.querySelector("textarea").focus();
+  openReject(!reject.open);
 });
 reject?.addEventListener("keydown", ({ key }) => {
-  if (key !== "Escape") return;
-  reject.open = false;
-  reject.querySelector("summary").focus();
+  if (key === "Escape") openReject(false);
 });
 
 // A link may lead to a result that is folded away.

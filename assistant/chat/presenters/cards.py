@@ -1,15 +1,26 @@
 """A call in plain words, from its row alone: never from what the model says about it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.template.loader import render_to_string
+from django.utils.functional import cached_property
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 
+from assistant.calls.gate import Standing, gate
 from assistant.models import ToolCall
 from assistant.models.calls import State
+from assistant.tools import registry
+from assistant.tools.description import Description
 from assistant.tools.tool import Json, Kind
+from project.accounts.models import User
+from project.core.paths import Path, dotted
 from project.core.text import scalars
+from project.web import tables
+from project.web.display import label, path_label, text_of, with_statuses
 from project.web.localisation import wording
 
 NOT_YET = [State.PROPOSED, State.AWAITING_APPROVAL]
@@ -45,6 +56,8 @@ BY_ERROR = {
     "duplicate": _("The same request is already open."),
     "invalid_arguments": _("The assistant got the details wrong."),
     "no_approvers": _("Nobody is available to approve this."),
+    "no_longer_valid": _("This action changed while the request waited. Please ask again."),
+    "tool_changed": _("This action changed while the request waited. Please ask again."),
     "not_done": _("A supervisor checked, and found that this did not go through."),
     "permission_denied": _("This account is not allowed to do this."),
     "truncated": _("The assistant's request was cut off."),
@@ -60,10 +73,50 @@ TRANSLATED_ERRORS = [
     pgettext_lazy("error", "tool_error"),
 ]
 
+# The keys of a result that are for people only.
+TRANSLATED_FIELDS = [pgettext_lazy("field", "for_requester"), pgettext_lazy("field", "for_staff")]
 
-@dataclass(frozen=True)
+
+@dataclass
 class Card:
     call: ToolCall
+    viewer: User
+    standing: Standing
+
+    @cached_property
+    def action(self) -> Description:
+        call = self.call
+        tool = registry.get(call.tool)
+        return Description(call.tool, tool, call.arguments, self.standing.facts, is_public=True)
+
+    @property
+    def values(self) -> list[tuple[str, SafeString]]:
+        """Each argument, unless the tool's template shows it. Nobody confirms what is left out."""
+        action = self.action
+        if action.picture and not (self.standing.to_confirm and self._leaves_out_a_value):
+            return []
+        return [
+            (label(name), tables.table(action.arguments[name], self._leaf, (name,)))
+            for name in action.order
+        ]
+
+    @property
+    def facts(self) -> Json:
+        return dict(with_statuses(self.action.facts))
+
+    @property
+    def _leaves_out_a_value(self) -> bool:
+        return not all(self.action.pictures(text) for text in scalars(self.call.arguments))
+
+    def _leaf(self, path: Path, value: Any) -> SafeString:
+        name, present = self.action.names.get(dotted(path), ""), self.action.present(path)
+        context = {
+            "label": path_label(path),
+            "value": value,
+            "name": name and gettext(name),
+            "present": present,
+        }
+        return render_to_string("assistant/chat/_value.html", context | {"text": text_of(value)})
 
     @property
     def is_write(self) -> bool:
@@ -77,6 +130,8 @@ class Card:
     def status(self) -> str:
         if self.call.held:
             return str(HELD)
+        if self.standing.to_confirm:
+            return str(_("Please check this, and confirm it if it is right."))
         if self.call.corrected_at:
             return str(CORRECTED[State(self.call.state)])
         return str(BY_ERROR.get(self._error["code"]) or BY_STATE[State(self.call.state)])
@@ -108,22 +163,15 @@ class Card:
 
     @property
     def result(self) -> Json | None:
-        return _with_statuses(self.call.result) if self.call.state == State.SUCCEEDED else None
+        if self.call.state != State.SUCCEEDED:
+            return None
+        return dict(with_statuses(self.call.result_for(self.viewer)))
 
     @property
     def _error(self) -> Json:
         return self.call.error or {"code": "", "message": ""}
 
 
-def _with_statuses(result: Json) -> Json:
-    """With its status, and that of each record that it lists, in the reader's language."""
-
-    def worded(record: Any) -> Any:
-        if isinstance(record, dict) and isinstance(status := record.get("status"), str):
-            return record | {"status": wording("status", status.lower(), status)}
-        return record
-
-    return {
-        name: list(map(worded, value)) if isinstance(value, list) else value
-        for name, value in worded(result).items()
-    }
+def cards(calls: Sequence[ToolCall], viewer: User) -> list[Card]:
+    standing = gate().standing(calls)
+    return [Card(call, viewer, standing[call.pk]) for call in calls]

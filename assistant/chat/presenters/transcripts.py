@@ -4,10 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from assistant.chat import excerpts
-from assistant.chat.presenters.cards import Card
+from assistant.chat.presenters.cards import Card, cards
 from assistant.loop import turns
 from assistant.loop.turns import Phase
 from assistant.models import Conversation, Entry, ToolCall
+from project.accounts.models import User
 
 PAGE = 60
 
@@ -36,14 +37,14 @@ def latest_start(conversation: Conversation) -> int:
     return max(0, conversation.length - PAGE)
 
 
-def build(conversation: Conversation, *, start: int, read_only: bool) -> Transcript:
+def build(conversation: Conversation, *, start: int, viewer: User, read_only: bool) -> Transcript:
     start = min(start, latest_start(conversation))
     page = excerpts.page(conversation, size=conversation.length - start)
     placed = [entry for entry in page.entries if entry.position is not None]
     queued = [entry for entry in page.entries if entry.position is None]
-    cards = defaultdict(list)
-    for call in page.calls:
-        cards[call.step].append(Card(call))
+    by_step = defaultdict(list)
+    for card in cards(page.calls, viewer):
+        by_step[card.call.step].append(card)
 
     phase = turns.phase(conversation, page.calls)
     last = next((entry for entry in reversed(placed) if not entry.is_aside), None)
@@ -60,7 +61,7 @@ def build(conversation: Conversation, *, start: int, read_only: bool) -> Transcr
         conversation=conversation,
         read_only=read_only,
         start=start,
-        rows=[(entry, cards[entry.position]) for entry in placed],
+        rows=[(entry, by_step[entry.position]) for entry in placed],
         queued=queued,
         calls=page.calls,
         is_answering=is_answering,

@@ -69,6 +69,12 @@ def cancel(request: SignedInRequest, pk: UUID) -> None:
     actions.cancel(get_object_or_404(access.calls(request.user), pk=pk), actor=request.user)
 
 
+@change
+def confirm(request: SignedInRequest, pk: UUID) -> None:
+    call = get_object_or_404(access.calls(request.user), pk=pk)
+    actions.confirm(call, request.POST.get("digest", ""), actor=request.user)
+
+
 def _send(request: SignedInRequest, conversation: Conversation) -> None:
     form = forms.MessageForm(request.POST)
     if not form.is_valid():

@@ -89,7 +89,9 @@ def _read(request: SignedInRequest, pk: UUID, *, is_refresh: bool) -> dict[str, 
     if found.owner_id != user.pk:
         _note_visit(found, user, is_refresh=is_refresh)
     read_only = found.owner_id != user.pk or user.is_auditor
-    shown = transcripts.build(found, start=_start(found, forms.place(request)), read_only=read_only)
+    shown = transcripts.build(
+        found, start=_start(found, forms.place(request)), viewer=user, read_only=read_only
+    )
     return {"conversation": found, "transcript": shown}
 
 

@@ -11,7 +11,7 @@ class Query(TrimmedArguments):
     query: str = Field(min_length=1, max_length=500, description="The question, or its key words.")
 
 
-@read_tool(title=_("Search the help articles"))
+@read_tool(title=_("Search the help articles"), untrusted=("articles",))
 def search_knowledge_base(context: Context, arguments: Query) -> Json:
     """Searches the help articles. Use when the user asks a general question: how to do something,
     or about a policy such as returns, shipping, warranty or payment. Do not use for one particular

@@ -51,6 +51,7 @@ class Email(TrimmedArguments):
 @write_tool(
     title=_("Send an email"),
     permitted=lambda user: mail.is_available(),
+    summary=lambda email, facts: _("Email %(to)s: “%(subject)s”") % vars(email),
     guarded=("to",),
     template="assistant/helpdesk/calls/email.html",
 )

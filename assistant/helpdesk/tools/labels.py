@@ -26,6 +26,7 @@ FIELDS = [
     pgettext_lazy("field", "on"),
     pgettext_lazy("field", "opened_on"),
     pgettext_lazy("field", "order_id"),
+    pgettext_lazy("field", "order_status"),
     pgettext_lazy("field", "order_total"),
     pgettext_lazy("field", "orders"),
     pgettext_lazy("field", "placed_on"),

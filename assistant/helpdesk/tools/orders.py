@@ -27,15 +27,12 @@ def get_order_status(context: Context, arguments: OrderArguments) -> Json:
     llegará mi pedido?"
     """
     order = _find(context, arguments.order_id)
-    items = [str(line) for line in order.lines.all()]
-    if len(items) > MOST_ITEMS:
-        items[MOST_ITEMS:] = [f"and {len(items) - MOST_ITEMS} more"]
     details = {
         "carrier": order.carrier,
         "tracking_number": order.tracking_number,
         "tracking_link": order.tracking_url,
         "expected_on": order.expected_on,
-        "items": items,
+        "items": listed_items(order),
         "refunds": [f"{refund}: {refund_status(refund)}" for refund in order.refunds.all()],
     }
     return _summary(order) | _filled(details)
@@ -80,6 +77,13 @@ def get_invoice(context: Context, arguments: OrderArguments) -> Json:
     ]
     note = {} if invoices else {"note": "This order has no invoice yet."}
     return {"order_id": order.external_id, "invoices": invoices, **note}
+
+
+def listed_items(order: Order) -> list[str]:
+    items = [str(line) for line in order.lines.all()]
+    if len(items) > MOST_ITEMS:
+        items[MOST_ITEMS:] = [f"and {len(items) - MOST_ITEMS} more"]
+    return items
 
 
 def money(amount: Decimal) -> str:

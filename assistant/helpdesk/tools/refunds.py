@@ -1,16 +1,17 @@
+from datetime import date
 from decimal import Decimal
 from typing import Annotated
 
 from django.conf import settings
+from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import gettext_noop
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema
 
 from assistant.helpdesk import access
 from assistant.helpdesk.models import Order
 from assistant.helpdesk.models.orders import MONEY_DIGITS, ZERO
 from assistant.helpdesk.tools.arguments import OrderId, TrimmedArguments
-from assistant.helpdesk.tools.orders import money, no_such_order, refund_status
+from assistant.helpdesk.tools.orders import listed_items, money, no_such_order, refund_status
 from assistant.tools import Context, Effect, ToolError, write_tool
 from assistant.tools.tool import Json
 
@@ -35,6 +36,9 @@ class Balance(BaseModel):
     order_total: Decimal
     refunded_so_far: Decimal
     currency: str
+    order_status: str = ""
+    placed_on: date | None = None
+    items: list[str] = []
 
 
 class Exposure(BaseModel):
@@ -53,8 +57,26 @@ def balance(context: Context, arguments: RefundArguments) -> Balance:
             "amount_too_high", f"Only {money(left)} of order {order} is left to refund."
         )
     return Balance(
-        order_total=order.total, refunded_so_far=refunded, currency=settings.SAYSO_CURRENCY
+        order_total=order.total,
+        refunded_so_far=refunded,
+        currency=settings.SAYSO_CURRENCY,
+        order_status=order.status,
+        placed_on=order.placed_on,
+        items=listed_items(order),
     )
+
+
+def summary(arguments: RefundArguments, facts: Balance) -> str:
+    values = {"amount": f"{arguments.amount} {facts.currency}", "order": arguments.order_id}
+    return gettext("Refund %(amount)s on order %(order)s") % values
+
+
+def vouches(arguments: RefundArguments, facts: Balance) -> Json:
+    # `balance` finds only the customer's own orders.
+    checked = {"order_id": gettext_noop("One of the customer's own orders")}
+    if arguments.amount == facts.order_total - facts.refunded_so_far:
+        checked["amount"] = gettext_noop("All that is left to refund")
+    return checked
 
 
 def exposure(
@@ -69,6 +91,10 @@ def exposure(
     effect=Effect.DATABASE,
     facts=balance,
     totals=exposure,
+    background=("order_status", "placed_on", "items"),
+    public=tuple(Balance.model_fields),
+    summary=summary,
+    vouches=vouches,
     guarded=("order_id", "amount"),
     template="assistant/helpdesk/calls/refund.html",
 )

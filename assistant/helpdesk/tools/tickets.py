@@ -19,7 +19,7 @@ class TicketArguments(Arguments):
     ticket_id: TicketId
 
 
-@read_tool(title=_("Look up a ticket"))
+@read_tool(title=_("Look up a ticket"), untrusted=("subject", "latest_replies.text"))
 def get_ticket_status(context: Context, arguments: TicketArguments) -> Json:
     """Looks up one of the user's support tickets. Use when the user asks about a ticket and gives
     its id. Do not use for orders. Returns its status, subject and latest replies.
@@ -60,6 +60,7 @@ class NewTicket(TrimmedArguments):
 @write_tool(
     title=_("Open a ticket"),
     effect=Effect.DATABASE,
+    summary=lambda ticket, facts: _("Open the ticket “%(subject)s”") % {"subject": ticket.subject},
     template="assistant/helpdesk/calls/ticket.html",
 )
 def create_ticket(context: Context, arguments: NewTicket) -> Json:

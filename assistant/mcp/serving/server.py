@@ -103,7 +103,7 @@ def _call(user: User, name: str, arguments: Json) -> types.CallToolResult:
     except ToolError as error:
         return _result(error.result, is_error=True)
     if call.kind == Kind.READ and _ends_in_time(call):
-        return _result(call.result, is_error=call.error is not None)
+        return _result(results.result(call), is_error=call.error is not None)
     return _status(call)
 
 

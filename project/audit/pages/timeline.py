@@ -29,6 +29,9 @@ LOOKS = {
     "call.failed": ("danger", "alert"),
     "call.unknown": ("warning", "question"),
     "request.revised": ("neutral", "eye"),
+    "request.confirmed": ("success", "check"),
+    "request.vote_withdrawn": ("warning", "x"),
+    "request.returned": ("warning", "edit"),
     "request.decision_refused": ("danger", "ban"),
     "limit.reached": ("warning", "alert"),
     "model.requested": ("neutral", "bolt"),
@@ -126,6 +129,8 @@ class Timeline:
             step.title, step.tone, step.icon = _("Edited"), "accent", "edit"
         elif cause == "changed":
             step.title, step.tone = _("Shown again, since the facts or the tool changed"), "warning"
+        elif cause != "proposed":
+            step.title, step.tone = _("Shown again"), "warning"
         # What the story has shown already appears again only where it differs.
         for part, heading in [("arguments", _("Arguments")), ("facts", _("Facts"))]:
             before, self.shown[part] = self.shown.get(part), details.get(part, {})
@@ -141,6 +146,8 @@ class Timeline:
         """Which rule applied, what it asked for, and who met it."""
         if rule := step.details.pop("rule", None):
             yield _("The rule “%(rule)s” decided this.") % {"rule": rule}
+        if rule := step.details.pop("requester_rule", None):
+            yield _("The rule “%(rule)s” leaves this to the requester.") % {"rule": rule}
         for requirement in step.details.pop("requirements", []):
             if "approvers" not in requirement:
                 yield _requirement(requirement)

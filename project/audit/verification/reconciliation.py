@@ -7,7 +7,11 @@ from project.audit.index import STATE_AFTER, is_final
 from project.audit.models import read_payload
 from project.audit.verification.report import Report
 
-EVIDENCE = {*STATE_AFTER, "request.revised", "request.rerouted", "request.voted"}
+EVIDENCE = {
+    *STATE_AFTER,
+    *["request.revised", "request.rerouted"],
+    *["request.voted", "request.vote_withdrawn", "request.confirmed"],
+}
 
 
 @dataclass(slots=True)
@@ -26,6 +30,9 @@ class Call:
     digest: str | None = ""
     asked: list[Json] | None = field(default_factory=list)
     approval: Json | None = None
+    # The rule that left it to its requester, and the digest that they confirmed.
+    requester_rule: str | None = ""
+    confirmed: str | None = ""
     # The digest that each voter last approved: "" after a rejection.
     votes: dict[int | None, str | None] = field(default_factory=dict)
 
@@ -76,8 +83,13 @@ class Reconciler:
             call.digest = None if details is None else details["digest"]
         elif kind == "request.voted":
             call.votes[actor_id] = _approved_digest(details)
+        elif kind == "request.vote_withdrawn":
+            call.votes[actor_id] = ""
+        elif kind == "request.confirmed" and actor_id == call.requester_id:
+            call.confirmed = None if details is None else details["digest"]
         elif kind in ("call.awaiting_approval", "request.rerouted"):
             call.asked = None if details is None else details.get("requirements", [])
+            call.requester_rule = None if details is None else details.get("requester_rule", "")
         elif state == "approved" and call.state != "running":
             call.approval = details
         elif state == "running" and call.is_write:
@@ -105,6 +117,10 @@ class Reconciler:
             return "what ran is not what was last shown"
         if call.approval is not None and call.approval["digest"] != digest:
             return "what ran is not what was approved"
+        if "requester_rule" in clearance:
+            if call.requester_rule not in (None, clearance["requester_rule"]) or call.asked:
+                return "no rule left it to its requester"
+            return None if call.confirmed in (None, digest) else "its requester did not confirm it"
         if "rule" in clearance:
             is_same_rule = call.approval is None or call.approval.get("rule") == clearance["rule"]
             return None if is_same_rule and not call.asked else "no rule approved it"

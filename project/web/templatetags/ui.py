@@ -1,6 +1,5 @@
 """The design system's tags and filters. See docs/design-system.md."""
 
-from collections.abc import Collection
 from typing import Any
 
 from django import template
@@ -8,11 +7,14 @@ from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from project.web import display
+from project.web import display, tables
 
 register = template.Library()
 register.filter(display.reveal)
 register.filter(display.readable)
+register.filter(display.with_statuses)
+register.filter(tables.is_nested)
+register.filter(tables.table)
 register.simple_tag(display.difference)
 
 
@@ -38,16 +40,10 @@ def initials(user: object) -> str:
 
 
 @register.filter
-def is_flat_list(value: Any) -> bool:
-    return isinstance(value, list) and _is_flat(value)
-
-
-@register.filter
-def is_records(value: Any) -> bool:
-    """Whether a JSON value is a list of objects with nothing nested inside them."""
-    if not (value and isinstance(value, list)):
-        return False
-    return all(isinstance(item, dict) and _is_flat(item.values()) for item in value)
+def changed(difference: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """`display.changes`, from the `from` and `to` of each name."""
+    before, after = ({k: v[side] for k, v in difference.items()} for side in ("from", "to"))
+    return display.changes(before, after)
 
 
 @register.filter
@@ -56,7 +52,3 @@ def labelled(values: dict[str, Any], tool: Any = None) -> list[tuple[str, Any]]:
     declared = tool.parameters.get("properties", {}) if tool else {}
     names = [name for name in {**declared, **values} if name in values]
     return [(display.label(name), values[name]) for name in names]
-
-
-def _is_flat(values: Collection[Any]) -> bool:
-    return bool(values) and not any(isinstance(value, dict | list) for value in values)

@@ -1,8 +1,7 @@
 """Whether enough people exist to approve a request."""
 
+from copy import copy
 from uuid import UUID
-
-from django.db.models import F
 
 from approvals import access
 from approvals.models import ApprovalRequest, Requirement
@@ -24,17 +23,23 @@ class Staff:
             self._accepted[key] = set(access.voters(requirement).values_list("pk", flat=True))
         return self._accepted[key]
 
-    def available(self, requirement: Requirement, requester_id: int) -> int:
-        people = self.accepted(requirement)
-        return len(people) - (requester_id in people)
+    def available(self, request: ApprovalRequest, requirement: Requirement) -> int:
+        return len(self.accepted(requirement) - request.barred_ids)
+
+    def is_ever_short(self, request: ApprovalRequest, requirement: Requirement) -> bool:
+        """Whether there are too few even after an escalation that is still to come."""
+        at_last = copy(requirement)
+        at_last.is_escalated |= (requirement.escalate_at or request.expires_at) < request.expires_at
+        return self.available(request, at_last) < requirement.quorum
 
 
 def stuck() -> set[UUID]:
     """The ids of pending requests that have too few eligible approvers."""
     pending = ApprovalRequest.objects.filter(state=ApprovalRequest.State.PENDING)
     oldest = pending.order_by("created_at").values("pk")[:SEARCHED]
-    requirements = Requirement.objects.filter(request__in=oldest).annotate(
-        requester_id=F("request__call__requester")
+    requirements = Requirement.objects.filter(request__in=oldest).select_related("request__call")
+    light = requirements.defer(
+        "request__call__arguments_json", "request__call__original_arguments_json"
     )
     staff = Staff()
-    return {r.request_id for r in requirements if staff.available(r, r.requester_id) < r.quorum}
+    return {r.request_id for r in light if staff.is_ever_short(r.request, r)}

@@ -1,0 +1,104 @@
+"""A request's warnings. With any, only staff may decide it."""
+
+from dataclasses import dataclass
+
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from approvals.models import ApprovalRequest, Revision
+from approvals.requests import hidden_text
+from approvals.requests.provenance import labels
+from approvals.requests.provenance.origin import Origin, Source
+from assistant.tools import registry
+from assistant.tools.tool import Tool
+from project.core.paths import dotted, leaves
+from project.core.text import scalars
+from project.web.display import label, path_label
+
+DOUBTS = {
+    Source.OUTSIDERS: gettext_lazy(
+        "%(label)s: %(value)s is in text that outsiders write, from “%(tool)s”."
+    ),
+    Source.RUNNING_TEXT: gettext_lazy(
+        "%(label)s: %(value)s appears only inside text from “%(tool)s”."
+    ),
+    Source.FIELD: gettext_lazy(
+        "%(label)s: %(value)s comes from “%(tool)s”. The user did not type it."
+    ),
+    Source.MODEL: gettext_lazy("%(label)s: %(value)s was written by the model."),
+}
+
+
+@dataclass(frozen=True)
+class Caution:
+    text: str
+    origin: Origin | None = None
+    is_alarming: bool = False
+
+    def __str__(self) -> str:
+        return (
+            f"{self.text} “{self.origin.quote}”" if self.origin and self.origin.quote else self.text
+        )
+
+
+def allows_automatic(revision: Revision, tool: Tool) -> bool:
+    """Whether the user chose every guarded value, and every link and address in the text."""
+    return all(o.is_users_own for o in labels.of(revision, tool) if o.is_guarded(tool))
+
+
+def allows_requester(revision: Revision, tool: Tool) -> bool:
+    return not _of_revision(revision, tool)
+
+
+def of(request: ApprovalRequest, tool: Tool | None) -> list[Caution]:
+    found = _of_revision(request.current, tool)
+    if request.problem and request.state == ApprovalRequest.State.PENDING:
+        text = _("It cannot run as it stands. %(reason)s Edit it, or reject it.")
+        found.insert(0, Caution(text % {"reason": request.problem}, is_alarming=True))
+    return found
+
+
+def _of_revision(revision: Revision, tool: Tool | None) -> list[Caution]:
+    found, guarded = [], []
+    if revision.cause == Revision.Cause.LATE_RESULT:
+        text = _(
+            "This may be a repeat. An earlier request of theirs was marked not done, "
+            "and then went through after all."
+        )
+        found.append(Caution(text, is_alarming=True))
+    if tool is None:
+        found.append(Caution(_("This tool is no longer installed, so the request cannot run.")))
+    else:
+        if tool.definition_hash != revision.content["definition"]:
+            found.append(Caution(_("The tool has changed since this was asked.")))
+        guarded = [origin for origin in labels.of(revision, tool) if origin.is_guarded(tool)]
+        found += [_doubt(origin) for origin in guarded if origin.warns(tool)]
+    for name, value in revision.arguments.items():
+        texts, names = (
+            [*scalars(value), *(dotted(path) for path, _v in leaves(value))],
+            {"label": label(name)},
+        )
+        if any(map(hidden_text.has_invisible, texts)):
+            found.append(Caution(_("%(label)s holds invisible characters, marked below.") % names))
+        if any(map(hidden_text.has_gap, texts)):
+            found.append(
+                Caution(_("%(label)s has a wide gap, which can hide what follows.") % names)
+            )
+        if any(o.path[0] == name and hidden_text.mixes_alphabets(o.value) for o in guarded):
+            found.append(
+                Caution(_("%(label)s mixes alphabets, as look-alike addresses do.") % names)
+            )
+    return found
+
+
+def _doubt(origin: Origin) -> Caution:
+    tool = registry.get(origin.tool) if origin.tool else None
+    value = Truncator(origin.value[:400]).chars(200)
+    names = {
+        "label": path_label(origin.path),
+        "value": f"{value} ({_(origin.name)})" if origin.name else value,
+        "tool": tool.title if tool else origin.tool,
+    }
+    is_quoted = origin.source in (Source.OUTSIDERS, Source.RUNNING_TEXT)
+    return Caution(DOUBTS[origin.source] % names, origin, is_alarming=is_quoted)
