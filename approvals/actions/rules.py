@@ -111,12 +111,16 @@ def _review_pending(tools: set[str]) -> None:
     affected.update(due_at=timezone.now())
 
 
+def _is_within(path: str, argument: str) -> bool:
+    return f"{path}.".startswith((f"arguments.{argument}.", f"arguments.{argument}["))
+
+
 def _record(kind: str, rule: Rule, actor: User, *, old: Json | None, new: Json | None) -> None:
     sensitive = []
     for version in filter(None, [old, new]):
         tool = checks.write_tools().get(version["tool"])
         for condition in version["conditions"]:
-            if tool and condition[0].removeprefix("arguments.") in tool.sensitive:
+            if tool and any(_is_within(condition[0], name) for name in tool.sensitive):
                 sensitive.append(condition[2])
                 condition[2] = MASK
     details: Json = {"rule": rule.name, "rule_id": rule.pk, "old": old, "new": new}

@@ -10,17 +10,19 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.admin.durations import DurationField
 from approvals.models import Condition, Rule
-from approvals.rules import checks
+from approvals.rules import checks, paths
+from approvals.rules.conditions import AGES
 from approvals.rules.summary import duration
 from assistant.tools.tool import Json
 from project.accounts.fields import GroupField
 from project.accounts.models import supervisor_groups
 
 TIMING = ["remind_after", "escalate_after", "escalation_group", "expire_after"]
-# The fields that mean something only with one outcome.
+APPROVERS = ["quorum", "approver_group", "needs_fresh_sign_in", "edit_needs_another"]
+# The fields that mean something only with some outcomes.
 ONLY_FOR = {
-    Rule.Outcome.APPROVALS: ["quorum", "approver_group", "needs_fresh_sign_in", *TIMING],
-    Rule.Outcome.AUTOMATIC: ["daily_cap"],
+    "daily_cap": [Rule.Outcome.AUTOMATIC, Rule.Outcome.REQUESTER],
+    **{name: [Rule.Outcome.APPROVALS] for name in [*APPROVERS, *TIMING]},
 }
 MAX_CONDITIONS = 20
 
@@ -55,7 +57,7 @@ class RuleForm(forms.ModelForm[Rule]):
         model = Rule
         fields = [
             *["name", "is_active", "tool", "requester_group"],
-            *["outcome", "quorum", "approver_group", "needs_fresh_sign_in", "daily_cap", *TIMING],
+            *["outcome", *APPROVERS, "daily_cap", *TIMING],
         ]
         field_classes = dict.fromkeys(
             ["remind_after", "escalate_after", "expire_after"], DurationField
@@ -65,7 +67,8 @@ class RuleForm(forms.ModelForm[Rule]):
             "name": _("Reviewers see it on each request that the rule routes."),
             "quorum": _("Different people, and never the requester."),
             "needs_fresh_sign_in": _("They confirm who they are first. No API token can approve."),
-            "daily_cap": _("For each user. Past it, a person decides."),
+            "edit_needs_another": _("Whoever edits a request cannot then approve it."),
+            "daily_cap": _("For each user. Past it, staff decide."),
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -84,8 +87,8 @@ class RuleForm(forms.ModelForm[Rule]):
     def clean(self) -> None:
         super().clean()
         # The page hides the fields of other outcomes, so whatever they hold is dropped.
-        for outcome, names in ONLY_FOR.items():
-            for name in names if self.cleaned_data.get("outcome") != outcome else []:
+        for name, outcomes in ONLY_FOR.items():
+            if self.cleaned_data.get("outcome") not in outcomes:
                 self.errors.pop(name, None)
                 self.cleaned_data[name] = getattr(Rule(), name)
         if not self.errors:
@@ -102,7 +105,7 @@ class ConditionForm(forms.Form):
         super().__init__(*args, **kwargs)
         self.rule = rule
         tool = checks.write_tools().get(rule.tool)
-        known = checks.testable_fields(tool) if tool else {}
+        known = paths.testable(tool) if tool else {}
         labels = {"": "—"} | {name: _label(name, field) for name, field in known.items()}
         # Kept on show even if the tool lacks it, so that no condition vanishes unnoticed.
         chosen = self["field"].value() or ""
@@ -135,20 +138,28 @@ ConditionFormSet = forms.formset_factory(
 
 
 def catalogue() -> Json:
-    """For the page's script: each tool's fields, with their tests and values."""
+    """For the page's script: each tool's fields, with their tests and a hint for each."""
     return {
         tool.name: {
             name: {
                 "label": _label(name, field),
-                "operators": checks.OPERATORS[field.kind],
-                "choices": field.choices,
+                "tests": {test: _hint(field, test) for test in checks.OPERATORS[field.kind]},
             }
-            for name, field in checks.testable_fields(tool).items()
+            for name, field in paths.testable(tool).items()
         }
         for tool in checks.write_tools().values()
     }
 
 
-def _label(name: str, field: checks.Field) -> str:
+def _hint(field: paths.Field, test: str) -> str:
+    field = field.entry if field.kind == paths.Kind.LIST else field
+    if test in AGES:
+        return str(_("Number of days"))
+    if field.kind in (paths.Kind.DATE, paths.Kind.MOMENT):
+        return str(_("YYYY-MM-DD"))
+    return ", ".join(field.choices)
+
+
+def _label(name: str, field: paths.Field) -> str:
     is_fact = name.startswith("facts.")
     return _("%(label)s (fact)") % {"label": field.label} if is_fact else field.label

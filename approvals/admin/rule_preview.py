@@ -1,31 +1,38 @@
-"""What a draft rule, together with the others, would have done to past requests."""
+"""What a draft rule, with the others, would have done to past requests and will do to open ones."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from datetime import date
+from uuid import UUID
 
 from django.db import models
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals import access
 from approvals.models import ApprovalRequest, Condition, Revision, Rule
-from approvals.requests import provenance
+from approvals.requests import cautions, quorums
 from approvals.rules import checks, routing
 from approvals.rules.routing import Match, Route
-from assistant.models import ToolCall
+from assistant.models.calls import State
 from assistant.tools.tool import Tool
 from project.accounts.models import User
+from project.web.localisation import site_today
 
 LATEST = 300
 # Sampled apart, so that a busy week cannot push them out of sight.
 LATEST_REJECTED = 200
 EXAMPLES = 10
+WAITING = Q(call__state__in=[State.AWAITING_APPROVAL, State.APPROVED], call__began_at=None)
 
 
 class Verdict(models.TextChoices):
     AUTOMATIC = "automatic", _("Approved automatically")
-    PEOPLE = "people", _("Sent to people")
+    REQUESTER = "requester", _("Left to the requester")
+    PEOPLE = "people", _("Sent to staff")
     DENIED = "denied", _("Denied")
 
 
@@ -42,10 +49,10 @@ class Finding:
     # Only those that the editor may see.
     examples: list[Revision] = field(default_factory=list)
 
-    def add(self, proposal: Revision, *, is_visible: bool) -> None:
+    def add(self, revision: Revision) -> None:
         self.count += 1
-        if is_visible and len(self.examples) < EXAMPLES:
-            self.examples.append(proposal)
+        if revision.is_visible and len(self.examples) < EXAMPLES:  # type: ignore[attr-defined]
+            self.examples.append(revision)
 
     @property
     def unlisted(self) -> int:
@@ -58,66 +65,127 @@ class Report:
     matched: int = 0
     uncertain: int = 0
     tally: Counter[tuple[Verdict, History]] = field(default_factory=Counter)
-    # People rejected or corrected these, and the rules would run them unseen.
+    # People rejected or corrected these, and the rules would now ask no staff.
     let_through: Finding = field(default_factory=Finding)
     # People approved these, and the draft would deny them.
     blocked: Finding = field(default_factory=Finding)
+    # What saving it does to requests that are pending, or approved and not begun.
+    denied: Finding = field(default_factory=Finding)
+    expired: Finding = field(default_factory=Finding)
+    hastened: Finding = field(default_factory=Finding)
+    sent_to_staff: Finding = field(default_factory=Finding)
 
     @property
     def rows(self) -> list[tuple[Verdict, list[int]]]:
         return [(verdict, [self.tally[verdict, past] for past in History]) for verdict in Verdict]
 
 
+class Rulebook:
+    """The active rules as they will stand once the draft is saved."""
+
+    def __init__(self, draft: Rule, tests: Sequence[Condition], editor: User) -> None:
+        self.draft, self.tests = copy(draft), tests
+        # A requirement with no rule's id stands for no rule at all.
+        self.draft.pk = draft.pk or 0
+        self.draft.last_editor = editor
+        saved = Rule.objects.filter(is_active=True).exclude(pk=self.draft.pk)
+        self.others = saved.prefetch_related("conditions")
+
+    def route(self, revision: Revision, tool: Tool, day: date) -> tuple[Match, Route]:
+        """Whether the draft matches, and what follows from all the rules."""
+        requester = revision.request.call.requester
+        facts = revision.facts | revision.totals | revision.request.background
+        values = {"arguments": revision.arguments, "facts": facts, "day": day}
+
+        def match(rule: Rule, tests: Iterable[Condition]) -> Match:
+            applies = rule.is_active and rule.tool in ("", tool.name)
+            return routing.match(rule, tests, tool, requester, values) if applies else Match.NO
+
+        own = match(self.draft, self.tests)
+        others = [(rule, match(rule, rule.conditions.all())) for rule in self.others]
+        return own, routing.combine([(self.draft, own), *others], requester)
+
+
 def simulate(draft: Rule, tests: Sequence[Condition], *, editor: User) -> Report:
     """Daily caps are ignored, so it errs towards showing more as let through."""
-    draft = copy(draft)
-    draft.last_editor = editor
-    saved = Rule.objects.filter(is_active=True).prefetch_related("conditions")
-    others = [(rule, list(rule.conditions.all())) for rule in saved if rule.pk != draft.pk]
-    tools = {name: t for name, t in checks.write_tools().items() if draft.tool in ("", name)}
-    proposals = _proposals(list(tools))
-    theirs = access.requests(editor).filter(pk__in=[p.request_id for p in proposals])
-    visible = set(theirs.values_list("pk", flat=True))
+    rules, tools, report = Rulebook(draft, tests, editor), checks.write_tools(), Report()
+    revisions = (
+        Revision.objects.select_related("request__call__requester")
+        .annotate(is_visible=Exists(access.requests(editor).filter(pk=OuterRef("request"))))
+        .order_by("-created_at")
+    )
 
-    report = Report(tried=len(proposals))
-    for proposal in proposals:
-        call = proposal.request.call
-        tool, requester = tools[call.tool], call.requester
-        values = {"arguments": proposal.arguments, "facts": proposal.facts | proposal.totals}
-        own = routing.match(draft, tests, tool, requester, values) if draft.is_active else Match.NO
-        matches = [
-            (rule, routing.match(rule, its_tests, tool, requester, values))
-            for rule, its_tests in others
-            if rule.tool in ("", tool.name)
-        ]
-        route = routing.combine([(draft, own), *matches], requester)
-        verdict, past = _verdict(route, call, tool), _history(proposal.request)
-        report.matched += own == Match.YES
-        report.uncertain += own == Match.UNCERTAIN
-        report.tally[verdict, past] += 1
-        if verdict == Verdict.AUTOMATIC and past in (History.REJECTED, History.EDITED):
-            report.let_through.add(proposal, is_visible=proposal.request_id in visible)
-        elif route.denied_by is draft and past == History.APPROVED:
-            report.blocked.add(proposal, is_visible=proposal.request_id in visible)
+    # First revisions, since a rule meets a call before any reviewer edits it.
+    for proposal in revisions.filter(request__in=_sample(_requests(tools, {draft.tool})), number=1):
+        _try_past(report, rules, proposal, tools[proposal.request.call.tool])
+
+    # Moving a rule to another tool changes things for the one that it leaves.
+    former = Rule.objects.filter(pk=draft.pk).values_list("tool", flat=True)
+    waiting = _requests(tools, {draft.tool, *former}).filter(WAITING, expires_at__gt=timezone.now())
+    current = revisions.filter(pk__in=waiting.values("revision"))
+    for revision in current.prefetch_related("request__requirements"):
+        _try_waiting(report, rules, revision, tools[revision.request.call.tool])
     return report
 
 
-def _proposals(tools: list[str]) -> list[Revision]:
-    """First revisions, newest first: a rule meets a call before any reviewer edits it."""
-    requests = ApprovalRequest.objects.filter(call__tool__in=tools).order_by("-created_at")
-    ids = requests.values_list("pk", flat=True)
-    sample = {*ids[:LATEST], *ids.filter(state=ApprovalRequest.State.REJECTED)[:LATEST_REJECTED]}
-    first = Revision.objects.filter(request__in=sample, number=1)
-    return list(first.select_related("request__call__requester").order_by("-created_at"))
+def _requests(tools: dict[str, Tool], named: set[str]) -> QuerySet[ApprovalRequest]:
+    return ApprovalRequest.objects.filter(call__tool__in=[t for t in tools if named & {"", t}])
 
 
-def _verdict(route: Route, call: ToolCall, tool: Tool) -> Verdict:
+def _sample(requests: QuerySet[ApprovalRequest]) -> set[UUID]:
+    ids = requests.order_by("-created_at").values_list("pk", flat=True)
+    return {*ids[:LATEST], *ids.filter(state=ApprovalRequest.State.REJECTED)[:LATEST_REJECTED]}
+
+
+def _try_past(report: Report, rules: Rulebook, proposal: Revision, tool: Tool) -> None:
+    its_day = timezone.localdate(proposal.created_at, timezone.get_default_timezone())
+    own, route = rules.route(proposal, tool, its_day)
+    verdict, past = _verdict(route, proposal, tool), _history(proposal.request)
+    report.tried += 1
+    report.matched += own == Match.YES
+    report.uncertain += own == Match.UNCERTAIN
+    report.tally[verdict, past] += 1
+    skips_staff = verdict in (Verdict.AUTOMATIC, Verdict.REQUESTER)
+    if skips_staff and past in (History.REJECTED, History.EDITED):
+        report.let_through.add(proposal)
+    elif route.denied_by is rules.draft and past == History.APPROVED:
+        report.blocked.add(proposal)
+
+
+def _try_waiting(report: Report, rules: Rulebook, revision: Revision, tool: Tool) -> None:
+    request = revision.request
+    _own, route = rules.route(revision, tool, site_today())
+    if route.denied_by:
+        if route.denied_by is rules.draft:
+            report.denied.add(revision)
+        return
+    if not _is_put_to_staff(request, route):
+        return
+    expires_at = request.created_at + quorums.deadline(route) + request.extension
+    if expires_at <= timezone.now():
+        report.expired.add(revision)
+        return
+    if expires_at < request.expires_at:
+        report.hastened.add(revision)
+    if request.requester_rule:
+        report.sent_to_staff.add(revision)
+
+
+def _is_put_to_staff(request: ApprovalRequest, route: Route) -> bool:
+    """Whether it stays with staff or goes to them, and so takes the route's deadline."""
+    if name := request.requester_rule or request.approved_by_rule:
+        rule = route.requester if request.requester_rule else route.automatic
+        return not rule or rule.name != name
+    return request.state == ApprovalRequest.State.PENDING or bool(quorums.lacking(request, route))
+
+
+def _verdict(route: Route, proposal: Revision, tool: Tool) -> Verdict:
     if route.denied_by:
         return Verdict.DENIED
-    unedited = copy(call)
-    unedited.arguments_json = call.original_arguments_json
-    if route.automatic and provenance.is_users_own(unedited, tool):
+    if route.automatic and cautions.allows_automatic(proposal, tool):
         return Verdict.AUTOMATIC
+    if route.requester and cautions.allows_requester(proposal, tool):
+        return Verdict.REQUESTER
     return Verdict.PEOPLE
 
 
@@ -126,6 +194,7 @@ def _history(request: ApprovalRequest) -> History:
         return History.REJECTED
     if request.call.changes:
         return History.EDITED
-    if request.state == ApprovalRequest.State.APPROVED and not request.approved_by_rule:
+    skipped_staff = request.approved_by_rule or request.requester_rule
+    if request.state == ApprovalRequest.State.APPROVED and not skipped_staff:
         return History.APPROVED
     return History.OTHER

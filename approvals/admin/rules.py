@@ -1,4 +1,4 @@
-"""The rule editor. A rule is saved only after its effect on past requests has been shown."""
+"""The rule editor. A rule is saved only after its effect on requests has been shown."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.actions import rules as actions
 from approvals.admin import rule_preview
-from approvals.admin.forms import TIMING, ConditionFormSet, RuleForm, catalogue
+from approvals.admin.forms import APPROVERS, TIMING, ConditionFormSet, RuleForm, catalogue
 from approvals.models import Condition, Rule
 from approvals.rules import checks
 from approvals.rules.summary import summary
@@ -29,10 +29,7 @@ from project.web.admin_access import VERSION, person
 SECTIONS = [
     (None, {"fields": ["name", "is_active"]}),
     (_("Applies to"), {"fields": ["tool", "requester_group"]}),
-    (
-        _("Then"),
-        {"fields": ["outcome", "quorum", "approver_group", "needs_fresh_sign_in", "daily_cap"]},
-    ),
+    (_("Then"), {"fields": ["outcome", *APPROVERS, "daily_cap"]}),
     (_("While it waits"), {"fields": TIMING, "classes": ["timing"]}),
 ]
 

@@ -101,9 +101,15 @@ class Condition(models.Model):
         NONE_OF = "none_of", _("is none of")
         DOMAIN_IN = "domain_in", _("is an address at one of the domains")
         DOMAIN_NOT_IN = "domain_not_in", _("is an address outside the domains")
+        CONTAINS = "contains", _("contains")
+        NOT_CONTAINS = "not_contains", _("does not contain")
+        WITHIN_DAYS = "within_days", _("is within the last … days")
+        OLDER_THAN_DAYS = "older_than_days", _("is more than … days ago")
+        BEFORE = "before", _("is before")
+        AFTER = "after", _("is after")
 
     rule = models.ForeignKey(Rule, on_delete=models.CASCADE, related_name="conditions")
-    # "arguments.NAME" or "facts.NAME".
+    # "arguments.NAME" or "facts.NAME", or a path from there: see `approvals.rules.paths`.
     field = models.CharField(_("field"), max_length=200)
     operator = models.CharField(_("test"), max_length=20, choices=Operator)
     # Several values are separated by commas.

@@ -2,81 +2,41 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import timedelta
-from typing import Literal
+from datetime import date, timedelta
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals import access
 from approvals.models import Condition, Requirement, Rule
-from approvals.rules import conditions
-from approvals.rules.conditions import COMPARISONS, DOMAINS, Operator
+from approvals.rules import conditions, paths
+from approvals.rules.conditions import AGES, COMPARISONS, CONTAINING, DATES, DOMAINS, Operator
+from approvals.rules.paths import Field, Kind
 from assistant.tools import registry
-from assistant.tools.tool import Json, Kind, Tool
+from assistant.tools.tool import Kind as ToolKind
+from assistant.tools.tool import Tool
 from project.accounts.models import supervisor_groups
-from project.web.localisation import wording
 
 NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
+WHOLE = re.compile(r"\d{1,5}", re.ASCII)
 TRUTHS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
 EQUALITY = [Operator.EQUALS, Operator.NOT_EQUALS]
 MEMBERSHIP = [Operator.ONE_OF, Operator.NONE_OF]
-OPERATORS: dict[str, list[str]] = {
-    "number": [*COMPARISONS, *EQUALITY, *MEMBERSHIP],
-    "truth": [*EQUALITY],
-    "choice": [*EQUALITY, *MEMBERSHIP],
-    "text": [*EQUALITY, *MEMBERSHIP, *sorted(DOMAINS)],
+OPERATORS: dict[Kind | None, list[str]] = {
+    Kind.NUMBER: [*COMPARISONS, *EQUALITY, *MEMBERSHIP],
+    Kind.TRUTH: [*EQUALITY],
+    Kind.CHOICE: [*EQUALITY, *MEMBERSHIP],
+    Kind.TEXT: [*EQUALITY, *MEMBERSHIP, *sorted(DOMAINS), *CONTAINING],
+    Kind.DATE: [*AGES, *DATES, *EQUALITY, *MEMBERSHIP],
+    Kind.MOMENT: [*AGES, *DATES],
+    Kind.LIST: [*CONTAINING],
 }
 
 
-@dataclass(frozen=True)
-class Field:
-    """An argument or a fact that a condition can test."""
-
-    label: str
-    kind: Literal["number", "truth", "choice", "text"]
-    choices: Sequence[str] = ()
-
-
 def write_tools() -> dict[str, Tool]:
-    return {name: tool for name, tool in registry.all_tools().items() if tool.kind == Kind.WRITE}
-
-
-def testable_fields(tool: Tool) -> dict[str, Field]:
-    """Lists and objects are left out, since no test applies to them."""
-    found = {}
-    for name, schema in conditions.fields(tool).items():
-        if not (options := _options(schema, tool)):
-            continue
-        key = name.partition(".")[2]
-        title = str(schema.get("title") or key.replace("_", " "))
-        # Pydantic's own titles are the name in title case.
-        label = wording("field", key, capfirst(title.lower() if title.istitle() else title))
-        types = conditions.types(options)
-        choices = [str(c) for option in options for c in option.get("enum", []) if c is not None]
-        if conditions.is_numeric(schema):
-            found[name] = Field(label, "number")
-        elif "boolean" in types:
-            found[name] = Field(label, "truth", ["true", "false"])
-        elif choices:
-            found[name] = Field(label, "choice", choices)
-        elif "string" in types:
-            found[name] = Field(label, "text")
-    return found
-
-
-def _options(schema: Json, tool: Tool) -> list[Json]:
-    """The schema's alternatives, and those of the definitions that they refer to."""
-    options = conditions.options(schema)
-    names = [option["$ref"].rpartition("/")[2] for option in options if "$ref" in option]
-    for name in names:
-        definitions = schema.get("$defs") or tool.parameters.get("$defs", {})
-        options += conditions.options(definitions.get(name, False))
-    return options
+    return {name: t for name, t in registry.all_tools().items() if t.kind == ToolKind.WRITE}
 
 
 def clean_condition(rule: Rule, condition: Condition) -> None:
@@ -86,17 +46,19 @@ def clean_condition(rule: Rule, condition: Condition) -> None:
     if not (tool := write_tools().get(rule.tool)):
         # Only an inactive rule may name a tool that has gone.
         return
-    if not (field := testable_fields(tool).get(condition.field)):
+    if not (field := paths.find(tool, condition.field)) or not field.kind:
         raise ValidationError({"field": _("This tool has no such field.")})
     if condition.operator not in OPERATORS[field.kind]:
         tests = ", ".join(f"“{Operator(name).label}”" for name in OPERATORS[field.kind])
         message = _("This field takes the tests %(tests)s.") % {"tests": tests}
         raise ValidationError({"operator": message})
-    if field.kind == "number" and re.search(r"\d,\d", condition.value):
+    if field.kind == Kind.LIST:
+        field = field.entry
+    if field.kind == Kind.NUMBER and re.search(r"\d,\d", condition.value):
         message = _("Write numbers as 1250.50. In a list, put a space after each comma.")
         raise ValidationError({"value": message})
     values = [_clean(v.strip(), field, condition.operator) for v in conditions.operands(condition)]
-    if not any(values):
+    if not values or not all(values):
         raise ValidationError({"value": _("Give a value.")})
     condition.value = ", ".join(dict.fromkeys(values))
 
@@ -105,19 +67,36 @@ def _clean(value: str, field: Field, operator: str) -> str:
     if operator in DOMAINS:
         cleaned = value.lower() if conditions.ONE_ADDRESS.fullmatch(f"a@{value.lower()}") else None
         problem = _("“%(value)s” is not a domain. Write each in full, as in example.com.")
-    elif field.kind == "number":
+    elif operator in AGES:
+        cleaned = str(int(value)) if WHOLE.fullmatch(value) else None
+        problem = _("“%(value)s” is not a number of days. Write it as 30, with no unit.")
+    elif field.kind in (Kind.DATE, Kind.MOMENT):
+        cleaned = _date(value)
+        problem = _("“%(value)s” is not a date. Write the year, month and day, as in 2030-12-31.")
+    elif field.steps[-1] == paths.Over.COUNT:
+        cleaned = str(int(value)) if WHOLE.fullmatch(value) else None
+        problem = _("“%(value)s” is not a number of entries. Write it as 3.")
+    elif field.kind == Kind.NUMBER:
         cleaned = value if NUMBER.fullmatch(value) else None
         problem = _("“%(value)s” is not a number. Write it as 1250.50, with no unit.")
     elif field.choices:
-        spellings = TRUTHS if field.kind == "truth" else {c.lower(): c for c in field.choices}
+        spellings = TRUTHS if field.kind == Kind.TRUTH else {c.lower(): c for c in field.choices}
         cleaned = spellings.get(value.lower())
         problem = _("“%(value)s” is not among this field's values: %(choices)s.")
     else:
-        return value
+        # Every text contains one that is all invisible.
+        return value if operator not in CONTAINING or conditions.searchable(value) else ""
     if cleaned is None:
         names = {"value": value, "choices": ", ".join(field.choices)}
         raise ValidationError({"value": problem % names})
     return cleaned
+
+
+def _date(value: str) -> str | None:
+    try:
+        return date.fromisoformat(value).isoformat()
+    except ValueError:
+        return None
 
 
 def problems(rule: Rule) -> dict[str, str]:
@@ -125,6 +104,8 @@ def problems(rule: Rule) -> dict[str, str]:
     found = _timing_problems(rule)
     if rule.tool and rule.is_active and rule.tool not in write_tools():
         found["tool"] = _("No such tool is installed. Choose another, or make the rule inactive.")
+    if rule.edit_needs_another and rule.outcome != Rule.Outcome.APPROVALS:
+        found["edit_needs_another"] = _("Only a rule that asks people can demand this.")
     for name in ["approver_group", "escalation_group"]:
         group = getattr(rule, name)
         if group and not supervisor_groups().filter(pk=group.pk).exists():
@@ -152,7 +133,7 @@ def _timing_problems(rule: Rule) -> dict[str, str]:
 def warning(rule: Rule, tests: Sequence[Condition]) -> str:
     """Why a rule that was sound when saved, or is allowed, may not do what its author meant."""
     if tool := write_tools().get(rule.tool):
-        if any(test.field not in conditions.fields(tool) for test in tests):
+        if not all(paths.find(tool, test.field) for test in tests):
             return _("A condition names a field that the tool no longer has, so a person decides.")
     elif rule.tool:
         return _("This tool is not installed, so the rule matches nothing.")

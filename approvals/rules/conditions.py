@@ -2,13 +2,20 @@
 
 import operator
 import re
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
+from functools import partial
 from typing import Any
 
+from django.utils import timezone
+
 from approvals.models import Condition
+from approvals.rules import paths
+from approvals.rules.paths import Field, Kind, Over
 from assistant.tools.tool import Json, Tool
-from project.core.text import scalars
+from project.web.localisation import site_today
 
 Operator = Condition.Operator
 
@@ -18,9 +25,18 @@ COMPARISONS: dict[str, Callable[[Decimal, Decimal], bool]] = {
     Operator.BELOW: operator.lt,
     Operator.AT_MOST: operator.le,
 }
-LISTS = {Operator.ONE_OF, Operator.NONE_OF, Operator.DOMAIN_IN, Operator.DOMAIN_NOT_IN}
+AGES: dict[str, Callable[[int, Decimal], bool]] = {
+    Operator.WITHIN_DAYS: operator.le,
+    Operator.OLDER_THAN_DAYS: operator.gt,
+}
+DATES: dict[str, Callable[[date, date], bool]] = {
+    Operator.BEFORE: operator.lt,
+    Operator.AFTER: operator.gt,
+}
+CONTAINING = [Operator.CONTAINS, Operator.NOT_CONTAINS]
 DOMAINS = {Operator.DOMAIN_IN, Operator.DOMAIN_NOT_IN}
-NEGATED = {Operator.NOT_EQUALS, Operator.NONE_OF, Operator.DOMAIN_NOT_IN}
+LISTS = {Operator.ONE_OF, Operator.NONE_OF, *DOMAINS, *CONTAINING}
+NEGATED = {Operator.NOT_EQUALS, Operator.NONE_OF, Operator.DOMAIN_NOT_IN, Operator.NOT_CONTAINS}
 ONE_ADDRESS = re.compile(r"[\w.+'-]+@([a-z0-9-]+(?:\.[a-z0-9-]+)+)", re.ASCII)
 
 
@@ -28,42 +44,69 @@ class CannotEvaluateError(Exception):
     pass
 
 
-def fields(tool: Tool) -> Json:
-    """The JSON Schema of each field that a condition on this tool can name."""
-    arguments = tool.parameters.get("properties", {})
-    return {f"arguments.{name}": schema for name, schema in arguments.items()} | {
-        f"facts.{name}": schema for name, schema in tool.fact_fields.items()
-    }
-
-
 def is_numeric(schema: Json) -> bool:
-    return bool(types(options(schema)) & {"number", "integer"})
-
-
-def options(schema: Json | bool) -> list[Json]:
-    """A schema and its alternatives. One from another server may be just `true`."""
-    listed = [schema, *schema.get("anyOf", [])] if isinstance(schema, dict) else []
-    return [option for option in listed if isinstance(option, dict)]
-
-
-def types(schemas: list[Json]) -> set[str]:
-    return {name for schema in schemas for name in scalars(schema.get("type"))}
+    return bool(paths.types(paths.options([schema], {})) & paths.NUMERIC)
 
 
 def holds(condition: Condition, tool: Tool, values: Json) -> bool:
-    """`values` has the call's `arguments` and `facts`."""
-    schema = fields(tool).get(condition.field)
-    source, _, name = condition.field.partition(".")
-    actual = values.get(source, {}).get(name)
-    if schema is None or not isinstance(actual, str | int | float):
+    """`values` has the call's `arguments` and `facts`, and a `day` if ages count from another."""
+    if not (field := paths.find(tool, condition.field)):
         raise CannotEvaluateError
-    if compare := COMPARISONS.get(condition.operator):
-        return compare(number(actual), number(condition.value))
+    test = partial(_passes, condition, field, values.get("day") or site_today())
+    return _follow(field.steps, values, test)
 
-    read = number if is_numeric(schema) else _text
-    found = _domain(actual) if condition.operator in DOMAINS else read(actual)
-    is_listed = found in [read(value) for value in operands(condition)]
-    return is_listed != (condition.operator in NEGATED)
+
+def _follow(steps: Sequence[str | Over], value: Any, test: Callable[[Any], bool]) -> bool:
+    if not steps:
+        return test(value)
+    step, *rest = steps
+    if isinstance(step, str):
+        return _follow(rest, value.get(step) if isinstance(value, dict) else None, test)
+    entries = list(value.values()) if isinstance(value, dict) else value
+    # All of nothing is true in logic, which would let an empty call pass for a checked one.
+    if not isinstance(entries, list) or (step == Over.ALL and not entries):
+        raise CannotEvaluateError
+    if step == Over.COUNT:
+        return test(len(entries))
+    # One entry can settle it, whatever is wrong with the others.
+    decisive, is_certain = step == Over.ANY, True
+    for entry in entries:
+        try:
+            if _follow(rest, entry, test) == decisive:
+                return decisive
+        except CannotEvaluateError:
+            is_certain = False
+    if not is_certain:
+        raise CannotEvaluateError
+    return not decisive
+
+
+def _passes(condition: Condition, field: Field, today: date, actual: Any) -> bool:
+    test, wanted = condition.operator, condition.value
+    if test in CONTAINING and field.kind == Kind.LIST:
+        is_found = _follow([Over.ANY], actual, partial(_is_among, operands(condition), field.entry))
+    elif test in CONTAINING:
+        text = searchable(actual)
+        is_found = any(searchable(phrase) in text for phrase in operands(condition))
+    elif test in COMPARISONS:
+        return COMPARISONS[test](number(actual), number(wanted))
+    elif test in DATES:
+        return DATES[test](day(actual), day(wanted))
+    elif test in AGES:
+        # A day still to come is neither recent nor old.
+        if (age := (today - day(actual)).days) < 0:
+            raise CannotEvaluateError
+        return AGES[test](age, number(wanted))
+    elif test in DOMAINS:
+        is_found = _domain(actual) in map(_text, operands(condition))
+    else:
+        is_found = _is_among(operands(condition), field, actual)
+    return is_found != (test in NEGATED)
+
+
+def _is_among(wanted: list[str], field: Field, actual: Any) -> bool:
+    read = number if field.kind == Kind.NUMBER else _text
+    return read(actual) in [read(value) for value in wanted]
 
 
 def operands(condition: Condition) -> list[str]:
@@ -83,7 +126,27 @@ def number(value: Any) -> Decimal:
     return parsed
 
 
+def day(value: Any) -> date:
+    """On the site's calendar. A time with no zone is the site's already."""
+    try:
+        moment = datetime.fromisoformat(value)
+        zone = timezone.get_default_timezone()
+        return (moment.astimezone(zone) if moment.tzinfo else moment).date()
+    except (TypeError, ValueError, OverflowError):
+        raise CannotEvaluateError from None
+
+
+def searchable(value: Any) -> str:
+    """Without the case, spacing and invisible characters that would hide a word from a search."""
+    if not isinstance(value, str):
+        raise CannotEvaluateError
+    letters = unicodedata.normalize("NFKC", value).casefold()
+    return " ".join("".join(c for c in letters if unicodedata.category(c) != "Cf").split())
+
+
 def _text(value: Any) -> str:
+    if not isinstance(value, str | int | float):
+        raise CannotEvaluateError
     return str(value).strip().lower()
 
 

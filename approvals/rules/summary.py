@@ -8,7 +8,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.models import Condition, Rule
-from approvals.rules import checks
+from approvals.rules import checks, paths
+from approvals.rules.conditions import AGES, CONTAINING, Operator, operands
+from assistant.tools.tool import Tool
 from project.accounts import roles
 
 UNITS = {"days": timedelta(days=1), "hours": timedelta(hours=1), "minutes": timedelta(minutes=1)}
@@ -18,6 +20,8 @@ def summary(rule: Rule, tests: Sequence[Condition]) -> str:
     sentences = [f"{_scope(rule, tests)}: {_outcome(rule)}."]
     if rule.needs_fresh_sign_in:
         sentences.append(_("Approvers must sign in afresh."))
+    if rule.edit_needs_another:
+        sentences.append(_("Someone else must approve an edit."))
     if rule.remind_after:
         sentences.append(_("Remind after %(wait)s.") % {"wait": duration(rule.remind_after)})
     if rule.escalate_after:
@@ -42,14 +46,32 @@ def _scope(rule: Rule, tests: Sequence[Condition]) -> str:
         scope = _("%(action)s asked for by someone in %(group)s") % names
     if not tests:
         return scope
-    fields = checks.testable_fields(tool) if tool else {}
-    clauses = [
-        f"{fields[t.field].label.lower() if t.field in fields else t.field} "
-        f"{t.get_operator_display()} {t.value}"
-        for t in tests
-    ]
+    clauses = [_clause(test, tool) for test in tests]
     names = {"action": scope, "conditions": get_text_list(list(clauses), _("and"))}
     return _("%(action)s, when %(conditions)s") % names
+
+
+def _clause(test: Condition, tool: Tool | None) -> str:
+    field = paths.find(tool, test.field) if tool else None
+    label = field.label.lower() if field else test.field
+    if test.operator not in AGES or not test.value.isdecimal():
+        phrases = get_text_list([f"“{phrase}”" for phrase in operands(test)], _("or"))
+        value = phrases if test.operator in CONTAINING else test.value
+        return f"{label} {test.get_operator_display()} {value}"
+    count = int(test.value)
+    if test.operator == Operator.WITHIN_DAYS:
+        clause = ngettext(
+            "%(field)s is within the last %(count)s day",
+            "%(field)s is within the last %(count)s days",
+            count,
+        )
+    else:
+        clause = ngettext(
+            "%(field)s is more than %(count)s day ago",
+            "%(field)s is more than %(count)s days ago",
+            count,
+        )
+    return clause % {"field": label, "count": count}
 
 
 def _outcome(rule: Rule) -> str:
@@ -57,6 +79,10 @@ def _outcome(rule: Rule) -> str:
         return _("deny")
     if rule.outcome == Rule.Outcome.AUTOMATIC:
         return _("approve automatically, up to %(cap)s a day for each user") % {
+            "cap": rule.daily_cap
+        }
+    if rule.outcome == Rule.Outcome.REQUESTER:
+        return _("ask the requester to confirm, up to %(cap)s a day for each user") % {
             "cap": rule.daily_cap
         }
     return ngettext(

@@ -16,11 +16,12 @@ if (form) {
       ...[...names].map((name) => new Option(fields[name]?.label ?? (name || "—"), name)),
     );
     field.value = chosen;
+    const tests = fields[chosen]?.tests;
     for (const option of test.options) {
-      const fits = !option.value || (fields[chosen]?.operators.includes(option.value) ?? true);
+      const fits = !option.value || !tests || option.value in tests;
       option.hidden = option.disabled = !fits && !option.selected;
     }
-    row.querySelector("[type=text]").placeholder = fields[chosen]?.choices.join(", ") ?? "";
+    row.querySelector("[type=text]").placeholder = tests?.[test.value] ?? "";
   };
 
   const refresh = () => {

@@ -3,12 +3,24 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import Group, Permission
+from django.db.models import F
 
 from approvals.actions.rules import delete_rule, save_rule
-from approvals.models import Condition, Rule
+from approvals.models import ApprovalRequest, Condition, Requirement, Revision, Rule
 from project.accounts.models import User
 from project.core.errors import ConflictError, ForbiddenError, InvalidError
-from tests.support.driving import add_rule, approve, recorded, reject, request_for, settle
+from tests.support import tools
+from tests.support.driving import (
+    Chat,
+    add_rule,
+    approve,
+    recorded,
+    reject,
+    request_for,
+    settle,
+    state,
+    vote,
+)
 from tests.support.model_server import call as use
 from tests.support.model_server import say
 
@@ -178,6 +190,7 @@ def wait(name, count, unit):
     [
         (posted(tool="look_up"), "Select a valid choice"),
         (posted(tool="", outcome="automatic"), "must name a tool"),
+        (posted(tool="", outcome="requester"), "must name a tool"),
         (posted(quorum=0), "greater than or equal to 1"),
         (posted(("arguments.amount", "above", "5"), tool=""), "Choose a tool first"),
         (posted(("arguments.to", "equals", "x")), "no such field"),
@@ -223,6 +236,22 @@ def test_a_rule_reads_as_a_sentence_and_warns_of_too_few_people(editing, finance
 def test_fields_of_another_outcome_are_dropped(editing):
     rule = save(editing, posted(outcome="deny", quorum="", **wait("escalate", 99, "days")))
     assert (rule.quorum, rule.escalate_after) == (1, None)
+
+
+def test_asking_the_requester_keeps_only_the_daily_cap(editing):
+    assert editing.get(f"{RULES}add/").context["form"]["outcome"].value() == "approvals"
+    rule = save(editing, posted(outcome="requester", daily_cap=3, edit_needs_another="on"))
+    assert (rule.daily_cap, rule.quorum, rule.edit_needs_another) == (3, 1, False)
+    assert "ask the requester to confirm, up to 3 a day" in editing.get(RULES).text
+
+
+def test_only_a_rule_that_asks_people_can_demand_another_for_an_edit(editing, admin):
+    rule = save(editing, posted(edit_needs_another="on"))
+    assert "Someone else must approve an edit." in editing.get(RULES).text
+    assert recorded("rule.created")[0]["new"]["edit_needs_another"] is True
+    rule.outcome = "deny"
+    with pytest.raises(InvalidError, match="Only a rule that asks people"):
+        save_rule(rule, [], actor=admin)
 
 
 def test_a_rule_whose_tool_has_gone_can_be_switched_off(editing):
@@ -280,6 +309,85 @@ def test_old_rejections_are_not_crowded_out(editing, past, monkeypatch):
     monkeypatch.setattr("approvals.admin.rule_preview.LATEST", 1)
     report = preview(editing, AUTOMATIC).context["preview"]["report"]
     assert (report.tried, report.let_through.count) == (3, 2)
+
+
+def test_the_preview_shows_what_staff_stopped_and_the_requester_could_confirm(editing, past):
+    report = preview(editing, AUTOMATIC | {"outcome": "requester"}).context["preview"]["report"]
+    assert [proposal.request for proposal in report.let_through.examples] == past
+    assert (report.tally["requester", "rejected"], report.tally["people", "rejected"]) == (1, 1)
+
+
+def test_the_preview_counts_an_age_from_the_requests_own_day(editing, past, monkeypatch):
+    schema = {"sent": {"type": "string", "format": "date-time"}}
+    monkeypatch.setitem(vars(tools.post_letter), "fact_fields", schema)
+    then = past[0].created_at - timedelta(days=90)
+    Revision.objects.update(created_at=then)
+    ApprovalRequest.objects.update(background={"sent": then.isoformat()})
+    data = posted(("facts.sent", "within_days", "30"), tool="post_letter")
+    assert preview(editing, data).context["preview"]["report"].matched == 4
+
+
+def effects(client, data, page="add"):
+    """The waiting requests that the preview lists, by what will happen to them."""
+    report = preview(client, data, page).context["preview"]["report"]
+    names = ["denied", "expired", "hastened", "sent_to_staff"]
+    found = {name: {r.request for r in getattr(report, name).examples} for name in names}
+    return {name: requests for name, requests in found.items() if requests}
+
+
+@pytest.fixture
+def waiting(customer, model, supervisor):
+    """Three hours old: one that is pending, and one approved that has not begun."""
+    calls = [Chat(customer, model).propose(use("post_letter", to=to)) for to in ["Al", "Bo"]]
+    vote(calls[1], supervisor)
+    model.responder = lambda seen: say("Noted.")
+    ApprovalRequest.objects.update(created_at=F("created_at") - timedelta(hours=3))
+    ApprovalRequest.objects.update(expires_at=F("expires_at") - timedelta(hours=3))
+    return [request_for(call) for call in calls]
+
+
+@pytest.mark.parametrize(
+    ("fields", "effect", "ending"),
+    [
+        ({"outcome": "deny"}, "denied", "denied"),
+        (wait("expire", 2, "hours"), "expired", "expired"),
+        (wait("expire", 4, "hours"), "hastened", "pending"),
+    ],
+)
+def test_the_preview_foretells_what_happens_to_waiting_requests(
+    editing, waiting, fields, effect, ending
+):
+    data = posted(tool="post_letter", **fields)
+    assert effects(editing, data | {"is_active": ""}) == {}
+    assert effects(editing, data) == {effect: set(waiting)}
+    save(editing, data)
+    settle()
+    settle()
+    assert [state(request) for request in waiting] == [ending] * 2
+
+
+def test_an_approved_request_keeps_its_deadline_unless_it_returns(editing, waiting):
+    rule = add_rule(tool="post_letter")
+    Requirement.objects.update(rule=rule)
+    data = posted(tool="post_letter", quorum=1, **wait("expire", 2, "hours"))
+    assert effects(editing, data, f"{rule.pk}/change") == {"expired": {waiting[0]}}
+
+
+def test_the_preview_says_what_is_taken_from_its_requester(editing, waiting):
+    rule = add_rule(name="Big charges", tool="post_letter", outcome="requester")
+    ApprovalRequest.objects.update(requester_rule=rule.name)
+    page, same = f"{rule.pk}/change", posted(tool="post_letter", outcome="requester")
+    assert effects(editing, same, page) == {}
+    assert effects(editing, same | {"tool": "charge"}, page) == {"sent_to_staff": set(waiting)}
+    another = posted(("arguments.to", "equals", "Al"), name="Another", tool="post_letter")
+    assert effects(editing, another) == {"sent_to_staff": {waiting[0]}}
+
+
+def test_waiting_requests_that_are_not_the_editors_are_only_counted(client, editor, waiting):
+    client.force_login(editor)
+    page = preview(client, posted(tool="post_letter", outcome="deny")).text
+    assert "Saving will deny 2 waiting requests" in page
+    assert not any(str(request.pk) in page for request in waiting)
 
 
 def test_requests_are_read_only_and_scoped(editing, chat, supervisor, finance):

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from pydantic import BaseModel
 
 from approvals.models import Condition, Rule
-from approvals.rules import checks, conditions
+from approvals.rules import checks, conditions, paths
 from assistant.tools import Arguments, Context, write_tool
 
 
@@ -85,7 +85,7 @@ def test_a_value_as_people_type_it_is_stored_so_that_it_matches(field, operator,
         ("arguments.speed", "equals", "quick", "slow, Fast"),
         ("facts.speed", "equals", "quick", "slow, Fast"),
         ("arguments.insured", "equals", "maybe", "true, false"),
-        ("arguments.items", "equals", "x", "no such field"),
+        ("arguments.items", "equals", "x", "takes the tests"),
     ],
 )
 def test_a_condition_that_could_never_hold_is_refused(field, operator, typed, message):
@@ -99,7 +99,7 @@ def test_schemas_as_other_servers_write_them_are_understood():
         "count": {"type": ["integer", "null"]},
         "note": {"anyOf": [False, {"type": "string"}]},
     }
-    fields = checks.testable_fields(replace(ship, parameters={"properties": properties}))
+    fields = paths.testable(replace(ship, parameters={"properties": properties}))
     assert {name: field.kind for name, field in fields.items()} == {
         "arguments.count": "number",
         "arguments.note": "text",
