@@ -6,10 +6,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 from assistant.providers.schemas import strict_problem
+from assistant.providers.tool_words import terms
 from assistant.tools import catalogue
 from assistant.tools.search import WHEN_NOT_TO_USE, fields, purpose
 from assistant.tools.tool import Json, Tool
-from project.core.ranking import terms
 from project.core.text import json_text
 
 BYTES_PER_TOKEN = 4

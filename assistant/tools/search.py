@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from assistant.providers import tool_words
+from assistant.providers.tool_words import terms
 from assistant.tools.tool import Json, Tool
-from project.core import ranking
-from project.core.ranking import terms
 
 # For a tool that matches no word beyond those of one already found. Without this, the five tools
 # of one kind of record would fill every place.
@@ -29,7 +29,7 @@ def search(query: str, tools: Collection[Tool], *, limit: int) -> list[Tool]:
     # An id says what it is the id of: ORD-1042 looks for "order".
     prefixes = tuple(ID_PREFIX.findall(query.lower()))
     named = {term for tool in listed for term in terms(tool.name) if term.startswith(prefixes)}
-    matches = ranking.matches([*terms(query), *named], list(map(_document, listed)))
+    matches = tool_words.matches([*terms(query), *named], list(map(_document, listed)))
     scores = {index: math.fsum(match.values()) for index, match in enumerate(matches) if match}
     found: list[Tool] = []
     while scores and len(found) < limit:
@@ -65,4 +65,4 @@ def _document(tool: Tool) -> Counter[str]:
         f"{path} {field.get('description', '')} {field.get('enum', '')} {field.get('examples', '')}"
         for path, field in fields(tool.parameters)
     ]
-    return ranking.document(tool.name, purpose(tool), *parameters)
+    return tool_words.document(tool.name, purpose(tool), *parameters)

@@ -117,11 +117,10 @@ def dump():
 
 
 def write(model, smtp, data):
+    from assistant.audit import keys, triggers
     from django.conf import settings
     from django.test.utils import setup_test_environment
     from django.utils import timezone
-
-    from assistant.audit import keys, triggers
 
     backend = settings.EMAIL_BACKEND
     setup_test_environment()

@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from hashlib import md5
 
+from assistant.providers import tool_words
 from assistant.providers.base import ToolSpec
 from assistant.providers.local.details import Mentions
 from assistant.providers.local.engine import Prompt, line
-from project.core import ranking
 
 CHAT = "chat"
 CHAT_SUMMARY = "Use when the message is only a greeting, thanks, a goodbye or small talk."
@@ -98,9 +98,9 @@ def weigh(menu: Menu, mentions: Mentions, message: str) -> dict[str, float]:
         else SUPPLIED_DETAIL * mentions.supplied(tool, message)
         for label, tool in menu.items()
     } | {CHAT: CHAT_HANDICAP}
-    documents = [ranking.document(t.name, summary(t), *examples(t)) for t in menu.values()]
-    documents.append(ranking.document(CHAT, CHAT_SUMMARY, *CHAT_EXAMPLES))
-    matches = ranking.matches(ranking.terms(mentions.in_general(message)), documents)
+    documents = [tool_words.document(t.name, summary(t), *examples(t)) for t in menu.values()]
+    documents.append(tool_words.document(CHAT, CHAT_SUMMARY, *CHAT_EXAMPLES))
+    matches = tool_words.matches(tool_words.terms(mentions.in_general(message)), documents)
     return {
         label: score + SHARED_WORDS * math.fsum(match.values())
         for (label, score), match in zip(evidence.items(), matches, strict=True)

@@ -1,3 +1,7 @@
+from importlib import import_module
+
+from django.apps import apps
+
 from assistant.helpdesk import search
 from assistant.helpdesk.models import Article
 
@@ -54,3 +58,19 @@ def test_only_the_best_articles_leave_the_database(db, django_assert_num_queries
         Article.objects.create(slug=f"a{number}", title="Parcels", body="parcel " * number)
     with django_assert_num_queries(4):
         assert [article.slug for article in search.search("parcel", limit=2)] == ["a29", "a28"]
+
+
+def test_codes_and_names_count_and_common_spanish_words_do_not(customer, read):
+    Article.objects.create(slug="a", title="LX-200", body="La lámpara de la mesa, por PayPal.")
+    Article.objects.create(slug="b", title="LX-300", body="Pay by card.")
+    assert titles(read, customer, "el 300 de la tienda") == ["LX-300"]
+    assert titles(read, customer, "paypal") == ["LX-200"]
+
+
+def test_the_upgrade_replaces_stored_terms(db):
+    article = Article.objects.create(slug="a", title="Envíos", body="El plazo de entrega.")
+    fresh = set(article.terms.values_list("stem", "weight"))
+    article.terms.update(weight=2.0)
+    article.terms.create(stem="de", weight=1.0)
+    import_module("assistant.helpdesk.migrations.0004_rebuild_terms").rebuild_terms(apps, None)
+    assert set(article.terms.values_list("stem", "weight")) == fresh

@@ -24,8 +24,9 @@ from assistant.providers.base import (
     ToolSpec,
     UserTurn,
 )
-from assistant.providers.local import LocalModel, weights
+from assistant.providers.local import weights
 from assistant.providers.local.engine import defuse
+from assistant.providers.local.model import LocalModel
 
 pytest.importorskip("mistralrs", reason="mistralrs has no wheel for this platform")
 from assistant.providers.local import runtime
@@ -192,7 +193,7 @@ def test_closing_ends_a_worker_that_is_loading(folder):
 @local_model
 def test_the_worker_dies_with_a_parent_that_is_killed(folder):
     script = (
-        "import sys; from assistant.providers.local import LocalModel\n"
+        "import sys; from assistant.providers.local.model import LocalModel\n"
         "LocalModel(sys.argv[1]).start(lambda status: print(flush=True)); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
