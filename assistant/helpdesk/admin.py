@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from assistant.helpdesk import access
 from assistant.helpdesk.models import Article, Invoice, Order, OrderLine, Refund, Ticket, Upload
 from project.audit.record import record
-from project.web.admin_access import ClosedToAuditors, ReadOnly, person
+from project.web.admin_access import ClosedToAuditors, ListedByRole, ReadOnly, person
 
 
 class Audited(ClosedToAuditors[Any]):
@@ -104,11 +104,8 @@ class RefundAdmin(DeskList):
 
 
 @admin.register(Upload)
-class UploadAdmin(DeskList):
+class UploadAdmin(ListedByRole[Upload], ReadOnly[Upload]):
     """Only a way in: its list is the import page."""
-
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return access.may_import(person(request))
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return obj is None and access.may_import(person(request))

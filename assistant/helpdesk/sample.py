@@ -7,7 +7,6 @@ from typing import Any
 
 from django.utils import timezone
 
-from assistant.helpdesk.actions.imports import unseen
 from assistant.helpdesk.importing import reading
 from assistant.helpdesk.importing.saving import Saver
 from assistant.helpdesk.models import Order, Ticket
@@ -32,9 +31,7 @@ def add(users: dict[str, User], **kwargs: Any) -> None:
     for username, order_id, days_ago, status, total, items in ORDERS:
         _add_order(users[username], order_id, days_ago, status, total, items)
     articles = [(path.name, path.read_bytes()) for path in FILES.glob("articles/*.md")]
-    Saver(
-        reading.read(articles, date_order="", progress=unseen), writes=True, progress=unseen
-    ).run()
+    Saver(reading.read(articles), writes=True).run()
     _add_ticket(users["customer"], users["supervisor"])
 
 

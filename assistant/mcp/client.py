@@ -159,10 +159,8 @@ async def _list(client: Client) -> Listing:
 
 
 def _text(block: types.ContentBlock) -> str:
-    match block:
-        case types.TextContent(text=text):
-            return text
-        case types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+    match block.resource if isinstance(block, types.EmbeddedResource) else block:
+        case types.TextContent(text=text) | types.TextResourceContents(text=text):
             return text
         case types.ResourceLink(uri=uri):
             return uri

@@ -12,12 +12,12 @@ from assistant.profiles import actions
 from assistant.profiles.forms import AssistantForm
 from project.accounts import roles
 from project.accounts.fields import GroupsField
-from project.web.admin_access import ClosedToAuditors, person
+from project.web.admin_access import ClosedToAuditors, ListedByRole, person
 
 Row = TypeVar("Row", bound=Restricted)
 
 
-class RestrictedAdmin(ClosedToAuditors[Row]):
+class RestrictedAdmin(ListedByRole[Row], ClosedToAuditors[Row]):
     """Auditors may look, and never change."""
 
     formfield_overrides = {
@@ -35,9 +35,6 @@ class RestrictedAdmin(ClosedToAuditors[Row]):
         if row.is_for_everyone:
             return str(_("Everyone"))
         return roles.titles(row.groups.all()) or str(_("Nobody"))
-
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return request.user.is_authenticated and self.has_view_permission(request)
 
     def has_view_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
         return person(request).is_auditor or super().has_view_permission(request, obj)

@@ -31,7 +31,7 @@ from assistant.providers.hosted import (
     read_url,
     watch,
 )
-from assistant.providers.replay import NOTHING, OPENING, CallIds, safe_name, safe_object
+from assistant.providers.replay import NOTHING, OPENING, CallIds, as_sent
 from assistant.providers.schemas import MAX_OPTIONAL, MAX_STRICT_TOOLS, MAX_UNIONS, prepare
 
 CACHED = {"type": "ephemeral"}
@@ -219,19 +219,15 @@ def _result(call_id: str, result: Result) -> Json:
 
 def _rebuild(turn: ModelTurn) -> Json:
     content: list[Json] = [{"type": "text", "text": turn.text}] if turn.text.strip() else []
-    content += [{"type": "tool_use", "id": "", **_replayable(call)} for call in turn.calls]
+    content += [{"type": "tool_use", "id": "", **as_sent(call, "input")} for call in turn.calls]
     return {"role": "assistant", "content": content}
 
 
 def _finish_call(block: Json) -> Call:
     """Take the call as it was written, and leave the block fit to send back."""
     call = Call(block["name"], block.pop("partial_json", "") or encode(block["input"]).decode())
-    block.update(_replayable(call))
+    block.update(as_sent(call, "input"))
     return call
-
-
-def _replayable(call: Call) -> Json:
-    return {"name": safe_name(call.name), "input": safe_object(call.arguments)}
 
 
 def _usage(usage: Json) -> Usage:

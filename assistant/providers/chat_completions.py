@@ -21,7 +21,7 @@ from assistant.providers.base import (
 from assistant.providers.hosted import Events, Json, Text, make_reply
 from assistant.providers.openai_client import (
     OpenAIProvider,
-    cache_key,
+    caching,
     function,
     output_format,
     replayable,
@@ -65,8 +65,7 @@ class ChatCompletions(OpenAIProvider):
         }
         if self.is_openai:
             body |= {"store": False, "max_completion_tokens": self.max_output_tokens}
-            if request.cache_key:
-                body["prompt_cache_key"] = cache_key(request.cache_key)
+            body |= caching(request)
         else:
             # Ollama ignores the newer name, and Mistral refuses it.
             body["max_tokens"] = self.max_output_tokens

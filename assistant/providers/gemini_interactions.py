@@ -33,14 +33,7 @@ from assistant.providers.hosted import (
     read_url,
     watch,
 )
-from assistant.providers.replay import (
-    NO_SIGNATURE,
-    NOTHING,
-    OPENING,
-    CallIds,
-    safe_name,
-    safe_object,
-)
+from assistant.providers.replay import NO_SIGNATURE, NOTHING, OPENING, CallIds, as_sent
 from assistant.providers.schemas import standard
 
 try:
@@ -187,7 +180,7 @@ def _spoken(kind: str, text: str) -> Json:
 
 def _rebuild(turn: ModelTurn) -> list[Json]:
     steps = [_spoken("model_output", turn.text)] if turn.text else []
-    return steps + [{"type": "function_call", **_replayable(call)} for call in turn.calls]
+    return steps + [{"type": "function_call", **as_sent(call, "arguments")} for call in turn.calls]
 
 
 def _add_delta(step: Json, delta: Json) -> str:
@@ -210,12 +203,8 @@ def _finish_call(step: Json) -> Call:
     """Take the call as it was written, and leave the step fit to send back."""
     arguments = step.pop("written", "") or encode(step.get("arguments", {})).decode()
     call = Call(step.get("name", ""), arguments)
-    step.update(_replayable(call))
+    step.update(as_sent(call, "arguments"))
     return call
-
-
-def _replayable(call: Call) -> Json:
-    return {"name": safe_name(call.name), "arguments": safe_object(call.arguments)}
 
 
 def _stop(ending: Json, failure: Json) -> Stop:

@@ -59,9 +59,10 @@ def output_format(output_schema: Json) -> Json:
     return {"name": "reply", "schema": schema.best, "strict": not schema.problem}
 
 
-def cache_key(key: str) -> str:
+def caching(request: Request) -> Json:
     """The API takes 64 characters at most, and has no need to see our ids."""
-    return hashlib.sha256(key.encode()).hexdigest()
+    key = hashlib.sha256(request.cache_key.encode()).hexdigest()
+    return {"prompt_cache_key": key} if request.cache_key else {}
 
 
 def replayable(call: Call) -> Json:

@@ -19,7 +19,7 @@ from assistant.providers.base import (
 from assistant.providers.hosted import Json, Text, make_reply
 from assistant.providers.openai_client import (
     OpenAIProvider,
-    cache_key,
+    caching,
     function,
     output_format,
     replayable,
@@ -38,9 +38,8 @@ class OpenAIResponses(OpenAIProvider):
             "max_output_tokens": self.max_output_tokens,
             "store": False,
             "stream": True,
+            **caching(request),
         }
-        if request.cache_key:
-            body["prompt_cache_key"] = cache_key(request.cache_key)
         if request.tools:
             choice = request.choice
             named = choice.mode == "required" and choice.name

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from assistant.providers.base import Result
+from assistant.providers.base import Call, Result
 
 NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
 # Stands in where an API refuses empty text.
@@ -60,3 +60,8 @@ def safe_object(arguments: str) -> dict[str, Any]:
     """Malformed arguments go back inside an object, so that the model can see its mistake."""
     value = as_object(arguments)
     return {"invalid_json": arguments} if value is None else value
+
+
+def as_sent(call: Call, field: str) -> dict[str, Any]:
+    """For an API that takes a call's arguments as an object, under `field`."""
+    return {"name": safe_name(call.name), field: safe_object(call.arguments)}

@@ -18,6 +18,7 @@ from django.http import HttpRequest, HttpResponse
 
 from project.accounts.models import ApiToken, Tenant, User, users_updated
 from project.audit.record import record
+from project.core.middleware import Handler, as_middleware
 
 # A function, because the API learns who is asking only after the middleware has run.
 _find_actor: ContextVar[Callable[[], object]] = ContextVar("find_actor", default=lambda: None)
@@ -32,14 +33,10 @@ def acting(find_actor: Callable[[], object]) -> Iterator[None]:
         _find_actor.reset(token)
 
 
-def actor_middleware(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
-    def middleware(request: HttpRequest) -> HttpResponse:
-        with acting(lambda: request.user):
-            return get_response(request)
-
-    return middleware
+@as_middleware
+def actor_middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
+    with acting(lambda: request.user):
+        return get_response(request)
 
 
 def current_actor() -> User | None:

@@ -21,11 +21,8 @@ class GroupField(forms.ModelChoiceField[Group]):
         return roles.title(obj)
 
 
-class GroupsField(forms.ModelMultipleChoiceField[Group]):
+class GroupsField(forms.ModelMultipleChoiceField[Group], GroupField):
     widget = forms.CheckboxSelectMultiple
-
-    def label_from_instance(self, obj: Group) -> str:
-        return roles.title(obj)
 
 
 class PermissionsField(forms.ModelMultipleChoiceField[Permission]):

@@ -1,6 +1,5 @@
 """Recording second factors, and holding staff at the door until their session has shown one."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
@@ -19,6 +18,7 @@ from fido2.server import Fido2Server, reject_cross_origin
 from project.accounts.models import HAS_POWER, User
 from project.accounts.signed_in import SignedInRequest
 from project.audit.record import record
+from project.core.middleware import Handler, as_middleware
 
 # A passkey used in another site's frame does not count. allauth has no setting for this.
 webauthn.Fido2Server = partial(Fido2Server, verify_top_origin=reject_cross_origin)  # type: ignore[attr-defined, assignment]
@@ -34,23 +34,19 @@ ENROLLING = [
 SHOWING = ["mfa_reauthenticate", "mfa_reauthenticate_webauthn"]
 
 
-def middleware(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
-    def guard(request: HttpRequest) -> HttpResponse:
-        if not (settings.SAYSO_STAFF_SECOND_FACTOR and _is_staff(request)):
-            return get_response(request)
-        held = set(Authenticator.objects.filter(user=request.user).values_list("type", flat=True))
-        if held and request.session.get(SHOWN_BY) == request.user.pk:
-            return get_response(request)
-        # Templates then leave out the navigation, its counts and the live stream.
-        cast(Any, request).lacks_second_factor = True
-        open_paths = [reverse(name) for name in ALWAYS_OPEN + (SHOWING if held else ENROLLING)]
-        if request.path in [*open_paths, reverse("openid_connect_callback", args=["sso"])]:
-            return get_response(request)
-        return _turn_away(cast(SignedInRequest, request), held)
-
-    return guard
+@as_middleware
+def middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
+    if not (settings.SAYSO_STAFF_SECOND_FACTOR and _is_staff(request)):
+        return get_response(request)
+    held = set(Authenticator.objects.filter(user=request.user).values_list("type", flat=True))
+    if held and request.session.get(SHOWN_BY) == request.user.pk:
+        return get_response(request)
+    # Templates then leave out the navigation, its counts and the live stream.
+    cast(Any, request).lacks_second_factor = True
+    open_paths = [reverse(name) for name in ALWAYS_OPEN + (SHOWING if held else ENROLLING)]
+    if request.path in [*open_paths, reverse("openid_connect_callback", args=["sso"])]:
+        return get_response(request)
+    return _turn_away(cast(SignedInRequest, request), held)
 
 
 def _is_staff(request: HttpRequest) -> bool:

@@ -7,11 +7,11 @@ from django.utils.translation import gettext_lazy as _
 
 from project.audit import access
 from project.audit.models import Event
-from project.web.admin_access import ReadOnly
+from project.web.admin_access import ListedByRole, ReadOnly
 
 
 @admin.register(Event)
-class EventAdmin(ReadOnly[Event]):
+class EventAdmin(ListedByRole[Event], ReadOnly[Event]):
     list_display = ["id", "at", "label", "tool", "actor_id", "call_id"]
     readonly_fields = ["payload_text"]
     show_full_result_count = False
@@ -22,9 +22,6 @@ class EventAdmin(ReadOnly[Event]):
 
     def get_view_on_site_url(self, obj: Event | None = None) -> str | None:
         return reverse("audit:event", args=[obj.pk]) if obj else None
-
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return access.may_read(request.user)
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return access.may_read(request.user)

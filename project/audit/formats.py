@@ -120,14 +120,7 @@ class Statement:
         return keys.is_signed(self.message, self.signature, public_keys)
 
     def as_json(self) -> Json:
-        return {
-            "type": "checkpoint",
-            "position": self.position,
-            "hash": self.hash,
-            "at": timestamp(self.at),
-            "key": self.key,
-            "signature": self.signature,
-        }
+        return {"type": "checkpoint", **asdict(self), "at": timestamp(self.at)}
 
     @classmethod
     def from_json(cls, record: Json) -> "Statement":

@@ -10,7 +10,6 @@ import re
 import time
 import traceback
 import uuid
-from collections.abc import Callable
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -18,6 +17,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
 from project.core.masking import mask_text
+from project.core.middleware import Handler, as_middleware
 
 logger = logging.getLogger(__name__)
 
@@ -37,19 +37,15 @@ def correlation_id() -> str | None:
     return _context.get({}).get("correlation_id")
 
 
-def middleware(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
-    def log_request(request: HttpRequest) -> HttpResponse:
-        begin(request.headers.get(HEADER))
-        started = time.monotonic()
-        response = get_response(request)
-        response[HEADER] = correlation_id() or ""
-        fields = {"status": response.status_code, "seconds": round(time.monotonic() - started, 3)}
-        logger.info("%s %s", request.method, _route(request), extra={"fields": fields})
-        return response
-
-    return log_request
+@as_middleware
+def middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
+    begin(request.headers.get(HEADER))
+    started = time.monotonic()
+    response = get_response(request)
+    response[HEADER] = correlation_id() or ""
+    fields = {"status": response.status_code, "seconds": round(time.monotonic() - started, 3)}
+    logger.info("%s %s", request.method, _route(request), extra={"fields": fields})
+    return response
 
 
 class PlainFormatter(logging.Formatter):

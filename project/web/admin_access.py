@@ -37,6 +37,13 @@ class ReadOnly(admin.ModelAdmin[Row]):
         return False
 
 
+class ListedByRole(admin.ModelAdmin[Row]):
+    """On the index for whoever may view it. Django wants a permission in the model's own app."""
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_authenticated and self.has_view_permission(request)
+
+
 class OneEditAtATime(admin.ModelAdmin[Row]):
     """A form says which version of the row it started from, so it undoes nobody's change."""
 

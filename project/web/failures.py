@@ -3,7 +3,6 @@
 import json
 import logging
 import sys
-from collections.abc import Callable
 from http import HTTPStatus
 
 from django.conf import settings
@@ -16,6 +15,7 @@ from django.views import defaults
 
 from project.core import disk
 from project.core.database import OUTAGE
+from project.core.middleware import Handler, as_middleware
 
 logger = logging.getLogger(__name__)
 
@@ -33,25 +33,21 @@ API_ERRORS = {
 PROBES = {"/healthz", "/readyz", "/metrics"}
 
 
-def middleware(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
-    def answer_programs(request: HttpRequest) -> HttpResponse:
-        if request.path in PROBES:
-            # A prober knows the process only by its address, and these answers name no host.
-            request.META["HTTP_HOST"] = "localhost"
-            # Looking up a session would fail just when the answer matters.
-            request.COOKIES = {}
-        response = get_response(request)
-        status, is_page = response.status_code, "text/html" in response.get("Content-Type", "")
-        if status >= 400 and is_page and _is_api(request):
-            code, detail = API_ERRORS.get(status) or ("refused", HTTPStatus(status).phrase)
-            response.content = json.dumps({"code": code, "detail": str(detail)})
-            response["Content-Type"] = "application/json"
-            response["Content-Length"] = len(response.content)
-        return response
-
-    return answer_programs
+@as_middleware
+def middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
+    if request.path in PROBES:
+        # A prober knows the process only by its address, and these answers name no host.
+        request.META["HTTP_HOST"] = "localhost"
+        # Looking up a session would fail just when the answer matters.
+        request.COOKIES = {}
+    response = get_response(request)
+    status, is_page = response.status_code, "text/html" in response.get("Content-Type", "")
+    if status >= 400 and is_page and _is_api(request):
+        code, detail = API_ERRORS.get(status) or ("refused", HTTPStatus(status).phrase)
+        response.content = json.dumps({"code": code, "detail": str(detail)})
+        response["Content-Type"] = "application/json"
+        response["Content-Length"] = len(response.content)
+    return response
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

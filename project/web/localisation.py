@@ -3,7 +3,7 @@
 Workers run in the site's. So do tools, and whatever is counted by the day.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from functools import cache
@@ -14,6 +14,8 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone, translation
 from django.utils.cache import patch_vary_headers
+
+from project.core.middleware import Handler, as_middleware
 
 if TYPE_CHECKING:
     from project.accounts.models import User
@@ -55,23 +57,18 @@ def wording(context: str, key: str, default: str) -> str:
     return default if translated == key else translated
 
 
-def middleware(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
+@as_middleware
+def middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
     """Unlike Django's LocaleMiddleware, it knows the user, and leaves nothing active after."""
-
-    def localise(request: HttpRequest) -> HttpResponse:
-        language = translation.get_language_from_request(request)
-        zone = request.COOKIES.get(ZONE_COOKIE, "")
-        if (user := request.user).is_authenticated:
-            _remember(user, language, zone, settings.LANGUAGE_COOKIE_NAME in request.COOKIES)
-            language, zone = user.language, user.time_zone
-        with using(language, zone):
-            response = get_response(request)
-        patch_vary_headers(response, ["Accept-Language"])
-        return response
-
-    return localise
+    language = translation.get_language_from_request(request)
+    zone = request.COOKIES.get(ZONE_COOKIE, "")
+    if (user := request.user).is_authenticated:
+        _remember(user, language, zone, settings.LANGUAGE_COOKIE_NAME in request.COOKIES)
+        language, zone = user.language, user.time_zone
+    with using(language, zone):
+        response = get_response(request)
+    patch_vary_headers(response, ["Accept-Language"])
+    return response
 
 
 def _remember(user: "User", language: str, zone: str, is_chosen: bool) -> None:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from assistant.helpdesk import access
 from assistant.helpdesk.importing import cells, columns, reading
-from assistant.helpdesk.importing.batch import Batch, OrderRow, Progress
+from assistant.helpdesk.importing.batch import Batch, OrderRow, Progress, unseen
 from assistant.helpdesk.importing.report import report
 from assistant.helpdesk.importing.saving import Saver
 from assistant.helpdesk.importing.values import Cell
@@ -24,10 +24,6 @@ from project.core.errors import ForbiddenError, InvalidError
 Files = Sequence[tuple[str, bytes]]
 
 
-def unseen(doing: str, done: int, total: int | None) -> None:
-    """Progress that nobody watches."""
-
-
 def check_may_import(actor: User | None) -> None:
     """No actor is whoever runs a command on the server."""
     if actor and not access.may_import(actor):
@@ -39,7 +35,7 @@ def preview(
 ) -> Json:
     check_may_import(actor)
     batch = reading.read(files, date_order=date_order, progress=progress)
-    return report(batch, Saver(batch, writes=False, progress=progress).run())
+    return report(batch, Saver(batch, writes=False).run())
 
 
 def import_files(
@@ -54,7 +50,7 @@ def import_files(
     batch = reading.read(files, date_order=date_order, progress=progress)
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files}
     with transaction.atomic(durable=True), acting(lambda: actor):
-        outcome = Saver(batch, writes=True, progress=progress).run()
+        outcome = Saver(batch, writes=True).run()
         record("records.imported", actor=actor, files=hashes, **asdict(outcome))
         before_commit(done := report(batch, outcome))
     return done
@@ -75,8 +71,7 @@ def put_order(given: dict[str, Cell], items: list[tuple[str, int]] | None, *, ac
         # Its date says whether the customer's address is the latest that we have.
         row.placed_on = row.placed_on or stored.placed_on
     with acting(lambda: actor):
-        saver = Saver(Batch(orders={row.external_id: row}), writes=True, progress=unseen)
-        tally = saver.run().orders
+        tally = Saver(Batch(orders={row.external_id: row}), writes=True).run().orders
     result = "added" if tally.added else "changed" if tally.changed else "unchanged"
     if result != "unchanged":
         record("order.put", actor=actor, order=row.external_id, result=result, fields=sorted(names))

@@ -16,7 +16,7 @@ from assistant.loop import transcript
 from assistant.models import Conversation, Entry
 from project.accounts.models import User
 from project.core.errors import ForbiddenError, InvalidError, LimitError
-from project.core.rates import seconds_to_wait
+from project.core.rates import check_message_rate
 from project.core.text import storable
 from project.runtime.models import Message
 
@@ -99,12 +99,7 @@ def _reply(ticket: Ticket, text: str, actor: User) -> Reply:
     last = locked.replies.last()
     if last and (last.author_id, last.text) == (actor.pk, text) and now - last.created_at < MINUTE:
         return last
-    if seconds := seconds_to_wait(Reply.objects.filter(author=actor)):
-        raise LimitError(
-            gettext_noop("You are sending messages too quickly. Try again in %(seconds)s seconds."),
-            retry_after=seconds,
-            seconds=seconds,
-        )
+    check_message_rate(Reply.objects.filter(author=actor))
 
     is_from_staff = actor.pk != locked.requester_id
     is_mailed = is_from_staff and mail.is_available() and mail.address_of(locked.requester)

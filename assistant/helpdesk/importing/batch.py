@@ -18,6 +18,10 @@ MAX_PROBLEMS = 50
 Progress = Callable[[str, int, int | None], None]
 
 
+def unseen(doing: str, done: int, total: int | None) -> None:
+    """Progress that nobody watches."""
+
+
 class UnreadableError(Exception):
     """A value, a row or a file cannot be read. The message says why, and how to mend it."""
 
@@ -79,6 +83,9 @@ class ArticleText:
 
 @dataclass
 class Batch:
+    # Settles dates such as 01/02/2025. Blank where each file must tell.
+    date_order: str = ""
+    progress: Progress = unseen
     orders: dict[str, OrderRow] = field(default_factory=dict)
     invoices: dict[str, InvoiceRow] = field(default_factory=dict)
     articles: dict[str, ArticleText] = field(default_factory=dict)

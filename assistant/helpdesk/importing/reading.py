@@ -11,6 +11,7 @@ from assistant.helpdesk.importing.batch import (
     Progress,
     RefusedError,
     UnreadableError,
+    unseen,
 )
 
 
@@ -20,14 +21,16 @@ def check_size(size: int) -> None:
         raise RefusedError([limit % {"most": MAX_BYTES // 2**20}])
 
 
-def read(files: Iterable[tuple[str, bytes]], *, date_order: str, progress: Progress) -> Batch:
-    batch = Batch()
+def read(
+    files: Iterable[tuple[str, bytes]], *, date_order: str = "", progress: Progress = unseen
+) -> Batch:
+    batch = Batch(date_order, progress)
     for name, content in files:
         try:
             if name.lower().endswith(articles.SUFFIXES):
                 articles.read(name, content, batch)
             else:
-                _read_tables(name, content, batch, date_order, progress)
+                _read_tables(name, content, batch)
         except UnreadableError as error:
             batch.complain(name, error)
     batch.refuse_if_faulty()
@@ -36,13 +39,8 @@ def read(files: Iterable[tuple[str, bytes]], *, date_order: str, progress: Progr
     return batch
 
 
-def _read_tables(
-    name: str, content: bytes, batch: Batch, date_order: str, progress: Progress
-) -> None:
-    has_header = {
-        sheet.name: tables.read(sheet, batch, date_order=date_order, progress=progress)
-        for sheet in sheets.sheets(name, content)
-    }
+def _read_tables(name: str, content: bytes, batch: Batch) -> None:
+    has_header = {sheet.name: tables.read(sheet, batch) for sheet in sheets.sheets(name, content)}
     if not any(has_header.values()):
         raise UnreadableError(
             _(

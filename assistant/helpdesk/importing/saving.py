@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from django.utils.translation import gettext as _
 
-from assistant.helpdesk.importing.batch import Batch, InvoiceRow, OrderRow, Progress, Row
+from assistant.helpdesk.importing.batch import Batch, InvoiceRow, OrderRow, Row
 from assistant.helpdesk.models import Article, Invoice, Order, OrderLine
 from project.accounts import customers
 from project.accounts.customers import Customer
@@ -51,8 +51,8 @@ class Outcome:
 class Saver:
     """With `writes`, it needs a transaction: a problem found late must undo the rest."""
 
-    def __init__(self, batch: Batch, *, writes: bool, progress: Progress) -> None:
-        self.batch, self.writes, self.progress = batch, writes, progress
+    def __init__(self, batch: Batch, *, writes: bool) -> None:
+        self.batch, self.writes = batch, writes
         self.outcome = Outcome()
 
     def run(self) -> Outcome:
@@ -72,7 +72,7 @@ class Saver:
         # In one order for everyone, so that two imports cannot deadlock.
         keys = sorted(rows)
         for start in range(0, len(keys), CHUNK):
-            self.progress(_("Saving") if self.writes else _("Comparing"), start, len(keys))
+            self.batch.progress(_("Saving") if self.writes else _("Comparing"), start, len(keys))
             yield {key: rows[key] for key in keys[start : start + CHUNK]}
 
     def _orders(

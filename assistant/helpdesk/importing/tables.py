@@ -15,7 +15,6 @@ from assistant.helpdesk.importing.batch import (
     Batch,
     InvoiceRow,
     OrderRow,
-    Progress,
     RefusedError,
     UnreadableError,
     place,
@@ -29,7 +28,7 @@ SUM_LABELS = {"total", "totals", "grandtotal", "subtotal", "sum"}
 PROGRESS_ROWS = 2000
 
 
-def read(sheet: Sheet, batch: Batch, *, date_order: str, progress: Progress) -> bool:
+def read(sheet: Sheet, batch: Batch) -> bool:
     """Add the sheet's records to the batch, and say whether it has a header that we know."""
     top = islice(sheet.rows, HEADER_WITHIN)
     line, header = next((row for row in top if columns.recognised(row[1]) >= 3), (0, []))
@@ -40,7 +39,7 @@ def read(sheet: Sheet, batch: Batch, *, date_order: str, progress: Progress) -> 
     except UnreadableError as error:
         batch.complain(place(sheet.name, line), error)
     else:
-        _Table(sheet, header, layout, batch).read(date_order, progress)
+        _Table(sheet, header, layout, batch).read()
     return True
 
 
@@ -52,17 +51,17 @@ class _Table:
             batch.orders if layout.row_type is OrderRow else batch.invoices
         )
 
-    def read(self, date_order: str, progress: Progress) -> None:
+    def read(self) -> None:
         self._note_unused_columns()
         # Held whole, since the last row may be the one that tells how to read the first.
-        body = deque(self._body(progress))
+        body = deque(self._body())
         conventions = Conventions(
-            date_order or _the_one(values.date_orders(self._cells(body, columns.DATES))),
+            self.batch.date_order or _the_one(values.date_orders(self._cells(body, columns.DATES))),
             _the_one(values.decimal_marks(self._cells(body, {"total"}))),
         )
         for done in range(total := len(body)):
             if done % PROGRESS_ROWS == 0:
-                progress(_("Checking rows"), done, total)
+                self.batch.progress(_("Checking rows"), done, total)
             line, row = body.popleft()
             named = dict(zip(self.layout.positions, row, strict=True))
             found, problems = cells.parse(named, self.layout.columns, conventions)
@@ -76,14 +75,14 @@ class _Table:
             note = _("%(file)s: these columns are not used: %(names)s.")
             self.batch.notes.append(note % {"file": self.sheet.name, "names": names})
 
-    def _body(self, progress: Progress) -> Iterator[tuple[int, list[Cell]]]:
+    def _body(self) -> Iterator[tuple[int, list[Cell]]]:
         """The rows that hold a record, cut down to the columns that are used."""
         width = len(self.header)
         for line, row in self.sheet.rows:
             filled = [cell for cell in row if cell != ""]
             if not filled or row == self.header:
                 continue
-            self._count_row(progress)
+            self._count_row()
             if self._is_sum(filled):
                 note = _("%(place)s: this row of totals is left out.")
                 self.batch.notes.append(note % {"place": place(self.sheet.name, line)})
@@ -96,13 +95,13 @@ class _Table:
                 row += [""] * (width - len(row))
                 yield line, [row[at] for at in self.layout.positions.values()]
 
-    def _count_row(self, progress: Progress) -> None:
+    def _count_row(self) -> None:
         self.batch.rows_read += 1
         if self.batch.rows_read > MAX_ROWS:
             limit = _("An import may have %(most)s rows. Split it into several.")
             raise RefusedError([limit % {"most": intcomma(MAX_ROWS)}])
         if self.batch.rows_read % PROGRESS_ROWS == 0:
-            progress(_("Reading rows"), self.batch.rows_read, None)
+            self.batch.progress(_("Reading rows"), self.batch.rows_read, None)
 
     @staticmethod
     def _is_sum(filled: list[Cell]) -> bool:

@@ -29,6 +29,7 @@ LIFETIME = timedelta(minutes=10)
 GUESSES = 5
 # The most codes for one address in each length of time.
 LIMITS = {timedelta(minutes=10): 3, timedelta(days=1): 10}
+TOO_MANY = gettext_noop("Too many codes were asked for. Please try again later.")
 
 
 def ask(email: str) -> SignInCode:
@@ -38,7 +39,7 @@ def ask(email: str) -> SignInCode:
     recent = SignInCode.objects.filter(email=asked.email)
     if any(recent.filter(created_at__gt=now - span).count() > n for span, n in LIMITS.items()):
         asked.delete()
-        raise LimitError(gettext_noop("Too many codes were asked for. Please try again later."))
+        raise LimitError(TOO_MANY)
     Message.objects.create(kind=MAIL.name, details={"asked": str(asked.pk)})
     return asked
 

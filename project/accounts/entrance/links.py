@@ -1,7 +1,7 @@
 """Signed links: the team's own site vouches for a customer with a short-lived JWT."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Annotated, Literal
 
 import jwt
 from django.conf import settings
@@ -10,7 +10,7 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from project.accounts.customers import Customer, ensure_tenants, own_id
 from project.accounts.entrance import admission
@@ -31,18 +31,13 @@ PRINTABLE = r"^\P{Cc}*$"
 class Claims(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
-    sub: str = Field("", max_length=200, pattern=PRINTABLE)
+    sub: Annotated[str, AfterValidator(own_id)] = Field("", max_length=200, pattern=PRINTABLE)
     email: str = Field(max_length=254, pattern="^[ -~]*$")
     email_verified: Literal[True] = True
     name: str = Field("", max_length=200, pattern=PRINTABLE)
     jti: str = Field(min_length=1)
     iat: float
     exp: float
-
-    @field_validator("sub")
-    @classmethod
-    def _one_customer(cls, sub: str) -> str:
-        return own_id(sub)
 
     @field_validator("email")
     @classmethod

@@ -4,7 +4,6 @@ from django.contrib import auth
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
-from django.utils.translation import gettext_noop
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
@@ -48,9 +47,7 @@ def ask_for_code(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         try:
             if not ratelimit.consume(request, action="ask_for_code"):
-                raise LimitError(
-                    gettext_noop("Too many codes were asked for. Please try again later.")
-                )
+                raise LimitError(codes.TOO_MANY)
             asked = codes.ask(form.cleaned_data["email"])
         except LimitError as error:
             form.add_error(None, error.message)

@@ -1,6 +1,5 @@
 """The provider never tells us that someone has left, so its word for staff lasts half a day."""
 
-from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -10,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from project.accounts.models import HAS_POWER, User
+from project.core.middleware import Handler, as_middleware
 from project.runtime import live
 from project.web.streams import CLOSE, LIFETIME_SECONDS
 
@@ -21,15 +21,11 @@ def has_lapsed(user: User) -> bool:
     return not is_recent and _linked_staff().filter(pk=user.pk).exists()
 
 
-def middleware(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
-    def sign_out_if_lapsed(request: HttpRequest) -> HttpResponse:
-        if settings.SAYSO_OIDC_URL and request.user.is_authenticated and has_lapsed(request.user):
-            auth.logout(request)
-        return get_response(request)
-
-    return sign_out_if_lapsed
+@as_middleware
+def middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
+    if settings.SAYSO_OIDC_URL and request.user.is_authenticated and has_lapsed(request.user):
+        auth.logout(request)
+    return get_response(request)
 
 
 def close_streams() -> None:

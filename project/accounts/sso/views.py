@@ -28,15 +28,12 @@ def start(request: HttpRequest) -> HttpResponse:
         raise Http404
     is_confirming = request.user.is_authenticated
     try:
-        response: HttpResponse = (
-            get_adapter()
-            .get_provider(request, "sso")
-            .redirect(
-                request,
-                AuthProcess.REDIRECT if is_confirming else AuthProcess.LOGIN,
-                next_url=get_next_redirect_url(request),
-                auth_params=dict(ASK_AGAIN) if is_confirming else {},
-            )
+        provider = get_adapter().get_provider(request, "sso")
+        response: HttpResponse = provider.redirect(
+            request,
+            AuthProcess.REDIRECT if is_confirming else AuthProcess.LOGIN,
+            next_url=get_next_redirect_url(request),
+            auth_params=dict(ASK_AGAIN) if is_confirming else {},
         )
     except OSError:
         logger.exception("The provider could not be reached.")

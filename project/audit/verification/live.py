@@ -1,5 +1,6 @@
 """Verifying the record in the database, while it is being written to."""
 
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,15 +29,13 @@ def verify(copies: list[Path], public_keys: list[str]) -> Report:
     has_copies = bool(verifier.copies)
 
     with _snapshot():
-        for item in checkpoints.with_events(after=0):
+        loose = chain.loose_entries(chain.unsealed())
+        for item in itertools.chain(checkpoints.with_events(after=0), loose):
             if isinstance(item, Entry):
                 verifier.add(item)
                 index.add(item)
             else:
                 verifier.add_checkpoint(item)
-        for entry in chain.loose_entries(chain.unsealed()):
-            verifier.add(entry)
-            index.add(entry)
         index.finish()
 
     report = verifier.finish()

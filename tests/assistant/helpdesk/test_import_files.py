@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from assistant.helpdesk.actions.imports import unseen
 from assistant.helpdesk.importing import reading, tables
 from assistant.helpdesk.importing.batch import MAX_PROBLEMS, RefusedError
 from assistant.helpdesk.sample import FILES
@@ -28,7 +27,7 @@ EXPECTED = [
 
 def read(content, name="orders.csv", date_order=""):
     content = content.encode() if isinstance(content, str) else content
-    return reading.read([(name, content)], date_order=date_order, progress=unseen)
+    return reading.read([(name, content)], date_order=date_order)
 
 
 def orders(content, **options):
