@@ -1,14 +1,22 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+# Each test process imports the SDKs anew, which is slow without bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+PYTEST := $(BIN)/pytest --dist=loadfile --no-loadscope-reorder
 
-.PHONY: run test lint messages requirements
+.PHONY: run test test-all lint messages requirements
 
 run: .venv/installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) --numprocesses=2 -m "not slow" $(ARGS)
+
+# These tests often wait for a server, so a third process fills the gaps.
+test-all: test
+	$(PYTEST) --numprocesses=3 -m slow $(ARGS)
+	TEST_DATABASE=postgresql $(PYTEST) --numprocesses=3 --only-database-tests $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

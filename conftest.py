@@ -1,9 +1,12 @@
 """How the tests are chosen and ordered. It is here because pytest reads options from the root."""
 
+import os
+
 import pytest
 
 # These take longest and mostly wait, so they start first and the quick ones fill in around them.
-SLOW = ("tests/faults", "tests/browser", "tests/project/operations", "tests/test_routes.py")
+FIRST = ("tests/faults", "tests/browser", "tests/test_routes.py", "tests/approvals/test_promises")
+SLOW_FIXTURES = {"browser", "small_model"}
 
 
 def pytest_addoption(parser):
@@ -15,9 +18,20 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_itemcollected(item):
+    if SLOW_FIXTURES & {*item.fixturenames}:
+        item.add_marker("slow")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Lets `only_if_slow` fail a test that lacks the mark."""
+    os.environ["TEST_IS_EVERYDAY"] = "" if item.get_closest_marker("slow") else "1"
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
+    items.sort(key=lambda item: not item.nodeid.startswith(FIRST))
     if config.getoption("--only-database-tests"):
         others = [item for item in items if not uses_database(item)]
         config.hook.pytest_deselected(items=others)

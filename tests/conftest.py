@@ -1,3 +1,4 @@
+import os
 from contextlib import nullcontext
 from unittest import mock
 
@@ -6,19 +7,23 @@ from django.core.cache import cache
 from django.db import connection
 from django.test import TransactionTestCase
 from hypothesis import settings as hypothesis_settings
+from servestatic.middleware import ServeStaticMiddleware
 
 from assistant.profiles import language_models
 from project.accounts.tokens import create_token
 from project.operations import sample
+from project.operations.startup import calm_the_collector
 from tests.support import tools
 from tests.support.database import empty_database
 from tests.support.driving import Chat, approve, reject
 from tests.support.model_server import ModelServer, call, say
 from tests.support.servers import MailServer, Postgres
 from tests.support.site import PASSWORD
+from tests.support.small_model import download
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+calm_the_collector()
 
 
 @pytest.fixture(scope="session")
@@ -30,8 +35,39 @@ def django_db_modify_db_settings():
 
 @pytest.fixture(scope="session", autouse=True)
 def quick_flush():
-    with mock.patch.object(TransactionTestCase, "_fixture_teardown", side_effect=empty_database):
+    with mock.patch.multiple(
+        TransactionTestCase,
+        _fixture_teardown=lambda case: empty_database(),
+        _should_reload_connections=lambda case: False,
+    ):
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def static_files_listed_once():
+    """Each test client loads the middleware anew, which would list every static file again."""
+    find, found = ServeStaticMiddleware.add_files_from_finders, {}
+
+    def remember(middleware):
+        if not found:
+            find(middleware)
+            found.update(middleware.files)
+        middleware.files = found
+
+    with mock.patch.object(ServeStaticMiddleware, "add_files_from_finders", remember):
+        yield
+
+
+def pytest_collection_finish():
+    """By now the test modules have imported the SDKs."""
+    calm_the_collector()
+
+
+@pytest.fixture(scope="module")
+def small_model():
+    """Its folder. Tests share the cores, and a model this small gains little from more."""
+    with mock.patch.dict(os.environ, CANDLE_NUM_THREADS="1", RAYON_NUM_THREADS="1"):
+        yield download()
 
 
 @pytest.fixture(scope="session")

@@ -28,5 +28,3 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 SAYSO_TOOLS = [*SAYSO_TOOLS, "tests.support.tools"]
-# Or every new test client would first read the list of all static files.
-SERVESTATIC_AUTOREFRESH = True

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from django.utils.text import slugify
 
 from project.api import api
@@ -40,6 +41,7 @@ def test_the_commands_page_lists_exactly_our_commands():
     assert set(listed) == set(ours)
 
 
+@pytest.mark.slow
 def test_the_command_gives_the_changelogs_latest_version(tmp_path):
     latest = re.findall(r"^## ([\d.]+)$", (ROOT / "CHANGELOG.md").read_text(), re.M)[0]
     assert Site(tmp_path).manage("--version").stdout == f"{latest}\n"

@@ -28,6 +28,7 @@ def messages(compiled):
     return {key: text for key, text in GNUTranslations(BytesIO(compiled))._catalog.items() if key}
 
 
+@pytest.mark.slow
 def test_every_marked_string_is_translated_and_none_is_fuzzy(tmp_path, settings):
     program("xgettext")
     for folder in ["approvals", "assistant", "project", "templates"]:
@@ -40,6 +41,7 @@ def test_every_marked_string_is_translated_and_none_is_fuzzy(tmp_path, settings)
             pytest.fail("These need translating:\n" + entries.partition("\n\n")[2])
 
 
+@pytest.mark.slow
 def test_the_compiled_catalogue_is_up_to_date():
     fresh = run("msgfmt", "--check-format", "--output-file=-", ROOT / CATALOGUE)
     assert messages(COMPILED.read_bytes()) == messages(fresh)

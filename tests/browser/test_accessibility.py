@@ -54,6 +54,7 @@ def whole_page_templates():
     return {file.relative_to(folder).as_posix() for file in files}
 
 
+@pytest.mark.slow
 def test_every_page_is_accessible_and_fits_the_window(live_server, people, model, settings):
     pages = every_page(one_of_everything(people, model, settings), people)
     assert whole_page_templates().difference(*(page.templates for page in pages)) == set()

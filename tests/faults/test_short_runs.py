@@ -1,4 +1,8 @@
+import pytest
+
 from tests.faults.run import run
+
+pytestmark = pytest.mark.slow
 
 KILL_AFTER_MAIL = ("kill", "after the effect of send_email")
 

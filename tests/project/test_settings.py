@@ -1,4 +1,6 @@
+import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -28,6 +30,7 @@ def test_the_settings_page_lists_exactly_the_variables_that_are_read():
         ("DATABASE_URL", "postgresql://me:hunter2@127.0.0.1:{port}/sayso"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_setting_stops_the_start_with_one_line_that_names_it(tmp_path, model, name, value):
     variables = {"OPENAI_BASE_URL": model.env["OPENAI_BASE_URL"]}
     site = Site(tmp_path, **variables, **{name: value.format(port=free_port())})
@@ -39,6 +42,7 @@ def test_a_wrong_setting_stops_the_start_with_one_line_that_names_it(tmp_path, m
     assert "hunter2" not in line
 
 
+@pytest.mark.slow
 def test_an_env_file_saved_on_windows_is_read(tmp_path):
     (tmp_path / ".env").write_bytes(b'\xef\xbb\xbfSAYSO_MAX_STEPS="many"\r\n')
 
@@ -46,6 +50,7 @@ def test_an_env_file_saved_on_windows_is_read(tmp_path):
 
 
 def test_the_generated_secret_key_is_private(settings):
-    key = settings.SAYSO_DATA_DIR / "secret-key"
+    # The folder in which the settings were loaded, not this test's own.
+    key = Path(os.environ["SAYSO_DATA_DIR"], "secret-key")
 
     assert (key.stat().st_mode & 0o777, key.read_text()) == (0o600, settings.SECRET_KEY)

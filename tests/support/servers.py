@@ -39,8 +39,18 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def only_if_slow(what):
+    if os.environ.get("TEST_IS_EVERYDAY"):
+        pytest.fail(f"`make test` runs without {what}. Mark this test with `pytest.mark.slow`.")
+
+
 def program(name, *elsewhere):
     """The path of a program. Without it, the test is skipped."""
+    only_if_slow(name)
+    return _find(name, *elsewhere)
+
+
+def _find(name, *elsewhere):
     folders = [os.environ["PATH"], *map(str, elsewhere)]
     return shutil.which(name, path=os.pathsep.join(folders)) or pytest.skip(f"{name} is missing")
 
@@ -48,7 +58,8 @@ def program(name, *elsewhere):
 class Postgres:
     def __init__(self, port=None, *, durable=False):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-        self.pg_ctl = program("pg_ctl", *debian)
+        # Any test may run on the server that TEST_DATABASE asks for, which comes with its port.
+        self.pg_ctl = (_find if port else program)("pg_ctl", *debian)
         self.port = port or free_port()
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
         self.durable = durable

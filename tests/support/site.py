@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx2
 
-from tests.support.servers import free_port, is_listening, is_ours_to_set, wait_for
+from tests.support.servers import free_port, is_listening, is_ours_to_set, only_if_slow, wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
 PASSWORD = "a password for tests"
@@ -37,6 +37,7 @@ class Site:
     """It starts on a copy of a migrated database, unless `from_scratch`."""
 
     def __init__(self, folder, *, from_scratch=False, **variables):
+        only_if_slow("a whole site")
         self.folder = Path(folder)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"

@@ -120,6 +120,7 @@ def authenticator_code():
 
 # The mark has it run again with each TEST_DATABASE.
 @pytest.mark.django_db
+@pytest.mark.slow
 def test_a_released_sites_data_opens_and_its_work_is_finished(tmp_path, model):
     with ExitStack() as stack:
         up = Upgraded(tmp_path, model, stack)

@@ -162,6 +162,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, model):
         output_of(str(path))
 
 
+@pytest.mark.slow
 def test_it_works_on_a_fresh_data_folder(tmp_path, write, model):
     site = Site(tmp_path, **model.env, SAYSO_TOOLS="tests.support.tools", PYTHONPATH=str(ROOT))
     result = json.loads(site.manage("eval", write(HELLO, LOOK), "--json").stdout)

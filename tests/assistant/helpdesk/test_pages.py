@@ -119,6 +119,7 @@ def test_an_article_edited_in_the_admin_is_audited_and_searchable(admin, client,
     ] * 2
 
 
+@pytest.mark.slow
 def test_switched_off_it_leaves_no_tool_page_or_rule_behind(tmp_path):
     probe = """
 import sys

@@ -5,15 +5,12 @@ import time
 from contextlib import closing
 
 import pytest
-from huggingface_hub import snapshot_download
 
-from assistant.providers.local import weights
 from tests.support.servers import wait_for
 from tests.support.site import Site
+from tests.support.small_model import SMALL
 
 pytest.importorskip("mistralrs", reason="mistralrs has no wheel for this platform")
-
-SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def draft(site):
@@ -21,21 +18,13 @@ def draft(site):
         return database.execute("SELECT draft FROM assistant_conversation").fetchone()[0].strip()
 
 
-@pytest.mark.local_model
-def test_a_real_model_proposes_a_write_and_answers_once_it_has_run(tmp_path):
-    try:
-        snapshot_download(SMALL, allow_patterns=weights.FILES)
-    except Exception as error:
-        pytest.skip(f"{SMALL} could not be downloaded: {error}")
+def test_a_real_model_proposes_a_write_and_answers_once_it_has_run(tmp_path, small_model):
     # A model this small chooses poorly and rambles in free text. So its tool is forced, and is
     # one that takes only a number. The number and the answer are its own work.
     variables = {
         "SAYSO_MODEL": f"local:{SMALL}",
         "SAYSO_TOOLS": "tests.support.tools",
         "SAYSO_TOOL_CHOICE": "charge",
-        # Tests share the cores.
-        "CANDLE_NUM_THREADS": "1",
-        "RAYON_NUM_THREADS": "1",
     }
 
     with Site(tmp_path, **variables) as site:

@@ -26,6 +26,7 @@ def mark(name, use, admin, **options):
     review.set_use(tool, use, digest=tool.digest, actor=admin, **options)
 
 
+@pytest.mark.slow
 def test_a_commit_through_the_published_git_server_waits_and_then_happens_once(
     connect, chat, supervisor, tmp_path
 ):

@@ -183,6 +183,7 @@ def test_it_takes_a_token_and_never_a_session_or_another_sites_page(client, cust
     assert status(**bearer) == 400
 
 
+@pytest.mark.slow
 def test_an_agent_reads_and_refunds_on_a_running_site(tmp_path, model):
     with Site(tmp_path, **model.env) as site:
         agent = Agent(site.url, site.manage("token", "customer").stdout.strip())

@@ -9,12 +9,10 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from pathlib import Path
 from queue import SimpleQueue
 
 import psutil
 import pytest
-from huggingface_hub import snapshot_download
 
 from assistant.providers.base import (
     ContextOverflowError,
@@ -27,32 +25,13 @@ from assistant.providers.base import (
 from assistant.providers.local import weights
 from assistant.providers.local.engine import defuse
 from assistant.providers.local.model import LocalModel
+from tests.support.small_model import SMALL
 
 pytest.importorskip("mistralrs", reason="mistralrs has no wheel for this platform")
 from assistant.providers.local import runtime
 
-SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 YES = Request("", [UserTurn("Is ice cold?")], output_schema={"enum": ["yes"]})
 ENDLESS = Request("", [UserTurn("Count.")], output_schema={"type": "array", "minItems": 900})
-
-local_model = pytest.mark.local_model
-
-
-@pytest.fixture(scope="module")
-def one_thread():
-    """Tests share the cores, and a model this small gains little from more."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CANDLE_NUM_THREADS", "1")
-        patch.setenv("RAYON_NUM_THREADS", "1")
-        yield
-
-
-@pytest.fixture(scope="module")
-def folder(one_thread):
-    try:
-        return Path(snapshot_download(SMALL, allow_patterns=weights.FILES))
-    except Exception as error:
-        pytest.skip(f"{SMALL} could not be downloaded: {error}")
 
 
 @contextmanager
@@ -91,8 +70,8 @@ def reply_to(model, request):
 
 
 @pytest.fixture(scope="module")
-def running(folder):
-    with started(folder) as (model, statuses):
+def running(small_model):
+    with started(small_model) as (model, statuses):
         last = until_settled(statuses)[-1]
         assert last.state == "ready", last.message
         yield model, statuses
@@ -115,7 +94,6 @@ def offline(monkeypatch, tmp_path):
         yield
 
 
-@local_model
 def test_a_reply_streams_and_reports_its_usage(model):
     *pieces, reply = model.stream(Request("Be brief.", [UserTurn("Hello!")]))
     assert len([piece for piece in pieces if piece]) > 1
@@ -124,7 +102,6 @@ def test_a_reply_streams_and_reports_its_usage(model):
     assert reply.usage.output_tokens > 1
 
 
-@local_model
 def test_a_forced_call_fits_its_schema_and_copies_from_the_message(model):
     properties = {"to": {"type": "string", "format": "email"}, "tone": {"$ref": "#/$defs/Tone"}}
     schema = {"type": "object", "properties": properties, "required": ["to", "tone"]}
@@ -135,13 +112,11 @@ def test_a_forced_call_fits_its_schema_and_copies_from_the_message(model):
     assert arguments["tone"] in ("warm", "dry")
 
 
-@local_model
 def test_a_prompt_that_does_not_fit_is_refused(model):
     with pytest.raises(ContextOverflowError):
         reply_to(model, Request("", [UserTurn("word " * model.context_window)]))
 
 
-@local_model
 def test_threads_each_get_their_own_answer(model):
     def ask(word):
         return reply_to(model, Request("", [UserTurn("?")], output_schema={"enum": [word]}))
@@ -151,7 +126,6 @@ def test_threads_each_get_their_own_answer(model):
     assert [json.loads(reply.turn.text) for reply in replies] == ["red", "green", "blue"]
 
 
-@local_model
 def test_a_waiting_request_has_a_heartbeat_and_follows_an_abandoned_one(model):
     first, second = model.stream(ENDLESS), model.stream(YES)
     next(piece for piece in first if piece)
@@ -160,7 +134,6 @@ def test_a_waiting_request_has_a_heartbeat_and_follows_an_abandoned_one(model):
     assert list(second)[-1].turn.text == '"yes"'
 
 
-@local_model
 def test_a_worker_that_dies_fails_its_request_and_is_restarted(running):
     model, statuses = running
     events = model.stream(ENDLESS)
@@ -173,16 +146,14 @@ def test_a_worker_that_dies_fails_its_request_and_is_restarted(running):
     assert reply_to(model, YES).turn.text == '"yes"'
 
 
-@local_model
-def test_no_special_token_of_the_real_tokeniser_survives(folder):
-    added = json.loads((folder / "tokenizer.json").read_text())["added_tokens"]
+def test_no_special_token_of_the_real_tokeniser_survives(small_model):
+    added = json.loads((small_model / "tokenizer.json").read_text())["added_tokens"]
     assert added
     assert not [token for token in added if token["content"] in defuse(token["content"])]
 
 
-@local_model
-def test_closing_ends_a_worker_that_is_loading(folder):
-    with started(folder) as (model, statuses):
+def test_closing_ends_a_worker_that_is_loading(small_model):
+    with started(small_model) as (model, statuses):
         assert statuses.get(timeout=300).state == "preparing"
         worker = worker_of(model)
     assert has_ended(worker)
@@ -190,14 +161,13 @@ def test_closing_ends_a_worker_that_is_loading(folder):
         reply_to(model, YES)
 
 
-@local_model
-def test_the_worker_dies_with_a_parent_that_is_killed(folder):
+def test_the_worker_dies_with_a_parent_that_is_killed(small_model):
     script = (
         "import sys; from assistant.providers.local.model import LocalModel\n"
         "LocalModel(sys.argv[1]).start(lambda status: print(flush=True)); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", script, folder], **pipes) as parent:
+    with subprocess.Popen([sys.executable, "-c", script, small_model], **pipes) as parent:
         parent.stdout.readline()
         family = psutil.Process(parent.pid).children(recursive=True)
         # A session of its own is what keeps Ctrl-C from it.
@@ -206,14 +176,13 @@ def test_the_worker_dies_with_a_parent_that_is_killed(folder):
         assert all(has_ended(process) for process in family)
 
 
-@local_model
-def test_the_memory_at_hand_decides_how_the_model_is_prepared(folder, monkeypatch, tmp_path):
+def test_the_memory_at_hand_decides_how_the_model_is_prepared(small_model, monkeypatch, tmp_path):
     monkeypatch.setattr(weights.constants, "HF_HOME", str(tmp_path))
-    monkeypatch.setattr(weights, "available_memory", lambda: 2 * weights.size_of(folder))
-    assert runtime.prepare(str(folder), print) == folder
+    monkeypatch.setattr(weights, "available_memory", lambda: 2 * weights.size_of(small_model))
+    assert runtime.prepare(str(small_model), print) == small_model
     monkeypatch.setattr(weights, "available_memory", lambda: 10**8)
     with pytest.raises(weights.CannotRunError, match=r"needs 0\.4 GB of memory, and 0\.1 GB"):
-        runtime.prepare(str(folder), print)
+        runtime.prepare(str(small_model), print)
 
 
 @pytest.mark.usefixtures("offline")

@@ -39,6 +39,7 @@ def test_the_page_and_the_example_folder_hold_the_same_code():
     assert {name: (EXAMPLE / name).read_text() for name in names} == FILES
 
 
+@pytest.mark.slow
 def test_the_tutorials_own_tests_pass(folder):
     command = [sys.executable, "-m", "pytest", "--ds=project.settings"]
     env = Site(folder, PYTHONPATH=str(ROOT)).env
@@ -46,6 +47,7 @@ def test_the_tutorials_own_tests_pass(folder):
     assert "4 passed" in done.stdout, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_a_customer_searches_and_orders_with_the_help_desk_off(folder, shop_url, model):
     variables = {"SAYSO_TOOLS": "shop_tools", "SAYSO_HELPDESK": "false", "SHOP_URL": shop_url}
     model.script(call("search_products", query="floor"), call("create_order", sku="LMP-02"))
@@ -65,6 +67,7 @@ def test_a_customer_searches_and_orders_with_the_help_desk_off(folder, shop_url,
     assert (found["products"][0]["sku"], ordered) == ("LMP-02", {"order_id": "SHOP-1"})
 
 
+@pytest.mark.slow
 def test_a_tools_own_template_is_found_or_stops_the_start(folder):
     code = FILES["shop_tools.py"].replace("@write_tool(", '@write_tool(template="order.html", ')
     (folder / "shop_tools.py").write_text(code)

@@ -3,10 +3,14 @@
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.deployment import Deployment, ask, at_rest, decide
 from tests.support.model_server import call, say
 from tests.support.servers import MailServer, program, wait_for
 from tests.support.site import Site
+
+pytestmark = pytest.mark.slow
 
 
 def mail_each_message(seen):

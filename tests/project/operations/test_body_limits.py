@@ -10,6 +10,8 @@ from assistant.helpdesk.importing.columns import MAX_ITEMS
 from tests.support.deployment import sign_in
 from tests.support.site import Site
 
+pytestmark = pytest.mark.slow
+
 MIB = 2**20
 UPLOAD_LIMIT = 3 * MIB
 

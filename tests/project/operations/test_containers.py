@@ -6,6 +6,7 @@ import subprocess
 import tomllib
 
 import httpx2
+import pytest
 import yaml
 from packaging.requirements import Requirement
 
@@ -22,6 +23,7 @@ def test_the_build_context_holds_what_is_copied_and_nothing_else():
     assert {rule[1:] for rule in rules if rule.startswith("!")} == COPIED
 
 
+@pytest.mark.slow
 def test_the_files_that_the_image_copies_are_enough_to_serve_a_page(tmp_path, monkeypatch, model):
     image = tmp_path / "app"
     image.mkdir()
@@ -46,6 +48,7 @@ def test_the_image_installs_the_gemini_extra_at_pinned_versions():
         assert f"\n{needed.name}==" in pins
 
 
+@pytest.mark.slow
 def test_compose_accepts_its_file(tmp_path):
     command = [program("docker-compose"), "config"]
     shutil.copy(ROOT / "compose.yaml", tmp_path)

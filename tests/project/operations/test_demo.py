@@ -8,6 +8,8 @@ from tests.support.model_server import call, say
 from tests.support.servers import free_port, wait_for
 from tests.support.site import Site
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def site(tmp_path, model):

@@ -13,6 +13,8 @@ from tests.support.deployment import Deployment, Process, ask, at_rest, decide, 
 from tests.support.model_server import call, say
 from tests.support.servers import wait_for
 
+pytestmark = pytest.mark.slow
+
 THREADS = 2
 
 

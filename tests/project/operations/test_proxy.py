@@ -14,6 +14,8 @@ from tests.support.model_server import say
 from tests.support.servers import free_port, is_listening, program, wait_for
 from tests.support.site import ROOT, Site
 
+pytestmark = pytest.mark.slow
+
 TEMPORARY = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
 
 

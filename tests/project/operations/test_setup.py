@@ -66,6 +66,7 @@ def test_a_weak_or_mistyped_admin_is_refused(transactional_db, monkeypatch, pass
     assert not User.objects.exists()
 
 
+@pytest.mark.slow
 def test_at_a_terminal_it_asks_for_the_admin(tmp_path):
     site = Site(tmp_path, SAYSO_MODEL="")
     keyboard, terminal = pty.openpty()

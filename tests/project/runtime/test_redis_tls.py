@@ -8,6 +8,8 @@ import pytest
 from tests.support.servers import free_port, is_listening, program, wait_for
 from tests.support.site import ROOT, Site
 
+pytestmark = pytest.mark.slow
+
 CLIENTS = """
 import asyncio, django, redis.asyncio
 django.setup()

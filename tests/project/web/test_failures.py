@@ -78,6 +78,7 @@ def test_only_a_probe_may_name_any_host(client, db, path, status):
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux can limit another process")
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_the_site_recovers(tmp_path, model):
     with Site(tmp_path, **model.env) as site, httpx2.Client(base_url=site.url) as browser:
         api, server = site.api("customer"), psutil.Process(site.process.pid)
