@@ -4,7 +4,7 @@ from unittest import mock
 
 import pytest
 from django.core.cache import cache
-from django.db import connection
+from django.db import connection, transaction
 from django.test import TransactionTestCase
 from hypothesis import settings as hypothesis_settings
 from servestatic.middleware import ServeStaticMiddleware
@@ -122,7 +122,8 @@ def world():
 def people(transactional_db, world):
     """The sample accounts by username. Commits are real, since tools run in threads."""
     cache.clear()
-    return sample.add_accounts(PASSWORD)
+    with transaction.atomic():
+        return sample.add_accounts(PASSWORD)
 
 
 def _person(username):

@@ -12,15 +12,17 @@ def empty_database():
     """In place of Django's flush, which the audit record refuses, and which takes far longer."""
     models = apps.get_models(include_auto_created=True)
     tables = {model._meta.db_table for model in models} - KEPT
+    deletes = [f"DELETE FROM {table}" for table in tables]
     if connection.vendor == "postgresql":
-        lift = ["SET LOCAL session_replication_role = replica"]
+        statements = [";".join(["SET LOCAL session_replication_role = replica", *deletes])]
     else:
         lift = [f"DROP TRIGGER IF EXISTS {table}_no_delete" for table in triggers.TABLES]
+        statements = lift + deletes
     with transaction.atomic(), connection.cursor() as cursor:
-        for statement in [*lift, *(f"DELETE FROM {table}" for table in tables)]:
+        for statement in statements:
             cursor.execute(statement)
-    triggers.install()
-    roles.create_groups(apps.get_app_config("accounts"))
+        triggers.install()
+        roles.create_groups(apps.get_app_config("accounts"))
 
 
 def tables_with(*words):
