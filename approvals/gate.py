@@ -29,7 +29,7 @@ class ApprovalGate(Gate):
 
     def submit(self, call: ToolCall, tool: Tool, facts: Json, prepared: list[Origin]) -> None:
         totals = revisions.totals(call, tool, call.arguments, facts)
-        route = routing.route(tool, call.requester, call.arguments, facts | totals)
+        route = routing.route(tool, call.requester, call.arguments, facts | totals, call.created_at)
         if route.denied_by:
             states.refuse(call, lifecycle.DENIED, rule=route.denied_by.name)
             return
@@ -136,12 +136,8 @@ def _may_approve_unseen(request: ApprovalRequest, tool: Tool, rule: Rule) -> boo
 
 
 def _may_ask_the_requester(request: ApprovalRequest, tool: Tool, rule: Rule) -> bool:
-    # An agent at /mcp is not the person, and has no card to press.
-    return (
-        request.call.origin == ToolCall.Origin.CHAT
-        and cautions.allows_requester(request.current, tool)
-        and _is_under_cap(request, rule, confirming.counted_today())
-    )
+    is_allowed = cautions.allows_requester(request.current, tool)
+    return is_allowed and _is_under_cap(request, rule, confirming.counted_today())
 
 
 def _is_under_cap(request: ApprovalRequest, rule: Rule, counted: Q) -> bool:

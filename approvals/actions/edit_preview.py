@@ -41,7 +41,9 @@ def preview(request: ApprovalRequest, arguments: Json, *, actor: User) -> Previe
     if canonical(edited.arguments) == canonical(request.current.arguments):
         raise InvalidError(_("Nothing has changed. To approve it as it is, go back."))
     totals = revisions.totals(call, edited.tool, edited.arguments, edited.facts)
-    route = routing.route(edited.tool, call.requester, edited.arguments, edited.facts | totals)
+    route = routing.route(
+        edited.tool, call.requester, edited.arguments, edited.facts | totals, call.created_at
+    )
     edit.check_not_denied(route)
 
     requirements = quorums.afresh(request, route)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from datetime import date
 from uuid import UUID
 
 from django.db import models
@@ -20,7 +19,7 @@ from approvals.rules.routing import Match, Route
 from assistant.models.calls import State
 from assistant.tools.tool import Tool
 from project.accounts.models import User
-from project.web.localisation import site_today
+from project.web.localisation import site_day
 
 LATEST = 300
 # Sampled apart, so that a busy week cannot push them out of sight.
@@ -91,11 +90,15 @@ class Rulebook:
         saved = Rule.objects.filter(is_active=True).exclude(pk=self.draft.pk)
         self.others = saved.prefetch_related("conditions")
 
-    def route(self, revision: Revision, tool: Tool, day: date) -> tuple[Match, Route]:
+    def route(self, revision: Revision, tool: Tool) -> tuple[Match, Route]:
         """Whether the draft matches, and what follows from all the rules."""
         requester = revision.request.call.requester
         facts = revision.facts | revision.totals | revision.request.background
-        values = {"arguments": revision.arguments, "facts": facts, "day": day}
+        values = {
+            "arguments": revision.arguments,
+            "facts": facts,
+            "day": site_day(revision.request.call.created_at),
+        }
 
         def match(rule: Rule, tests: Iterable[Condition]) -> Match:
             applies = rule.is_active and rule.tool in ("", tool.name)
@@ -138,8 +141,7 @@ def _sample(requests: QuerySet[ApprovalRequest]) -> set[UUID]:
 
 
 def _try_past(report: Report, rules: Rulebook, proposal: Revision, tool: Tool) -> None:
-    its_day = timezone.localdate(proposal.created_at, timezone.get_default_timezone())
-    own, route = rules.route(proposal, tool, its_day)
+    own, route = rules.route(proposal, tool)
     verdict, past = _verdict(route, proposal, tool), _history(proposal.request)
     report.tried += 1
     report.matched += own == Match.YES
@@ -154,7 +156,7 @@ def _try_past(report: Report, rules: Rulebook, proposal: Revision, tool: Tool) -
 
 def _try_waiting(report: Report, rules: Rulebook, revision: Revision, tool: Tool) -> None:
     request = revision.request
-    _own, route = rules.route(revision, tool, site_today())
+    _own, route = rules.route(revision, tool)
     if route.denied_by:
         if route.denied_by is rules.draft:
             report.denied.add(revision)

@@ -10,6 +10,7 @@ from approvals.models import ApprovalRequest, Revision
 from approvals.requests import hidden_text
 from approvals.requests.provenance import labels
 from approvals.requests.provenance.origin import Origin, Source
+from assistant.models import ToolCall
 from assistant.tools import registry
 from assistant.tools.tool import Tool
 from project.core.paths import dotted, leaves
@@ -48,7 +49,9 @@ def allows_automatic(revision: Revision, tool: Tool) -> bool:
 
 
 def allows_requester(revision: Revision, tool: Tool) -> bool:
-    return not _of_revision(revision, tool)
+    # An agent at /mcp is not the person, and has no card to press.
+    is_from_a_chat = revision.request.call.origin == ToolCall.Origin.CHAT
+    return is_from_a_chat and not _of_revision(revision, tool)
 
 
 def of(request: ApprovalRequest, tool: Tool | None) -> list[Caution]:

@@ -25,7 +25,7 @@ LEAST_AFTER_A_PAUSE = timedelta(hours=1)
 
 def request_of(locked: ToolCall) -> ApprovalRequest:
     request = ApprovalRequest.objects.select_related("revision").get(call=locked)
-    request.call = locked
+    request.call, request.current.request = locked, request
     return request
 
 
@@ -34,10 +34,9 @@ def lock(request: ApprovalRequest) -> ApprovalRequest:
 
 
 def todays_route(request: ApprovalRequest, tool: Tool) -> Route:
-    shown = request.current
-    return routing.route(
-        tool, request.call.requester, shown.arguments, request.facts | shown.totals
-    )
+    call, shown = request.call, request.current
+    facts = request.facts | shown.totals
+    return routing.route(tool, call.requester, shown.arguments, facts, call.created_at)
 
 
 def is_overdue(request: ApprovalRequest) -> bool:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import Enum, auto
 
 from approvals.models import Condition, Rule
 from approvals.rules import conditions
 from assistant.tools.tool import Json, Tool
 from project.accounts.models import User
+from project.web.localisation import site_day
 
 
 class Match(Enum):
@@ -27,9 +29,10 @@ class Route:
     asking: Sequence[tuple[Rule, Match]] = field(default_factory=list)
 
 
-def route(tool: Tool, requester: User, arguments: Json, facts: Json) -> Route:
+def route(tool: Tool, requester: User, arguments: Json, facts: Json, asked_at: datetime) -> Route:
+    """Ages count from the day of asking, so that nobody misses a window by our delay."""
     rules = Rule.objects.filter(is_active=True, tool__in=["", tool.name])
-    values = {"arguments": arguments, "facts": facts}
+    values = {"arguments": arguments, "facts": facts, "day": site_day(asked_at)}
     matches = [
         (rule, match(rule, rule.conditions.all(), tool, requester, values))
         for rule in rules.prefetch_related("conditions")
@@ -65,9 +68,8 @@ def combine(matches: Iterable[tuple[Rule, Match]], requester: User) -> Route:
     ]
     if not asking and len(matching) == 1 and matching[0][0].last_editor_id != requester.pk:
         [(rule, _match)] = matching
-        return (
-            Route(automatic=rule)
-            if rule.outcome == Rule.Outcome.AUTOMATIC
-            else Route(requester=rule)
-        )
+        if rule.outcome == Rule.Outcome.AUTOMATIC:
+            return Route(automatic=rule)
+        if rule.outcome == Rule.Outcome.REQUESTER:
+            return Route(requester=rule)
     return Route(asking=asking)

@@ -25,7 +25,7 @@ from project.core.errors import (
     LimitError,
     NotFoundError,
 )
-from project.core.rates import seconds_to_wait
+from project.core.rates import check_message_rate
 from project.core.text import storable
 
 
@@ -180,12 +180,7 @@ def _store_message(conversation: Conversation, text: str, actor: User, key: str)
 
 def _check_rate(actor: User) -> None:
     actor.lock()
-    if seconds := seconds_to_wait(Entry.objects.filter(author=actor)):
-        raise LimitError(
-            gettext_noop("You are sending messages too quickly. Try again in %(seconds)s seconds."),
-            retry_after=seconds,
-            seconds=seconds,
-        )
+    check_message_rate(Entry.objects.filter(author=actor))
 
 
 def _check_may_chat(actor: User) -> None:

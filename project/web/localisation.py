@@ -43,7 +43,11 @@ def writing_to(user: "User | None") -> Iterator[None]:
 
 
 def site_today() -> date:
-    return timezone.localdate(timezone=timezone.get_default_timezone())
+    return site_day(timezone.now())
+
+
+def site_day(moment: datetime) -> date:
+    return timezone.localdate(moment, timezone.get_default_timezone())
 
 
 def site_midnight(day: date) -> datetime:
