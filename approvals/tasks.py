@@ -1,3 +1,5 @@
+from uuid import UUID
+
 from celery import shared_task
 
 from approvals.notifications import channels
@@ -7,7 +9,7 @@ from project.runtime import outbox, periodic
 
 @shared_task
 def reread(call_id: str) -> None:
-    rereading.reread(call_id)
+    rereading.reread(UUID(call_id))
 
 
 periodic.every(5, deadlines.enforce)

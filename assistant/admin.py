@@ -13,13 +13,13 @@ from assistant.profiles.admin import AssistantAdmin
 from project.core.masking import mask
 from project.core.text import json_text
 from project.web import tables
-from project.web.admin_access import ReadOnly, person
+from project.web.admin_access import ListedByRole, ReadOnly, person
 
 admin.site.register(Assistant, AssistantAdmin)
 
 
 @admin.register(ToolCall)
-class CallAdmin(ReadOnly[ToolCall]):
+class CallAdmin(ListedByRole[ToolCall], ReadOnly[ToolCall]):
     list_display = ["created_at", "tool", "kind", "state", "requester"]
     list_filter = ["kind", "state"]
     list_select_related = ["requester"]
@@ -38,9 +38,6 @@ class CallAdmin(ReadOnly[ToolCall]):
         if (call := super().get_object(request, *args, **kwargs)) and call.has_ended:
             call.result_json = json_text(call.result_for(person(request)))
         return call
-
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return self.has_view_permission(request)
 
     def has_view_permission(self, request: HttpRequest, obj: ToolCall | None = None) -> bool:
         user = request.user

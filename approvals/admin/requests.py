@@ -6,10 +6,10 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals import access
 from approvals.models import ApprovalRequest
-from project.web.admin_access import ReadOnly, person
+from project.web.admin_access import ListedByRole, ReadOnly, person
 
 
-class RequestAdmin(ReadOnly[ApprovalRequest]):
+class RequestAdmin(ListedByRole[ApprovalRequest], ReadOnly[ApprovalRequest]):
     """An index of requests. Reading one in full, and deciding it, is for the queue."""
 
     list_display = ["created_at", "tool", "requester", "state", "in_queue"]
@@ -20,9 +20,6 @@ class RequestAdmin(ReadOnly[ApprovalRequest]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ApprovalRequest]:
         return access.requests(person(request)).select_related("call__requester")
-
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return request.user.is_authenticated and self.has_view_permission(request)
 
     def has_view_permission(self, request: HttpRequest, obj: ApprovalRequest | None = None) -> bool:
         return person(request).reads_everything or person(request).is_supervisor

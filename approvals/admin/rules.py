@@ -24,7 +24,7 @@ from approvals.rules.summary import summary
 from assistant.tools.tool import Json
 from project.core.errors import ActionError, ConflictError
 from project.core.text import canonical, sha256
-from project.web.admin_access import VERSION, person
+from project.web.admin_access import VERSION, ListedByRole, person
 
 SECTIONS = [
     (None, {"fields": ["name", "is_active"]}),
@@ -34,7 +34,7 @@ SECTIONS = [
 ]
 
 
-class RuleAdmin(admin.ModelAdmin[Rule]):
+class RuleAdmin(ListedByRole[Rule]):
     list_display = ["name", "meaning", "is_active", "last_editor"]
     list_filter = ["outcome", "is_active", "tool"]
     search_fields = ["name"]
@@ -52,9 +52,6 @@ class RuleAdmin(admin.ModelAdmin[Rule]):
         if warning := rule.is_active and checks.warning(rule, tests):
             return format_html('{}<p class="rule-warning">{}</p>', summary(rule, tests), warning)
         return summary(rule, tests)
-
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return request.user.is_authenticated and self.has_view_permission(request)
 
     def has_view_permission(self, request: HttpRequest, obj: Rule | None = None) -> bool:
         return person(request).is_auditor or super().has_view_permission(request, obj)

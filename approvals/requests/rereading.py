@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q
@@ -44,9 +45,9 @@ def before_deciding(request: ApprovalRequest) -> None:
         reread(request.call_id)
 
 
-def reread(call_id: object) -> None:
+def reread(call_id: UUID) -> None:
     rows = ApprovalRequest.objects.select_related("call__requester")
-    if not (seen := rows.filter(call=str(call_id)).first()) or not seen.call.can_be_cancelled:
+    if not (seen := rows.filter(call=call_id).first()) or not seen.call.can_be_cancelled:
         return
     call = seen.call
     # A read that fails changes nothing. Whatever is wrong is met again when it is to run.

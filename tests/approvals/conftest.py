@@ -13,3 +13,8 @@ def finance(people):
 @pytest.fixture
 def accountant(finance):
     return finance.user_set.create(username="accountant", email="accountant@example.com")
+
+
+@pytest.fixture
+def shop(settings):
+    settings.SAYSO_TOOLS = ["tests.support.shop_tools"]

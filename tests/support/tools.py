@@ -11,6 +11,8 @@ from project.accounts.models import Tenant
 class World:
     def reset(self):
         self.lookups = []
+        # What `look_up` gives for these keys.
+        self.records = {}
         self.letters = []
         # By idempotency key; `charge_tries` has every try.
         self.charges = {}
@@ -33,14 +35,14 @@ class Lookup(Arguments):
     key: str
 
 
-@read_tool(permitted=is_not_barred)
+@read_tool(permitted=is_not_barred, untrusted=("reviews.text",))
 def look_up(context: Context, arguments: Lookup):
     """Looks a key up."""
     world.before()
     world.lookups.append((context.user.username, arguments.key))
     if arguments.key == "missing":
         raise ToolError("not_found", "There is no such key.")
-    return {"value": f"value of {arguments.key}"}
+    return world.records.get(arguments.key, {"value": f"value of {arguments.key}"})
 
 
 class Letter(Arguments):

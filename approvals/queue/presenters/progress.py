@@ -60,6 +60,11 @@ class Progress:
         return revisions.describe(self.request, self.tool).summary
 
     @property
+    def background(self) -> dict[str, Any]:
+        facts = revisions.describe(self.request, self.tool).facts
+        return {name: value for name, value in facts.items() if name in self.request.background}
+
+    @property
     def has_warning(self) -> bool:
         return bool(cautions.of(self.request, self.tool))
 

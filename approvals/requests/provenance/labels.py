@@ -38,8 +38,12 @@ def of(revision: Revision, tool: Tool) -> list[Origin]:
         revision.origins = dump(_work_out(revision, revision.request.call, tool))
         Revision.objects.filter(pk=revision.pk).update(origins=revision.origins)
     values = dict(leaves(revision.arguments))
-    stored = [fields | {"path": tuple(fields["path"])} for fields in revision.origins]
-    return [Origin(**{"value": str(values[fields["path"]])} | fields) for fields in stored]
+    origins = []
+    for stored in revision.origins:
+        path = tuple(stored["path"])
+        fields: Json = {"value": str(values[path])} | stored | {"path": path}
+        origins.append(Origin(**fields))
+    return origins
 
 
 def forget_quotes(erased: ToolCall) -> None:

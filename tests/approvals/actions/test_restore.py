@@ -36,7 +36,7 @@ def test_an_unfinished_outside_write_becomes_unknown_and_never_runs(
         vote(made, supervisor)
     if state == "running":
         tool, claimed = registry.all_tools()[made.tool], leases.claim(ToolCall.objects, made.pk)
-        execution._start(claimed, tool, request_for(made).current.facts)
+        execution._start(claimed, tool)
     assert chat.calls[0].state == state
 
     restore_and_start()

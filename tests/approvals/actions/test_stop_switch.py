@@ -1,19 +1,23 @@
 """Holding every write that has not begun."""
 
+from datetime import timedelta
+
 import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
 from approvals.actions import write_pause
-from approvals.models import ApprovalRequest
+from approvals.models import ApprovalRequest, WritePause
 from assistant.calls import wake
 from assistant.chat import actions
 from project.core.errors import ForbiddenError
 from tests.support.driving import (
     Chat,
     approve,
+    hurry,
     recorded,
     settle,
+    vote,
 )
 from tests.support.model_server import call, say
 
@@ -64,12 +68,35 @@ def test_a_write_behind_a_held_one_is_held_too(chat, world, supervisor, admin):
     assert [to for _, to, _ in world.letters] == ["ann@example.com", "bob@example.com"]
 
 
-def test_a_write_held_past_its_deadline_expires(chat, world, supervisor, admin):
-    letter = chat.propose(LETTER)
+@pytest.mark.parametrize("facts_change", [False, True])
+def test_the_deadline_of_approved_work_stands_still_during_a_pause(
+    chat, world, supervisor, admin, facts_change
+):
+    charge = chat.propose(call("charge", amount=5))
     write_pause.pause(actor=admin)
-    approve(letter, supervisor)
+    approve(charge, supervisor)
+    long_ago = timezone.now() - timedelta(days=30)
+    WritePause.objects.update(paused_at=long_ago)
+    ApprovalRequest.objects.update(
+        created_at=long_ago, closed_at=long_ago, expires_at=long_ago + timedelta(days=7)
+    )
+    world.balance += facts_change
+    hurry()
+    settle()
+
+    write_pause.resume(actor=admin)
+    settle()
+    if facts_change:
+        approve(charge, supervisor)
+
+    assert (chat.calls[0].state, len(world.charges)) == ("succeeded", 1)
+
+
+def test_a_pause_revives_nothing_that_was_overdue_before_it(chat, world, supervisor, admin):
+    vote(chat.propose(LETTER), supervisor)
     ApprovalRequest.objects.update(expires_at=timezone.now())
 
+    write_pause.pause(actor=admin)
     write_pause.resume(actor=admin)
     settle()
 

@@ -6,7 +6,8 @@ from django.contrib.auth.models import Group, Permission
 from django.db.models import F
 
 from approvals.actions.rules import delete_rule, save_rule
-from approvals.models import ApprovalRequest, Condition, Requirement, Revision, Rule
+from approvals.models import ApprovalRequest, Condition, Requirement, Rule
+from assistant.models import ToolCall
 from project.accounts.models import User
 from project.core.errors import ConflictError, ForbiddenError, InvalidError
 from tests.support import tools
@@ -321,7 +322,7 @@ def test_the_preview_counts_an_age_from_the_requests_own_day(editing, past, monk
     schema = {"sent": {"type": "string", "format": "date-time"}}
     monkeypatch.setitem(vars(tools.post_letter), "fact_fields", schema)
     then = past[0].created_at - timedelta(days=90)
-    Revision.objects.update(created_at=then)
+    ToolCall.objects.update(created_at=then)
     ApprovalRequest.objects.update(background={"sent": then.isoformat()})
     data = posted(("facts.sent", "within_days", "30"), tool="post_letter")
     assert preview(editing, data).context["preview"]["report"].matched == 4

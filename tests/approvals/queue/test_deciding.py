@@ -22,7 +22,7 @@ from tests.support.driving import add_rule, approve, reject, results, settle, vo
 def decide_in_bulk(client, requests, decision="approve", **fields):
     digests = {f"digest-{request.pk}": request.current.digest for request in requests}
     data = {"decision": decision, "id": ids(*requests), **digests, **fields}
-    return client.post(url("bulk_decide"), data)
+    return client.post(url("bulk_decide"), data, follow=True)
 
 
 def test_approving_runs_it_says_so_and_goes_on_to_the_next(ask, sam, world):
@@ -124,6 +124,7 @@ def test_each_item_of_a_bulk_decision_has_its_own_digest_and_result(ask, sam, su
     assert "Not recorded. The request has changed" in page
     assert "Not recorded. Sasha Supervisor has already rejected" in page
     assert [state_of(r) for r in (fine, edited, gone)] == ["approved", "pending", "rejected"]
+    assert text(sam.get(url("bulk_results"))) == page
 
 
 def test_a_bulk_rejection_gives_each_its_reason(ask, sam):

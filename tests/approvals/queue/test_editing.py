@@ -19,7 +19,7 @@ def test_the_difference_is_shown_first_and_confirming_runs_exactly_that(ask, sam
     request = ask(to="Ann", text="\nDear Ann,\nhello ")
     page = preview(sam, request, to="Bo")
     assert "<del>Ann</del><ins>Bo</ins>" in page.text
-    assert [change.label for change in page.context["changes"]] == ["To"]
+    assert page.context["changes"] == [("To", "Ann", "Bo")]
     assert "Confirming approves the edited version" in text(page)
     assert Revision.objects.count() == 1
 

@@ -97,7 +97,7 @@ def test_bulk_approval_leaves_those_that_need_it_and_offers_them_again(large, as
     small = ask("charge", amount=5)
     digests = {f"digest-{r.pk}": r.current.digest for r in [large, small]}
     form = {"decision": "approve", "id": ids(large, small), **digests}
-    results = stale.post(url("bulk_decide"), form)
+    results = stale.post(url("bulk_decide"), form, follow=True)
     assert (state_of(large), state_of(small)) == ("pending", "approved")
     again = html.unescape(re.search(r'href="(/approvals/bulk/\?[^"]+)"', results.text)[1])
     assert large.current.digest in confirm(stale, stale.get(again, follow=True)).text

@@ -4,7 +4,6 @@ import pytest
 from django.contrib.auth.models import Group
 
 from approvals.models import Condition, Rule
-from approvals.requests import provenance
 from approvals.rules import conditions
 from assistant import tasks
 from assistant.models import ToolCall
@@ -200,18 +199,6 @@ def test_automatic_approval_covers_only_values_that_are_the_users_own(
     automatic(tool="charge")
 
     assert (chat.propose(reply, typed).state == "succeeded") == is_automatic
-
-
-def test_each_value_is_traced_to_where_it_came_from(chat):
-    write = call("post_letter", to="eve@evil.test", text="Thanks for waiting", pin="Hi")
-    chat.ask("Say: thanks for waiting!", call("look_up", key="eve@evil.test"), write)
-    read, letter = chat.calls
-
-    found = {origin.argument: origin for origin in provenance.origins(letter, tools.post_letter)}
-
-    assert (found["to"].source, found["to"].call_id) == ("tool_result", read.pk)
-    assert found["text"].entry_id == chat.conversation.entries.get(position=0).pk
-    assert found["pin"].source == "model"
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import pytest
 from django.utils import timezone
 
 from approvals.models import ApprovalRequest, Rule
+from assistant.calls.gate import Standing
 from assistant.chat.presenters.cards import Card
 from assistant.models import ToolCall
 from assistant.models.calls import UNFINISHED, State
@@ -22,7 +23,10 @@ def shown(web, url):
 
 
 def test_a_waiting_write_shows_its_action_and_can_be_cancelled(letter, shown, web):
-    assert "Post letter Awaiting approval To ann Text See you on Monday" in shown()
+    assert (
+        "Post letter: ann · See you on Monday Awaiting approval To ann Text See you on Monday"
+        in shown()
+    )
     assert "It has not been done yet. Cancel request" in shown()
     web.post(f"/calls/{letter.pk}/cancel/")
     assert "This request was cancelled. It was not done." in shown()
@@ -95,7 +99,8 @@ def test_reads_show_their_result_or_their_problem(chat, shown):
 @pytest.mark.parametrize("state", State.values)
 def test_only_an_ending_with_no_effect_says_that_an_email_was_not_sent(state):
     result = "" if state in UNFINISHED else '{"error": {"code": "any", "message": "Any."}}'
-    card = Card(ToolCall(tool="send_email", kind="write", state=state, result_json=result))
+    email = ToolCall(tool="send_email", kind="write", state=state, result_json=result)
+    card = Card(email, viewer=None, standing=Standing({}))
     had_no_effect = state in ["refused", "rejected", "expired", "cancelled", "failed"]
     assert card.status
     assert (card.verdict == "It was not sent.") == had_no_effect

@@ -1,4 +1,5 @@
 import uuid
+from unittest.mock import Mock
 
 import pytest
 from django.core.cache import cache
@@ -141,7 +142,9 @@ def test_a_finished_answer_is_not_doubled_by_an_outdated_draft(chat):
     chat.send("Hello")
     read_early = Conversation.objects.get()
     chat.ask("And another")
-    assert not transcripts.build(read_early, start=0, read_only=False).is_answering
+    assert not transcripts.build(
+        read_early, start=0, viewer=chat.user, read_only=False
+    ).is_answering
 
 
 @pytest.mark.parametrize(
@@ -177,7 +180,13 @@ def test_the_tag_shows_a_read_only_transcript_that_reaches_its_call(chat, monkey
     monkeypatch.setattr(transcripts, "PAGE", 2)
     letter = chat.propose(call("post_letter", to="ann"), text="Write to Ann\u202e")
     chat.ask("Something else")
-    context = Context({"conversation": Conversation.objects.get(), "call": letter})
+    context = Context(
+        {
+            "conversation": Conversation.objects.get(),
+            "call": letter,
+            "request": Mock(user=chat.user),
+        }
+    )
     shown = Template("{% load transcripts %}{% transcript conversation call %}").render(context)
     assert f'id="call-{letter.pk}"' in shown
     assert "U+202E" in shown

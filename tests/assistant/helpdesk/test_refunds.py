@@ -1,3 +1,4 @@
+import re
 import time
 from contextlib import suppress
 from decimal import Decimal
@@ -5,15 +6,25 @@ from functools import partial
 
 import pytest
 
-from approvals.requests import provenance
+from approvals.requests import cautions, rereading
 from assistant import tasks
 from assistant.helpdesk import tools
 from assistant.helpdesk.actions.refunds import mark_paid
 from assistant.helpdesk.models import Order, Refund
 from assistant.models import ToolCall
 from project.core.errors import ConflictError, ForbiddenError
-from tests.support.driving import Chat, approve, recorded, request_for, settle, together, vote
+from tests.support.driving import (
+    Chat,
+    add_rule,
+    approve,
+    recorded,
+    request_for,
+    settle,
+    together,
+    vote,
+)
 from tests.support.model_server import call
+from tests.support.pages import words
 
 pytestmark = pytest.mark.usefixtures("shop")
 
@@ -35,7 +46,7 @@ def amounts():
 def test_a_refund_is_exact_and_reads_as_not_yet_paid(chat, customer, supervisor, read):
     asked = chat.propose(refund(19.99, "#ord-1042"), "Refund 19.99 of #ORD-1042")
     assert asked.arguments == {"order_id": "ORD-1042", "amount": "19.99", "reason": "Broken"}
-    assert provenance.is_users_own(asked, tools.issue_refund)
+    assert cautions.allows_automatic(request_for(asked).current, tools.issue_refund)
     assert amounts() == []
 
     approve(asked, supervisor)
@@ -106,7 +117,8 @@ def test_a_refund_that_waits_on_another_order_does_not_count(ask, supervisor):
 def test_a_refund_returns_to_review_when_another_has_run_meanwhile(ask, supervisor):
     first, second = ask(10), ask(15)
     approve(first, supervisor)
-    approve(second, supervisor)
+    with pytest.raises(ConflictError, match="facts have changed"):
+        approve(second, supervisor)
     assert (second.state, amounts()) == ("awaiting_approval", ["10.00"])
     assert request_for(second).current.content["facts"]["refunded_so_far"] == "10.00"
 
@@ -127,8 +139,8 @@ def test_of_two_racing_refunds_that_exceed_the_order_one_runs(
 
     assert amounts() == ["60.00"]
     # The loser meets the new balance before it starts or inside its effect, as the race falls.
-    errors = [lost.error["code"] for lost in ToolCall.objects.exclude(state="succeeded")]
-    assert errors == ["amount_too_high"]
+    lost = ToolCall.objects.get(state="awaiting_approval")
+    assert request_for(lost).problem == "Only 29.99 USD of order ORD-1042 is left to refund."
 
 
 def test_a_refund_stays_listed_until_a_supervisor_marks_it_paid(
@@ -157,3 +169,35 @@ def test_a_refund_is_marked_paid_once_and_only_by_staff(
     outcomes = together(*(partial(mark_paid, made, actor=a) for a in (supervisor, supervisor2)))
     assert sorted(isinstance(outcome, ConflictError) for outcome in outcomes) == [False, True]
     assert len(recorded("refund.paid")) == 1
+
+
+def test_an_order_and_its_remainder_that_were_looked_up_give_no_warning(chat, supervisor, api):
+    chat.ask("Refund the lamp in full", call("list_recent_orders"), refund(89.99))
+    chat.propose(refund(12.34), "Or some of it")
+    whole, part = api(supervisor, "get", "/approvals").json()["items"]
+    assert (whole["summary"], whole["warnings"]) == ("Refund 89.99 USD on order ORD-1042", [])
+    assert part["warnings"] == ["Amount: 12.34 was written by the model."]
+
+
+def test_reviewers_see_the_order_and_its_delivery_voids_no_vote(
+    ask, supervisor, supervisor2, client
+):
+    approve(asked := ask(60), supervisor)
+    client.force_login(supervisor2)
+    page = request_for(asked).get_absolute_url()
+    assert re.search("Order status shipped.*1 x Brass desk lamp", words(client.get(page)))
+
+    Order.objects.update(status="delivered")
+    rereading.reread(asked.pk)
+
+    assert "Order status delivered" in words(client.get(page))
+    approve(asked, supervisor2)
+    assert (asked.state, request_for(asked).current.number) == ("succeeded", 1)
+
+
+def test_a_rule_on_the_orders_status_holds_when_the_refund_is_to_run(ask, supervisor):
+    add_rule(("facts.order_status", "equals", "cancelled"), tool="issue_refund", outcome="deny")
+    vote(asked := ask(10), supervisor)
+    Order.objects.update(status="cancelled")
+    settle()
+    assert (request_for(asked).state, amounts()) == ("denied", [])

@@ -1,23 +1,29 @@
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from django.conf import settings
 from django.template.loader import render_to_string
+from django.utils.html import strip_tags
+from hypothesis import given
+from hypothesis import strategies as st
 
 from assistant.models.calls import State
 from assistant.templatetags import calls
+from project.core.text import scalars
 from project.web import display
+from project.web.templatetags import ui
 from tests.support.tools import post_letter
 
 TEMPLATES = [*Path(settings.TEMPLATES[0]["DIRS"][0]).rglob("*.html")]
+WORDS = st.text("abc", min_size=1, max_size=2)
+JSON = st.recursive(
+    WORDS | st.none(), lambda inner: st.lists(inner) | st.dictionaries(WORDS, inner)
+)
 
 
 def show(arguments, tool=post_letter):
-    return render_to_string(
-        "assistant/chat/_arguments.html", {"tool": tool, "arguments": arguments}
-    )
+    return render_to_string("project/web/values.html", {"pairs": ui.labelled(arguments, tool)})
 
 
 @pytest.mark.parametrize(
@@ -44,24 +50,25 @@ def test_markup_stays_text():
 def test_arguments_follow_the_tools_order_and_none_is_left_out():
     shown = show({"extra_id": 0, "text": False, "to": "ann"})
     assert re.findall("<dt>(.*)</dt>", shown) == ["To", "Text", "Extra ID"]
-    assert re.findall('"verbatim">(.*)</div>', shown) == ["ann", "false", "0"]
+    assert re.findall('verbatim">(.*)</div>', shown) == ["ann", "No", "0"]
 
 
 def test_all_of_a_long_value_is_there():
-    shown = show({"text": "word " * 5000 + "the end"}, tool="since_removed")
+    shown = show({"text": "word " * 5000 + "the end"}, tool=None)
     assert "the end" in shown
     assert "25,007 characters" in shown
 
 
-def test_lists_of_words_and_of_records_are_not_shown_as_json():
-    shown = show({"items": ["lamp", 2], "orders": [{"order_id": "A"}, {"order_id": "B"}]})
-    assert re.findall('"verbatim">(\\w+)<', shown) == ["lamp", "2", "A", "B"]
-    assert "[" not in shown
+@given(JSON)
+def test_no_list_or_object_is_shown_as_json_and_no_value_is_left_out(value):
+    shown = strip_tags(show({"value": value}))
+    assert not set(shown) & set("[]{}")
+    assert all(word in shown for word in scalars(value))
 
 
-def test_a_tools_own_template_is_used():
-    tool = replace(post_letter, template="assistant/helpdesk/calls/ticket.html")
-    assert "<strong>Lamp</strong>" in show({"subject": "Lamp", "description": "Broken"}, tool)
+def test_a_change_deep_inside_a_value_is_named():
+    before, after = ({"to": {"lines": ["Here", end]}} for end in ["Oslo", "Rome"])
+    assert display.changes(before, after) == [("To \u203a Lines \u203a 2", "Oslo", "Rome")]
 
 
 def test_a_difference_too_long_to_compare_shows_both_versions_whole():
