@@ -51,6 +51,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "project.accounts.second_factor.middleware",
+    "project.web.interrupted.middleware",
     # Last, and not async: so all of the above run in one go in the request's thread.
     "project.core.logs.middleware",
 ]
