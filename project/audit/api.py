@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from project.accounts.signed_in import SignedInRequest
 
 router = Router(tags=["Audit"])
+PERSON = "A username, a name, an email address or a customer id. Everyone who matches counts."
 
 
 class ExportQuery(Schema):
@@ -24,11 +25,11 @@ class ExportQuery(Schema):
     tool: str = ""
     state: str = ""
     type: str = Field("", description="`write`, `error`, or `automatic` for a rule's approvals.")
-    requester: str = Field("", description="A username.")
-    approver: str = Field("", description="A username.")
+    requester: str = Field("", description=PERSON)
+    approver: str = Field("", description=PERSON)
     model: str = ""
     kind: str = Field("", description="For events: a kind, such as `user.signed_in`.")
-    actor: str = Field("", description="For events: a username.")
+    actor: str = Field("", description=f"For events. {PERSON}")
 
 
 @router.get("/audit/export")

@@ -1,6 +1,5 @@
 """Choosing calls and events. The pages, the API and `audit export` share these forms."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time
@@ -8,17 +7,17 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from django import forms
-from django.contrib.auth import get_user_model
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from project.audit import people
 from project.audit.index import ERRORS, STATES, UNFINISHED
 from project.audit.kinds import KINDS
 from project.audit.models import CallSummary, Event
-from project.core.text import json_text
+from project.core.text import search_pattern
 
 Row = TypeVar("Row", CallSummary, Event)
 
@@ -28,7 +27,8 @@ TYPES = {
     "automatic": (_("Approved by a rule"), Q(is_automatic=True)),
     "error": (_("Errors"), Q(outcome__in=ERRORS)),
 }
-USERNAME = {"placeholder": _("Username"), "autocapitalize": "none", "spellcheck": "false"}
+PERSON = {"placeholder": _("Name, email or id"), "autocapitalize": "none", "spellcheck": "false"}
+MOST_NAMED = 5
 
 
 class DayField(forms.DateField):
@@ -42,20 +42,16 @@ class DayField(forms.DateField):
 
 
 class PersonField(forms.CharField):
-    """Cleans a username, or "#" and the id of an account that is gone, to the id."""
+    """Cleans what names some people to their ids."""
 
-    widget = forms.TextInput(USERNAME)
+    widget = forms.TextInput(PERSON)
 
-    def clean(self, value: Any) -> int | None:
-        if not (name := super().clean(value)):
-            return None
-        if re.fullmatch(r"#[0-9]{1,18}", name):
-            return int(name[1:])
-        accounts = get_user_model().objects
-        for spelling in [Q(username=name), Q(username__iexact=name)]:
-            if account := accounts.filter(spelling).first():
-                return account.pk
-        raise forms.ValidationError(_("No account has this username."))
+    def clean(self, value: Any) -> list[int]:
+        if not (text := super().clean(value)):
+            return []
+        if not (ids := people.find(text)):
+            raise forms.ValidationError(_("Nobody has this name, address, id or username."))
+        return ids
 
 
 class SearchField(forms.CharField):
@@ -78,6 +74,9 @@ class Period(forms.Form):
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
         if since and until and until < since:
             self.add_error("until", _("The last day is before the first."))
+        for name, ids in self.cleaned_data.items():
+            if isinstance(self.fields[name], PersonField) and len(ids) > 1:
+                self[name].help_text = _several(ids)
 
     @property
     def given(self) -> dict[str, str]:
@@ -137,11 +136,11 @@ class CallFilter(Period):
             calls = calls.filter(Q(outcome="", state=state) if is_open else Q(outcome=state))
         if chosen["type"]:
             calls = calls.filter(TYPES[chosen["type"]][1])
-        if chosen["requester"] is not None:
-            calls = calls.filter(requester_id=chosen["requester"])
+        if chosen["requester"]:
+            calls = calls.filter(requester_id__in=chosen["requester"])
         events = Event.objects.filter(call_id=OuterRef("pk"))
-        if chosen["approver"] is not None:
-            votes = events.filter(kind="request.voted", actor_id=chosen["approver"])
+        if chosen["approver"]:
+            votes = events.filter(kind="request.voted", actor_id__in=chosen["approver"])
             calls = calls.filter(Exists(votes))
         if chosen["q"]:
             with suppress(ValueError):
@@ -169,14 +168,19 @@ class EventFilter(Period):
         events = self.within(Event.objects.filter(call_id=None))
         if chosen["kind"]:
             events = events.filter(kind=chosen["kind"])
-        if chosen["actor"] is not None:
-            events = events.filter(actor_id=chosen["actor"])
+        if chosen["actor"]:
+            events = events.filter(actor_id__in=chosen["actor"])
         return events.filter(_mentions(chosen["q"])) if chosen["q"] else events
 
 
+def _several(ids: list[int]) -> str:
+    first = ids[:MOST_NAMED]
+    names = ", ".join(map(str, map(people.People(first).get, first))) + "…" * (ids != first)
+    return _("%(count)s people match: %(names)s") % {"count": len(ids), "names": names}
+
+
 def _mentions(text: str) -> Q:
-    # Spelt as it is inside JSON. A pattern, since SQLite's LIKE ignores case only in ASCII.
-    return Q(payload__text__iregex=re.escape(json_text(text)[1:-1]))
+    return Q(payload__text__iregex=search_pattern(text))
 
 
 def _kinds_outside_calls() -> list[tuple[str, str]]:

@@ -1,10 +1,15 @@
 """Names for the ids in the record, which outlives the accounts that they stand for."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.contrib.auth import get_user_model
+from django.db.models import Q
 from django.utils.translation import gettext as _
+
+# What an export says of a person.
+PARTICULARS = ["name", "email", "customer_id"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,8 @@ class Person:
 
 class People:
     def __init__(self, ids: Iterable[int | None]) -> None:
-        self.accounts = get_user_model().objects.in_bulk({pk for pk in ids if pk is not None})
+        accounts = get_user_model().objects.select_related("tenant")
+        self.accounts = accounts.in_bulk({pk for pk in ids if pk is not None})
 
     def get(self, pk: int | None, recorded_name: str | None = None) -> Person | None:
         if pk is None:
@@ -27,3 +33,29 @@ class People:
         if account := self.accounts.get(pk):
             return Person(str(account), account.username)
         return Person(recorded_name or _("Deleted account #%(id)s") % {"id": pk}, f"#{pk}")
+
+    def particulars(self, pk: int | None) -> dict[str, str]:
+        """As the account stands now. Nothing once it is gone, so an erased person has no name."""
+        if not (account := self.accounts.get(pk)):
+            return {}
+        customer_id = account.tenant.external_id if account.tenant else ""
+        return dict(zip(PARTICULARS, [str(account), account.email, customer_id], strict=True))
+
+
+def find(text: str) -> list[int]:
+    """The ids of those whom `text` names, in the most exact way that it names anyone."""
+    if re.fullmatch(r"#[0-9]{1,18}", text):
+        return [int(text[1:])]
+    by_address = Q(email__iexact=text) | Q(verified_email__iexact=text)
+    by_tenant = Q(tenant__external_id__iexact=text) | Q(tenant__email__iexact=text)
+    by_name = Q()
+    for word in text.split()[:10]:
+        # A pattern, since SQLite's LIKE ignores case only in ASCII.
+        whole = rf"(^|[ ,-]){re.escape(word)}($|[ ,-])"
+        names = ["first_name", "last_name", "tenant__name"]
+        by_name &= Q(*[(f"{name}__iregex", whole) for name in names], _connector=Q.OR)
+    accounts = get_user_model().objects.order_by("pk").values_list("pk", flat=True)
+    for way in [Q(username=text), Q(username__iexact=text), by_address, by_tenant, by_name]:
+        if ids := list(accounts.filter(way)):
+            return ids
+    return []

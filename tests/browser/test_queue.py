@@ -82,7 +82,7 @@ def test_no_live_change_moves_a_row_or_loses_a_tick_or_typed_text(desk, sign_in,
     first, second, _ = (desk.ticket(subject) for subject in ["First", "Second", "Third"])
     page, admin = sign_in("supervisor", "/approvals/", **device), sign_in("admin", "/approvals/")
     page.locator(f"#row-{second['id']} input").check()
-    page.get_by_label("Requester").fill("half a na")
+    page.get_by_label("Search").fill("half a na")
     before = places(page)
 
     desk.decide(first, "reject")
@@ -95,7 +95,7 @@ def test_no_live_change_moves_a_row_or_loses_a_tick_or_typed_text(desk, sign_in,
     expect(page.locator(".row").last).to_contain_text("Fourth")
     assert places(page)[:3] == before
     expect(page.locator(f"#row-{second['id']} input")).to_be_checked()
-    expect(page.get_by_label("Requester")).to_have_value("half a na")
+    expect(page.get_by_label("Search")).to_have_value("half a na")
     assert faults(page) == []
 
     button(admin, "Resume writes").click()

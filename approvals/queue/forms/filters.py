@@ -1,9 +1,10 @@
 """Which list is on show. All of it is in the URL, so a view of the queue can be shared."""
 
+import re
 from urllib.parse import urlencode
 
 from django import forms
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
@@ -12,16 +13,22 @@ from approvals.queue import lists
 from approvals.queue.lists import Cursor, Requests, Tab
 from approvals.requests import staffing
 from approvals.rules.checks import write_tools
+from assistant.models.calls import State
 from project.accounts.models import User
+from project.audit.models import Event
+from project.core.text import search_pattern
 
-MINE, STUCK = "mine", "stuck"
+MINE, STUCK, FAILED = "mine", "stuck", "failed"
+# After a match in JSON: it is not inside a key.
+IN_A_VALUE = r'(?![^"\\]*":)'
 ONLY = {
     Tab.PENDING: {MINE: _("Waiting for me"), STUCK: _("Too few approvers")},
     Tab.DECIDED: {
         state.value: state.label
         for state in ApprovalRequest.State
         if state != ApprovalRequest.State.PENDING
-    },
+    }
+    | {FAILED: _("Approved, not done")},
 }
 
 
@@ -30,10 +37,10 @@ class FilterForm(forms.Form):
 
     tool = forms.ChoiceField(label=_("Action"), required=False)
     requester = forms.CharField(
-        label=_("Requester"),
+        label=_("Search"),
         required=False,
         max_length=150,
-        widget=forms.SearchInput({"placeholder": _("Name, email or account")}),
+        widget=forms.SearchInput({"placeholder": _("Name, email, order number…")}),
     )
     after = forms.CharField(required=False, widget=forms.HiddenInput)
 
@@ -76,12 +83,23 @@ class FilterForm(forms.Form):
         if "tool" in chosen:
             rows = rows.filter(call__tool=chosen["tool"])
         for word in chosen.get("requester", "").split()[:5]:
-            matches = Q()
-            for field in ["username", "email", "first_name", "last_name", "tenant__name"]:
-                matches |= Q(**{f"{field}__icontains": word})
-            rows = rows.filter(call__requester__in=User.objects.filter(matches))
+            rows = rows.filter(_mentions(word))
         if chosen.get("only") == MINE:
             return lists.awaiting(self.user, rows)
         if chosen.get("only") == STUCK:
             return rows.filter(pk__in=staffing.stuck())
+        if chosen.get("only") == FAILED:
+            # One that then expired, or that a rule then denied, no longer reads "approved".
+            approval = Event.objects.filter(call_id=OuterRef("call"), kind="call.approved")
+            not_done = [State.FAILED, State.REFUSED, State.EXPIRED]
+            return rows.filter(Exists(approval), call__state__in=not_done)
         return rows.filter(state=chosen["only"]) if "only" in chosen else rows
+
+
+def _mentions(word: str) -> Q:
+    pattern = search_pattern(word)
+    people = Q(tenant__external_id__iregex=pattern)
+    for field in ["username", "email", "first_name", "last_name", "tenant__name"]:
+        people |= Q(**{f"{field}__iregex": re.escape(word)})
+    in_arguments = Q(call__arguments_json__iregex=pattern + IN_A_VALUE)
+    return in_arguments | Q(call__requester__in=User.objects.filter(people))

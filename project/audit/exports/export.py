@@ -9,8 +9,9 @@ from django.utils.translation import gettext as _
 
 from project.audit import access
 from project.audit.exports import json_lines, spreadsheet
-from project.audit.filters import CallFilter, EventFilter
+from project.audit.filters import CallFilter, EventFilter, PersonField
 from project.audit.models import Event
+from project.audit.people import People
 from project.audit.record import record
 from project.core.errors import InvalidError, NotFoundError
 
@@ -52,7 +53,7 @@ def start(
     form = CallFilter(given) if scope == "calls" else EventFilter(given)
     _check(file_format, scope, form)
 
-    record("audit.exported", actor=actor, format=file_format, scope=scope, filters=given)
+    record("audit.exported", actor=actor, format=file_format, scope=scope, filters=_kept(form))
     if isinstance(form, CallFilter):
         calls = form.rows()
         total = calls.count()
@@ -69,6 +70,16 @@ def start(
     now = timezone.localtime(timezone=timezone.get_default_timezone())
     filename = f"sayso-{scope}-{now:%Y%m%d-%H%M%S}.{file_format}"
     return Export(filename, FORMATS[file_format], total, pieces)
+
+
+def _kept(form: CallFilter | EventFilter) -> dict[str, Any]:
+    """The filters, with people by their usernames: erasure would not find a part of a name."""
+    kept = dict(form.data)
+    for name in kept:
+        if isinstance(form.fields[name], PersonField) and (ids := form.cleaned_data[name]):
+            handles = [person.handle for person in map(People(ids).get, ids) if person]
+            kept[name] = handles if len(handles) > 1 else handles[0]
+    return kept
 
 
 def _implied_scope(file_format: str, given: Mapping[str, Any]) -> str:

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from project.audit import chain, checkpoints, clock, formats, offsite, paging
 from project.audit.formats import ERASURE, Entry, Json, Statement
-from project.audit.models import CallSummary, Event
+from project.audit.models import CallSummary, Event, Payload
+from project.audit.people import People
 
 Pieces = Iterator[tuple[str, int]]
 
@@ -72,5 +73,17 @@ def _end() -> tuple[str, int]:
 def _in_pieces(items: Iterable[Entry | Statement]) -> Pieces:
     rest = iter(items)
     while batch := list(islice(rest, 200)):
-        count = sum(isinstance(item, Entry) for item in batch)
-        yield "".join(formats.line(item.as_json()) for item in batch), count
+        lines = [item.as_json() for item in batch]
+        events = [line for line in lines if line["type"] == "event"]
+        _name_people(events)
+        yield "".join(map(formats.line, lines)), len(events)
+
+
+def _name_people(events: list[Json]) -> None:
+    """Beside what is hashed, since names change and can be erased."""
+    payloads = Payload.objects.filter(pk__in=[event["id"] for event in events])
+    subjects = dict(payloads.values_list("pk", "subject_id"))
+    people = People([*subjects.values(), *(event["actor_id"] for event in events)])
+    for event in events:
+        ids = {"actor": event["actor_id"], "subject": subjects.get(event["id"])}
+        event["unsigned_people"] = {role: people.particulars(ids[role]) or None for role in ids}

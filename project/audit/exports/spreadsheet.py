@@ -13,6 +13,7 @@ from project.audit import chain, paging
 from project.audit.exports.json_lines import Pieces
 from project.audit.formats import Json, timestamp
 from project.audit.models import CallSummary, Event, read_payload
+from project.audit.people import PARTICULARS, People
 from project.core.text import json_text
 
 # Without this mark, Excel reads UTF-8 as a legacy encoding and spoils accents.
@@ -27,10 +28,13 @@ CALL_COLUMNS = [
     *["call", "time", "tool", "type", "state", "requester_id", "requester", "model"],
     *["approved_by", "rejected_by", "rules", "reasons", "digest", "attempts"],
     *["proposed_arguments", "arguments", "facts", "result", "conversation", "erased"],
+    *[f"requester_{name}" for name in PARTICULARS],
+    *["approved_by_names", "rejected_by_names"],
 ]
 EVENT_COLUMNS = [
     *["event", "time", "kind", "tool", "actor_id", "actor", "subject"],
     *["call", "conversation", "details", "erased"],
+    *[f"{role}_{name}" for role in ["actor", "subject"] for name in PARTICULARS],
 ]
 
 
@@ -39,12 +43,19 @@ def calls(rows: QuerySet[CallSummary]) -> Pieces:
     yield BYTE_ORDER_MARK + _text([CALL_COLUMNS]), 0
     for batch in paging.batches(rows):
         cells = {str(call.pk): _first_cells(call) for call in batch}
+        # By call and recorded username, which may since have passed to somebody else.
+        actors: dict[tuple[str, str], int | None] = {}
         for entry in chain.loose_entries(Event.objects.filter(call_id__in=cells)):
             row = cells[entry.header["call_id"]]
             row["conversation"] = entry.header["conversation_id"]
             if entry.text is None:
                 row["erased"] = "yes"
-            _fill(row, entry.header["kind"], read_payload(entry.text))
+            details = read_payload(entry.text)
+            actors[str(row["call"]), str(details.get("actor"))] = entry.header["actor_id"]
+            _fill(row, entry.header["kind"], details)
+        people = People([*actors.values(), *(call.requester_id for call in batch)])
+        for row in cells.values():
+            _name_people(row, people, actors)
         yield _text([row[name] for name in CALL_COLUMNS] for row in cells.values()), len(batch)
 
 
@@ -52,7 +63,8 @@ def events(rows: QuerySet[Event]) -> Pieces:
     """A row for each event."""
     yield BYTE_ORDER_MARK + _text([EVENT_COLUMNS]), 0
     for batch in paging.batches(rows.select_related("payload")):
-        yield _text(map(_event_cells, batch)), len(batch)
+        people = People(pk for event in batch for pk in _people_in(event))
+        yield _text(_event_cells(event, people) for event in batch), len(batch)
 
 
 def _first_cells(call: CallSummary) -> Json:
@@ -82,12 +94,26 @@ def _fill(row: Json, kind: str, details: Json) -> None:
     row["rules"] = ", ".join(filter(None, rules)) or row["rules"]
 
 
-def _event_cells(event: Event) -> list[Any]:
+def _name_people(row: Json, people: People, actors: dict[tuple[str, str], int | None]) -> None:
+    for name, text in people.particulars(row["requester_id"]).items():
+        row[f"requester_{name}"] = text
+    for column in ["approved_by", "rejected_by"]:
+        voters = {name: actors.get((str(row["call"]), name)) for name in row[column].split(", ")}
+        names = [people.particulars(pk).get("name", name) for name, pk in voters.items()]
+        row[f"{column}_names"] = ", ".join(names)
+
+
+def _people_in(event: Event) -> list[int | None]:
+    return [event.actor_id, event.payload.subject_id if hasattr(event, "payload") else None]
+
+
+def _event_cells(event: Event, people: People) -> list[Any]:
     details = dict(event.details)
     names = [details.pop("actor", None), details.pop("subject", None)]
     return [
         *[event.pk, timestamp(event.at), event.kind, event.tool, event.actor_id, *names],
         *[event.call_id, event.conversation_id, details or "", "yes" if event.is_erased else ""],
+        *[people.particulars(pk).get(name) for pk in _people_in(event) for name in PARTICULARS],
     ]
 
 

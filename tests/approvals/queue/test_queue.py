@@ -8,8 +8,9 @@ from django.utils import timezone
 from approvals.models import ApprovalRequest, WritePause
 from approvals.queue import lists
 from approvals.queue.views import queue
+from assistant.tools import ToolError
 from tests.approvals.queue.support import actors, group_of, ids, listed, text, url
-from tests.support.driving import add_rule, approve, reject, vote
+from tests.support.driving import add_rule, approve, reject, settle, vote
 
 
 @pytest.fixture
@@ -83,6 +84,44 @@ def test_filters_come_from_the_url(ask, sam, customer2):
     assert listed(sam.get(url("queue"), {"tool": "post_letter"})) == ids(letter)
     assert listed(sam.get(url("queue"), {"requester": "chris alder"})) == ids(charge)
     assert "No request matches" in text(sam.get(url("queue"), {"requester": "nobody"}))
+
+
+def test_the_search_finds_whole_ids_among_the_values(ask, sam, customer):
+    short, long, marked = ask(to="ORD-1001"), ask(to="ORD-10011"), ask(to="Él", text="See\nW123")
+    hashed = ask(to="#W1234", text='He said "twice": no')
+    for words, found in [
+        ("ord-1001", [short]),
+        ("1001", [short]),
+        ("001", []),
+        ("ORD", [short, long]),
+        ("#W123", [marked]),
+        ("W1234", [hashed]),
+        ("éL", [marked]),
+        ("twice", [hashed]),
+        ("pin", []),
+        (".*([\\", []),
+        (f"{customer.first_name} 10011", [long]),
+    ]:
+        assert listed(sam.get(url("queue"), {"requester": words})) == ids(*found), words
+
+
+def test_approved_requests_that_were_not_done_can_be_listed(ask, sam, supervisor, world):
+    def fail():
+        raise ToolError("closed", "The post office is closed.")
+
+    done, failed, barred, rejected = (ask(to=name) for name in "ABCD")
+    vote(rejected.call, supervisor, "reject")
+    approve(done.call, supervisor)
+    settle()
+    world.before = fail
+    approve(failed.call, supervisor)
+    settle()
+    world.barred.add("customer")
+    approve(barred.call, supervisor)
+    settle()
+    assert listed(sam.get(url("queue"), {"tab": "decided", "only": "failed"})) == ids(
+        barred, failed
+    )
 
 
 @pytest.mark.parametrize("name", ["tab", "tool", "only", "after", "requester"])

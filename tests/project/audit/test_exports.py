@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from django.core.management import CommandError
 from django.utils import timezone
 
+from assistant.privacy.erasure import erase_person
 from project.audit import checkpoints, erasing, keys
 from project.audit.exports import export
 from project.audit.models import Checkpoint, Event, Payload
@@ -168,6 +169,36 @@ def test_a_spreadsheet_has_a_row_for_each_call(history):
     assert (sent["approved_by"], sent["attempts"]) == ("supervisor", "1")
     assert rejected["reasons"] == "supervisor2: Not one of our customers"
     assert json.loads(waiting["facts"]) == {"balance": "100"}
+
+
+def test_exports_say_who_people_are_after_the_released_columns(history, customer, supervisor):
+    customer.tenant.external_id = "C-77"
+    customer.tenant.save()
+    who = {"name": customer.get_full_name(), "email": customer.email, "customer_id": "C-77"}
+
+    sent = rows(audit("export", "--format", "csv", "--requester", "C-77"))[1]
+    event = rows(audit("export", "--format", "csv", "--scope", "record"))
+    vote = next(e for e in events_in(audit("export")) if e["kind"] == "request.voted")
+
+    assert list(sent).index("erased") == 19
+    assert {name: sent[f"requester_{name}"] for name in who} == who
+    assert sent["approved_by_names"] == supervisor.get_full_name()
+    voted = next(row for row in event if row["kind"] == "request.voted")
+    assert list(voted).index("erased") == 10
+    assert (voted["actor_name"], voted["subject_name"]) == (str(supervisor), who["name"])
+    assert vote["unsigned_people"]["subject"] == who
+
+
+def test_no_export_names_an_erased_person_even_as_an_earlier_filter(history, customer, saved):
+    customer.first_name, customer.last_name = "Quentin", "Zabel"
+    customer.save()
+    assert "Quentin Zabel" in audit("export", "--requester", "zabel")
+
+    erase_person(customer)
+
+    for options in [[], ["--format", "csv"], ["--format", "csv", "--scope", "record"]]:
+        assert "zabel" not in audit("export", *options).lower()
+    assert "verifies" in audit("verify", *saved(audit("export")))
 
 
 def test_nobodys_text_becomes_a_formula(customer):

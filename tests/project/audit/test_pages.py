@@ -43,6 +43,8 @@ def test_each_filter_finds_its_calls(browse, history):
         ({"since": today + timedelta(days=1)}, []),
         ({"until": today - timedelta(days=1)}, []),
         ({"q": "ord-1042"}, ["read"]),
+        ({"q": "#1042"}, ["read"]),
+        ({"q": "ORD-104"}, []),
         ({"q": "JOSÉ@example.com"}, ["sent"]),
         ({"q": "our customers"}, ["rejected"]),
         ({"q": "%"}, []),
@@ -51,6 +53,29 @@ def test_each_filter_finds_its_calls(browse, history):
         ({"tool": "post_letter", "state": "succeeded", "approver": "supervisor"}, ["sent"]),
     ]:
         assert listed(browse.get("/audit/", query)) == [history[n].pk for n in names], query
+
+
+def test_people_are_found_by_name_address_or_customer_id(browse, customer, customer2):
+    for person, name in [(customer, "Émile"), (customer2, "Ana María")]:
+        person.first_name, person.last_name, person.email = name, "Roy", f"{person.pk}@roy.example"
+        person.save()
+    customer.tenant.external_id = "C-77"
+    customer.tenant.save()
+    first, second = (
+        record("call.proposed", actor=person, tool="look_up", call_id=uuid4()).call_id
+        for person in [customer, customer2]
+    )
+    for text, found in [
+        ("émile roy", [first]),
+        ("maría", [second]),
+        (customer2.email.upper(), [second]),
+        ("c-77", [first]),
+        ("Roy", [second, first]),
+    ]:
+        page = browse.get("/audit/", {"requester": text})
+        assert listed(page) == found, text
+    assert "2 people match: Émile Roy, Ana María Roy" in words(page)
+    assert browse.get("/audit/", {"requester": "C-7"}).context["form"].errors
 
 
 def test_a_bad_filter_gets_a_message_beside_its_field(browse):
