@@ -20,6 +20,12 @@ from project.core.text import canonical
 from project.web.localisation import wording
 
 
+class RefusedEditError(InvalidError):
+    def __init__(self, message: str, refusal: ArgumentsError) -> None:
+        super().__init__(message, fields=refusal.problems)
+        self.details = refusal.details
+
+
 @dataclass(frozen=True)
 class Edit:
     tool: Tool
@@ -39,9 +45,10 @@ def check(request: ApprovalRequest, arguments: Json) -> Edit:
     proposals.check(proposal, call.requester, call.conversation_id)
     if proposal.refusal or proposal.tool is None or proposal.arguments is None:
         refusal = proposal.refusal
-        problems = refusal.problems if isinstance(refusal, ArgumentsError) else {}
         message = wording("error", refusal.code, refusal.message) if refusal else ""
-        raise InvalidError(message, fields=problems)
+        if isinstance(refusal, ArgumentsError):
+            raise RefusedEditError(message, refusal)
+        raise InvalidError(message)
     return Edit(proposal.tool, proposal.arguments, proposal.facts)
 
 

@@ -98,7 +98,7 @@ def _tool(function: Function, **fields: Any) -> Tool:
             return _dump(model.model_validate(arguments))
         except ValidationError as error:
             problems = {".".join(map(str, e["loc"])): e["msg"] for e in error.errors()}
-            raise ArgumentsError(problems) from None
+            raise ArgumentsError(problems, error.errors(include_input=False)) from None
 
     # The model's own name and docstring say nothing that the tool's description does not.
     schema = model.model_json_schema()

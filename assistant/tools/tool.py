@@ -1,7 +1,7 @@
 """What a tool is, wherever it comes from."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -10,6 +10,7 @@ from django.db import models
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
+from pydantic_core import ErrorDetails
 
 from project.accounts.models import User
 from project.core.text import canonical, sha256
@@ -72,11 +73,14 @@ class UncertainError(Exception):
 
 
 class ArgumentsError(ToolError):
-    def __init__(self, problems: dict[str, str]) -> None:
-        """`problems` maps each field at fault, or "" for the whole, to what is wrong."""
+    def __init__(self, problems: dict[str, str], details: Sequence[ErrorDetails] = ()) -> None:
+        """`problems` maps each field at fault, or "" for the whole, to what is wrong.
+
+        `details` is Pydantic's account of the same, from which it is worded for people.
+        """
         listed = "; ".join(f"{name}: {text}" if name else text for name, text in problems.items())
         super().__init__("invalid_arguments", f"Invalid arguments. {listed}")
-        self.problems = problems
+        self.problems, self.details = problems, details
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,162 +1,162 @@
-"""A form made from a tool's JSON Schema.
+"""A form made from a tool's JSON Schema, with a control for each value at any depth.
 
-It only turns text into JSON values. The tool's own validation judges them.
+The arguments so far travel whole in a hidden field, and the controls only change them. So what
+has no control on this page, or was left alone, keeps its value to the byte.
 """
 
 import json
-import re
-from decimal import Decimal
+from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 from django import forms
-from django.http import QueryDict
+from django.core.exceptions import BadRequest
 from django.utils.translation import gettext as _
 from pydantic_core import from_json
 
-from approvals.queue.presenters import values
+from approvals.queue.forms.controls import control, lines
+from approvals.queue.forms.objections import objections
+from approvals.queue.forms.parts import Key, Part
 from assistant.tools.tool import Json
 from project.core.errors import InvalidError
-from project.web.display import label
 
-# A string that is longer than the first, or allowed to be longer than the second, gets a box.
-LINE, MOST_FOR_A_LINE = 80, 400
-# Keeps an argument's name apart from the page's own fields and the form's own methods.
-PREFIX = "argument-"
-EITHER = {"number", "string"}
-DECIMAL = re.compile(r"-?\d+(\.\d+)?")
+# Far below the number of fields that Django accepts in one request.
+PARTS_ON_A_PAGE = 300
+MOST_FROM_OTHER_PAGES = 5
 
 
 class ArgumentsForm(forms.Form):
-    def __init__(self, schema: Json, arguments: Json, data: QueryDict | None = None) -> None:
-        super().__init__(data, label_suffix="", use_required_attribute=False)
-        self.original, self.required = arguments, schema.get("required", [])
-        properties = schema.get("properties", {})
-        self.names = {PREFIX + name: name for name in properties | arguments}
-        for key, name in self.names.items():
-            self.fields[key] = field = _field(
-                _options(properties.get(name), schema),
-                arguments.get(name),
-                is_optional=name not in self.required and name not in arguments,
-            )
-            field.label = label(name)
-            if isinstance(described := properties.get(name), dict):
-                field.help_text = _(described.get("description", ""))
+    def __init__(
+        self, schema: Json, arguments: Json, data: Mapping[str, Any] | None = None
+    ) -> None:
+        super().__init__({}, label_suffix="", use_required_attribute=False)
+        self.schema, sent = schema, data or {}
+        try:
+            draft = sent.get("draft")
+            start = {**(from_json(draft, allow_inf_nan=False) if draft else deepcopy(arguments))}
+            page = int(sent.get("page", 0))
+        except (TypeError, ValueError):
+            raise BadRequest from None
+        self._lay_out(start, page, sent)
+        self.is_finished = False
+        if data is not None:
+            self._take(sent)
 
     @property
     def arguments(self) -> Json:
-        """A field that was left alone keeps its value to the byte. An emptied one is left out."""
-        edited = dict(self.original)
-        for key, name in self.names.items():
-            if _lines(self[key].data or "") != _lines(self.fields[key].initial):
-                edited[name] = self.cleaned_data[key]
-                if edited[name] is None and name not in self.required:
-                    del edited[name]
-        return edited
+        return dict(self.root.value)
+
+    def is_valid(self) -> bool:
+        """Adding a row or turning a page leads back to the form, with nothing wrong."""
+        return self.is_finished and super().is_valid()
 
     def add_refusal(self, error: InvalidError) -> None:
-        """Put each of the tool's objections beside its field."""
-        for path, objection in (error.fields or {"": error.message}).items():
-            problem = _(objection)
-            name, _dot, within = path.partition(".")
-            if field := self.fields.get(PREFIX + name):
-                is_nested = within and isinstance(field, JsonField)
-                self.add_error(PREFIX + name, f"{within}: {problem}" if is_nested else problem)
+        """Put each of the tool's objections beside the part that it names."""
+        first, _text = next(objections(error, self.root))
+        self._lay_out(self.arguments, self.page, {}, first.path)
+        for part, text in objections(error, self.root):
+            if text in part.errors or (part.errors and part.kind == "value"):
+                continue
+            part.errors.append(text)
+            if part is self.root or not part.is_shown:
+                if not part.path or len(self.non_field_errors()) < MOST_FROM_OTHER_PAGES:
+                    self.add_error(None, f"{part.trail}: {text}" if part.path else text)
+            elif part.kind == "value":
+                self.add_error(part.name, text)
             else:
-                self.add_error(None, f"{path}: {problem}" if path else problem)
+                self.errors[part.name] = self.error_class(part.errors)
+
+    def _take(self, sent: Mapping[str, Any]) -> None:
+        """Work what was typed, and the button that was pressed, into the arguments."""
+        grown = next((p for p in self.shown if f"add-{p.name}" in sent and p.may_grow), None)
+        gone = next((p for p in self.shown if f"remove-{p.name}" in sent and p.may_go), None)
+        turn = ("later" in sent) - ("earlier" in sent)
+        for part in gone or []:
+            self.errors.pop(part.name, None)
+        if grown and grown.field and not (self.errors or self.cleaned_data[grown.name]):
+            self.add_error(grown.name, _("Fill this in."))
+        if self.errors:
+            return
+        self._apply_controls()
+        focus = None
+        if grown:
+            focus = grown.grow(self.cleaned_data.get(grown.name, ""))
+        elif gone:
+            gone.remove()
+            focus = gone.path[:-1]
+        self.is_finished = not (grown or gone or turn)
+        self._lay_out(self.arguments, self.page + turn, {}, None if gone else focus)
+        for part in self.shown:
+            part.has_focus = part.path == focus
+        if grown and (new := next((p for p in self.shown if p.has_focus), None)):
+            self._start_typing_in(new)
+
+    def _start_typing_in(self, new: Part) -> None:
+        if field := next((part.field for part in new if part.field), None):
+            field.field.widget.attrs["autofocus"], new.has_focus = True, False
+
+    def _apply_controls(self) -> None:
+        for part in self.root:
+            if part.is_open and part.value is None:
+                part.contents()
+        changed = [
+            part
+            for part in self.shown
+            if part.kind == "value"
+            and part.name in self.cleaned_data
+            and lines(self.data[part.name]) != lines(self.fields[part.name].initial)
+        ]
+        for part in changed:
+            if (value := self.cleaned_data[part.name]) is None:
+                part.clear()
+            else:
+                part.put(value)
+        for holder in {part.parent for part in changed}:
+            if holder and holder.path and holder.kind == "object":
+                holder.drop_leftovers()
+
+    def _lay_out(
+        self,
+        arguments: Json,
+        page: int,
+        sent: Mapping[str, Any],
+        turn_to: tuple[Key, ...] | None = None,
+    ) -> None:
+        self.root = Part(self.schema, arguments)
+        parts = list(self.root)[1:]
+        page = next((n // PARTS_ON_A_PAGE for n, p in enumerate(parts) if p.path == turn_to), page)
+        self.pages = max(len(parts) - 1, 0) // PARTS_ON_A_PAGE + 1
+        self.page = min(max(page, 0), self.pages - 1)
+        for part in parts[self.page * PARTS_ON_A_PAGE :][:PARTS_ON_A_PAGE]:
+            holder: Part | None = part
+            while holder and not holder.is_shown:
+                holder.is_shown, holder = True, holder.parent
+        self.shown = [part for part in parts if part.is_shown]
+
+        # In ASCII, which a browser posts back unaltered.
+        state = {"draft": json.dumps(arguments), "page": str(self.page)}
+        self.fields = {
+            name: forms.CharField(initial=text, widget=forms.HiddenInput)
+            for name, text in state.items()
+        }
+        self._bound_fields_cache: dict[str, forms.BoundField] = {}
+        for part in self.shown:
+            if field := _field(part):
+                self.fields[part.name] = field
+                part.field = self[part.name]
+        self.data = {name: sent.get(name, field.initial) for name, field in self.fields.items()}
+        self.full_clean()
+        # The tool judges what was left alone, even where its control could not have made it.
+        for name, field in self.fields.items():
+            if lines(self.data[name]) == lines(field.initial):
+                self.errors.pop(name, None)
 
 
-class ChoiceField(forms.TypedChoiceField):
-    """One of some JSON values, of any type."""
-
-    def __init__(self, allowed: list[Any], value: Any) -> None:
-        choices = [(json.dumps(v), values.text_of(v) or _("Not set")) for v in allowed]
-        super().__init__(choices=dict(choices), coerce=json.loads, initial=json.dumps(value))
-
-
-class TextField(forms.CharField):
-    def to_python(self, value: Any) -> str | None:
-        return super().to_python(_lines(value or ""))
-
-
-class DecimalField(forms.DecimalField):
-    """Carried as a string, so that no digit is lost."""
-
-    def clean(self, value: Any) -> Any:
-        number = super().clean(value)
-        if number is not None and self.initial and number == Decimal(self.initial):
-            return self.initial
-        return None if number is None else str(number)
-
-
-class JsonField(forms.CharField):
-    def clean(self, value: Any) -> Any:
-        try:
-            return from_json(value, allow_inf_nan=False) if value and value.strip() else None
-        except ValueError as error:
-            message = _("This is not valid JSON: %(cause)s") % {"cause": error}
-            raise forms.ValidationError(message) from None
-
-
-def _options(schema: Any, root: Json, depth: int = 8) -> list[Json]:
-    """The alternatives that a schema allows, with references followed. {} allows anything."""
-    if not isinstance(schema, dict) or not depth:
-        return [{}]
-    if reference := schema.get("$ref"):
-        target: Any = root
-        for key in reference.split("/")[1:]:
-            target = target.get(key) if isinstance(target, dict) else None
-        return _options(target, root, depth - 1)
-    parts = schema.get("anyOf") or schema.get("oneOf") or []
-    if parts or len(parts := schema.get("allOf", [])) == 1:
-        return [option for part in parts for option in _options(part, root, depth - 1)]
-    if isinstance(schema.get("type"), list) and "enum" not in schema:
-        return [schema | {"type": kind} for kind in schema["type"]]
-    return [schema]
-
-
-def _field(options: list[Json], value: Any, *, is_optional: bool) -> forms.Field:
-    may_be_empty = is_optional or any(option.get("type") == "null" for option in options)
-    options = [option for option in options if option.get("type") != "null"]
-    listed = [_listed(option) for option in options]
-    if all(listed):
-        allowed = [item for items in listed for item in items]
-        return ChoiceField([*([None] if may_be_empty else []), *allowed, value], value)
-
-    kinds = {str(option.get("type")) for option in options}
-    text = "" if value is None else str(value)
-    common: Json = {"required": False, "initial": text}
-    digits = forms.TextInput({"inputmode": "decimal"})
-    number_errors = {"invalid": _("Enter a number with a point and no commas, such as 1250.50.")}
-    if kinds == {"integer"}:
-        return forms.IntegerField(widget=digits, **common)
-    # A Decimal is described as a number, or as either, and is stored as a string.
-    is_exact = isinstance(value, str) and DECIMAL.fullmatch(value)
-    if (kinds == {"number"} and is_exact) or (kinds == EITHER and (is_exact or value is None)):
-        return DecimalField(widget=digits, error_messages=number_errors, **common)
-    if kinds == {"number"}:
-        return forms.FloatField(widget=digits, error_messages=number_errors, **common)
-    if kinds == {"string"}:
-        room = max(option.get("maxLength", 0) for option in options)
-        is_long = room > MOST_FOR_A_LINE or len(text) > LINE or "\n" in _lines(text)
-        widget = _textarea(text) if is_long else forms.TextInput()
-        empty = None if may_be_empty else ""
-        return TextField(widget=widget, strip=False, empty_value=empty, **common)
-    text = "" if value is None else json.dumps(value, indent=2, ensure_ascii=False)
-    widget = _textarea(text, spellcheck="false", **{"class": "json"})
-    return JsonField(widget=widget, required=False, initial=text)
-
-
-def _listed(option: Json) -> list[Any]:
-    if "const" in option:
-        return [option["const"]]
-    return list(option.get("enum", [True, False] if option.get("type") == "boolean" else []))
-
-
-def _textarea(text: str, **attributes: str) -> forms.Textarea:
-    rows = sum(1 + len(line) // 70 for line in text.split("\n"))
-    return forms.Textarea({"rows": min(max(rows + 1, 4), 30), **attributes})
-
-
-def _lines(text: str) -> str:
-    # Browsers send every line break as CRLF.
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def _field(part: Part) -> forms.Field | None:
+    if part.takes_names:
+        return forms.CharField(label=_("Name of a new field"), required=False, initial="")
+    if part.kind != "value":
+        return None
+    field = control(part.options, part.value, may_be_empty=part.may_be_empty)
+    field.label, field.help_text = part.label, part.help_text
+    return field

@@ -1,6 +1,6 @@
 """What pages translate in these tools' calls. The model always gets the originals."""
 
-from django.utils.translation import gettext_noop, pgettext_lazy
+from django.utils.translation import pgettext_lazy
 
 # Arguments, facts and results.
 FIELDS = [
@@ -72,11 +72,4 @@ ERRORS = [
     pgettext_lazy("error", "amount_too_high"),
     pgettext_lazy("error", "not_found"),
     pgettext_lazy("error", "not_sent"),
-]
-# Pydantic's objections to a reviewer's edit.
-OBJECTIONS = [
-    gettext_noop("Decimal input should have no more than 2 decimal places"),
-    gettext_noop("Input should be a valid string"),
-    gettext_noop("Input should be greater than 0"),
-    gettext_noop("String should have at least 1 character"),
 ]

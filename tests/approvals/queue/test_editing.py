@@ -1,5 +1,6 @@
 from approvals.models import Revision
 from tests.approvals.queue.support import post_decision, state_of, text, url
+from tests.approvals.queue.test_arguments_form import ORDER
 from tests.support.driving import add_rule, request_for, settle, vote
 
 
@@ -35,7 +36,7 @@ def test_a_form_sent_back_untouched_is_no_edit(ask, sam):
 def test_the_tools_objection_stands_beside_its_field_and_what_was_typed_stays(ask, sam):
     page = preview(sam, ask("charge", amount="5"), amount="-3")
     assert page.status_code == 422
-    assert page.context["form"].errors == {"argument-amount": ["Input should be greater than 0"]}
+    assert page.context["form"].errors == {"argument-amount": ["Enter more than 0."]}
     assert 'value="-3"' in page.text
 
 
@@ -77,3 +78,22 @@ def test_an_edit_of_an_outdated_version_is_refused_and_not_lost(ask, sam, superv
     assert request_for(request.call).current.digest not in page.text
     opened = sam.get(url("edit", request), {"digest": request.current.digest})
     assert opened.url == url("request", request)
+
+
+def test_a_list_of_objects_is_edited_row_by_row_and_survives_the_preview(ask, sam, settings):
+    settings.SAYSO_TOOLS = ["tests.approvals.queue.test_arguments_form"]
+    request = ask("order", **ORDER)
+
+    def press(page, typed):
+        data = {field.name: field.value() for field in page.context["form"]}
+        return sam.post(url("preview", request), data | typed | {"digest": request.current.digest})
+
+    page = press(sam.get(url("edit", request)), {"add-argument-lines": "Add a row"})
+    assert page.status_code == 200
+    assert 'aria-label="Remove: Lines, Row 3"' in page.text
+    page = press(page, {"part-lines/2/sku": "NEW"})
+    assert page.context["form"].errors == {"part-lines/2/count": ["Fill this in."]}
+    page = press(press(page, {"part-lines/2/count": "3"}), {"revise": "yes"})
+    confirm(sam, request, press(page, {}))
+    new = {"sku": "NEW", "count": 3, "notes": []}
+    assert request_for(request.call).current.arguments == ORDER | {"lines": [*ORDER["lines"], new]}
