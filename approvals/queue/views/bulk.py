@@ -27,8 +27,6 @@ RESULTS = "bulk_results"
 
 @staff_page
 def review(request: SignedInRequest) -> HttpResponse:
-    if "decision" not in request.GET:
-        return back(request, None)
     decision, ticked = parsed(DecisionForm(request.GET))["decision"], ids(request.GET.getlist("id"))
     try:
         bulk.check_size(len(ticked))
