@@ -85,12 +85,21 @@ def _fill(row: Json, kind: str, details: Json) -> None:
     elif kind == "request.revised":
         # Votes belong to one revision.
         row["approved_by"] = ""
+    elif kind == "request.confirmed":
+        row["approved_by"] = details.get("actor", "")
+    elif kind == "request.vote_withdrawn":
+        voters = row["approved_by"].split(", ")
+        row["approved_by"] = ", ".join(name for name in voters if name != details.get("actor"))
     elif kind == "request.voted" and details:
         column = "approved_by" if details["decision"] == "approve" else "rejected_by"
         row[column] = ", ".join(filter(None, [row[column], details["actor"]]))
         if details["reason"]:
             row["reasons"] = f"{row['reasons']}\n{details['actor']}: {details['reason']}".strip()
-    rules = [details.get("rule"), *(asked["rule"] for asked in details.get("requirements", []))]
+    rules = [
+        details.get("rule"),
+        details.get("requester_rule"),
+        *(asked["rule"] for asked in details.get("requirements", [])),
+    ]
     row["rules"] = ", ".join(filter(None, rules)) or row["rules"]
 
 

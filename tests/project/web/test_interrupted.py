@@ -20,7 +20,8 @@ def test_every_action_leads_to_a_whole_page_that_says_it_was_not_done(people, mo
         if row.method != "POST" or row.expected["anonymous"] != "login":
             continue
         role = next(
-            role for role, got in row.expected.items() if got[0] in "23" or got in ("409", "422")
+            (role for role, got in row.expected.items() if got[0] in "23" or got in ("409", "422")),
+            "customer",
         )
         client = Client()
         with undone():
