@@ -9,7 +9,7 @@ from ninja.pagination import paginate
 
 from approvals import access
 from approvals.actions.decide import decide
-from approvals.actions.settle import settle
+from approvals.actions.settle_unknown import settle
 from approvals.actions.withdraw import withdraw
 from approvals.models import ApprovalRequest, Vote
 from approvals.requests import cautions, rereading, revisions
@@ -17,7 +17,7 @@ from assistant.models.calls import State
 from assistant.tools import registry
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 
 router = Router(tags=["Approvals"])
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from approvals import access
 from approvals.models import ApprovalRequest, Revision, Rule, WritePause
-from approvals.notifications import news
+from approvals.notifications import enqueue
 from approvals.requests import cautions, confirming, lifecycle, quorums, rereading, revisions
 from approvals.requests.provenance import labels, tracing
 from approvals.requests.provenance.origin import Origin
@@ -113,7 +113,7 @@ class ApprovalGate(Gate):
     def moved(self, call: ToolCall, actor: User | None) -> None:
         lifecycle.follow(call)
         if call.has_ended:
-            news.tell_of_ending(call, actor)
+            enqueue.tell_of_ending(call, actor)
         if call.has_ended and call.started_at:
             rereading.after_write(call)
 

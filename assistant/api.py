@@ -8,14 +8,14 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext
 from ninja import Field, Header, Query, Router, Schema
 
-from assistant.chat import access, actions, excerpts
+from assistant.chat import access, actions, paging
 from assistant.chat.presenters.cards import Card, cards
 from assistant.models import Assistant, Conversation, Entry, ToolCall
 from assistant.models.calls import State
 from assistant.profiles import access as assistants
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 
 router = Router(tags=["Conversations"], auth=BearerToken(Scope.CHAT))
 
@@ -121,7 +121,7 @@ def read_conversation(
     if not (conversation := access.read(request.user, pk=conversation_id)):
         raise Http404
     actions.note_opened(conversation, actor=request.user)
-    page = excerpts.page(conversation, before=before, size=PAGE)
+    page = paging.page(conversation, before=before, size=PAGE)
     return {
         "id": conversation.pk,
         "title": conversation.title,

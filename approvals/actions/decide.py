@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 
 from approvals import access
 from approvals.actions import edit
-from approvals.actions.reviewer import MAX_REASON_CHARACTERS, as_reviewer
+from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS, as_reviewer
 from approvals.models import ApprovalRequest, Revision, Vote
 from approvals.requests import lifecycle, rereading
 from assistant.calls import states

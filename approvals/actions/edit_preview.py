@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from approvals import access
 from approvals.actions import edit
 from approvals.actions.decide import check_may_vote, why_closed
-from approvals.actions.reviewer import as_reviewer
+from approvals.actions.reviewer_check import as_reviewer
 from approvals.models import ApprovalRequest, Requirement
 from approvals.requests import quorums, revisions
 from approvals.rules import routing

@@ -4,9 +4,9 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.actions.reviewer import MAX_REASON_CHARACTERS, as_reviewer
+from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS, as_reviewer
 from approvals.models import ApprovalRequest, Note, Question
-from approvals.notifications import news
+from approvals.notifications import enqueue
 from approvals.notifications.topics import Topic
 from approvals.requests import lifecycle
 from assistant.calls import states, wake
@@ -32,7 +32,7 @@ def ask(request: ApprovalRequest, text: str, *, actor: User) -> Question:
         _announce(locked, "request.question_asked", actor, question=question.text)
         # Saving it marks it unread.
         transcript.save(locked.call.conversation)
-        news.tell_requester(locked, Topic.QUESTION)
+        enqueue.tell_requester(locked, Topic.QUESTION)
         return question
 
 

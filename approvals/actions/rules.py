@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.models import ApprovalRequest, Condition, Rule
-from approvals.rules import checks
+from approvals.rules import validation
 from assistant.tools.tool import Json
 from project.accounts.models import User
 from project.audit.record import record
@@ -90,12 +90,12 @@ def _locked(rule: Rule) -> Rule:
 
 
 def _validate(rule: Rule, tests: Sequence[Condition]) -> None:
-    if problems := checks.problems(rule):
+    if problems := validation.problems(rule):
         raise InvalidError(" ".join(problems.values()), fields=problems)
     try:
         rule.full_clean()
         for test in tests:
-            checks.clean_condition(rule, test)
+            validation.clean_condition(rule, test)
             test.clean_fields(exclude=["rule"])
     except ValidationError as error:
         raise InvalidError(" ".join(error.messages)) from None
@@ -118,7 +118,7 @@ def _is_within(path: str, argument: str) -> bool:
 def _record(kind: str, rule: Rule, actor: User, *, old: Json | None, new: Json | None) -> None:
     sensitive = []
     for version in filter(None, [old, new]):
-        tool = checks.write_tools().get(version["tool"])
+        tool = validation.write_tools().get(version["tool"])
         for condition in version["conditions"]:
             if tool and any(_is_within(condition[0], name) for name in tool.sensitive):
                 sensitive.append(condition[2])

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from approvals.actions.reviewer import as_reviewer
+from approvals.actions.reviewer_check import as_reviewer
 from approvals.models import ApprovalRequest, Vote
 from approvals.requests import lifecycle, quorums
 from approvals.rules.routing import Route

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.admin.durations import DurationField
 from approvals.models import Condition, Rule
-from approvals.rules import checks, paths
+from approvals.rules import paths, validation
 from approvals.rules.conditions import AGES
 from approvals.rules.summary import duration
 from assistant.tools.tool import Json
@@ -73,7 +73,9 @@ class RuleForm(forms.ModelForm[Rule]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        tools = {"": _("Any tool")} | {name: t.title for name, t in checks.write_tools().items()}
+        tools = {"": _("Any tool")} | {
+            name: t.title for name, t in validation.write_tools().items()
+        }
         tools.setdefault(self.instance.tool, self.instance.tool)
         cast(forms.ChoiceField, self.fields["tool"]).choices = list(tools.items())
         defaults = {
@@ -92,7 +94,7 @@ class RuleForm(forms.ModelForm[Rule]):
                 self.errors.pop(name, None)
                 self.cleaned_data[name] = getattr(Rule(), name)
         if not self.errors:
-            for name, problem in checks.problems(Rule(**self.cleaned_data)).items():
+            for name, problem in validation.problems(Rule(**self.cleaned_data)).items():
                 self.add_error(name, problem)
 
 
@@ -104,7 +106,7 @@ class ConditionForm(forms.Form):
     def __init__(self, *args: Any, rule: Rule, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.rule = rule
-        tool = checks.write_tools().get(rule.tool)
+        tool = validation.write_tools().get(rule.tool)
         known = paths.testable(tool) if tool else {}
         labels = {"": "—"} | {name: _label(name, field) for name, field in known.items()}
         # Kept on show even if the tool lacks it, so that no condition vanishes unnoticed.
@@ -118,7 +120,7 @@ class ConditionForm(forms.Form):
         if not self.errors:
             parts = {name: self.cleaned_data[name] for name in ["field", "operator", "value"]}
             self.condition = Condition(**parts)
-            checks.clean_condition(self.rule, self.condition)
+            validation.clean_condition(self.rule, self.condition)
 
 
 class BaseConditionFormSet(forms.BaseFormSet[ConditionForm]):
@@ -143,11 +145,11 @@ def catalogue() -> Json:
         tool.name: {
             name: {
                 "label": _label(name, field),
-                "tests": {test: _hint(field, test) for test in checks.OPERATORS[field.kind]},
+                "tests": {test: _hint(field, test) for test in validation.OPERATORS[field.kind]},
             }
             for name, field in paths.testable(tool).items()
         }
-        for tool in checks.write_tools().values()
+        for tool in validation.write_tools().values()
     }
 
 

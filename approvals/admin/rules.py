@@ -19,7 +19,7 @@ from approvals.actions import rules as actions
 from approvals.admin import rule_preview
 from approvals.admin.forms import APPROVERS, TIMING, ConditionFormSet, RuleForm, catalogue
 from approvals.models import Condition, Rule
-from approvals.rules import checks
+from approvals.rules import validation
 from approvals.rules.summary import summary
 from assistant.tools.tool import Json
 from project.core.errors import ActionError, ConflictError
@@ -49,7 +49,7 @@ class RuleAdmin(ListedByRole[Rule]):
     @admin.display(description=_("What it says"))
     def meaning(self, rule: Rule) -> str:
         tests = list(rule.conditions.all())
-        if warning := rule.is_active and checks.warning(rule, tests):
+        if warning := rule.is_active and validation.warning(rule, tests):
             return format_html('{}<p class="rule-warning">{}</p>', summary(rule, tests), warning)
         return summary(rule, tests)
 
@@ -126,7 +126,7 @@ class RuleAdmin(ListedByRole[Rule]):
         preview = {
             "digest": digest,
             "summary": summary(rule, tests),
-            "warning": checks.warning(rule, tests),
+            "warning": validation.warning(rule, tests),
             "report": rule_preview.simulate(rule, tests, editor=person(request)),
             "columns": rule_preview.History.labels,
         }

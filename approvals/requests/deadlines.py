@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from approvals.models import ApprovalRequest
-from approvals.notifications import news
+from approvals.notifications import enqueue
 from approvals.notifications.topics import Topic
 from approvals.requests import lifecycle
 from assistant.calls import states, wake
@@ -39,7 +39,7 @@ def _enforce(request: ApprovalRequest) -> None:
     if request.remind_at and request.remind_at <= now:
         request.remind_at = None
         states.record_call(request.call, "request.reminded", actor=None)
-        news.ask_approvers(request, Topic.REMINDER)
+        enqueue.ask_approvers(request, Topic.REMINDER)
     for requirement in request.required:
         if requirement.is_escalated or not requirement.escalate_at or requirement.escalate_at > now:
             continue
@@ -47,7 +47,7 @@ def _enforce(request: ApprovalRequest) -> None:
         requirement.save(update_fields=["is_escalated"])
         group = str(requirement.escalation_group)
         states.record_call(request.call, "request.escalated", actor=None, group=group)
-        news.ask_approvers(request, Topic.ESCALATED)
+        enqueue.ask_approvers(request, Topic.ESCALATED)
         wake.queue()
     lifecycle.schedule(request)
     # After an escalation or a change of group, earlier votes may be enough.

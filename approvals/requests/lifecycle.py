@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from approvals.models import ApprovalRequest, Revision, Rule, WritePause
-from approvals.notifications import news
+from approvals.notifications import enqueue
 from approvals.notifications.topics import Topic
 from approvals.requests import cautions, quorums, revisions
 from approvals.rules import routing
@@ -70,7 +70,7 @@ def ask_people(request: ApprovalRequest, route: Route) -> None:
     is_new = request.call.state == State.PROPOSED
     states.move(request.call, State.AWAITING_APPROVAL, **_asked(request))
     schedule(request)
-    news.ask_approvers(request, Topic.NEW if is_new else Topic.RETURNED)
+    enqueue.ask_approvers(request, Topic.NEW if is_new else Topic.RETURNED)
 
 
 def revise(
@@ -112,7 +112,7 @@ def tighten(request: ApprovalRequest, tool: Tool, route: Route) -> None:
     if is_rerouted := quorums.require(request, route):
         states.record_call(request.call, "request.rerouted", actor=None, **_asked(request))
         announce(request)
-        news.ask_approvers(request, Topic.RETURNED)
+        enqueue.ask_approvers(request, Topic.RETURNED)
     if is_rerouted or (request.expires_at, request.edit_needs_another) != before:
         schedule(request)
 

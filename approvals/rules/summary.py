@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.models import Condition, Rule
-from approvals.rules import checks, paths
+from approvals.rules import paths, validation
 from approvals.rules.conditions import AGES, CONTAINING, Operator, operands
 from assistant.tools.tool import Tool
 from project.accounts import roles
@@ -39,7 +39,7 @@ def in_units(length: timedelta) -> tuple[int, str]:
 
 
 def _scope(rule: Rule, tests: Sequence[Condition]) -> str:
-    tool = checks.write_tools().get(rule.tool)
+    tool = validation.write_tools().get(rule.tool)
     scope = f"“{tool.title if tool else rule.tool}”" if rule.tool else _("Any action")
     if rule.requester_group:
         names = {"action": scope, "group": roles.title(rule.requester_group)}

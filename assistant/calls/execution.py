@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from assistant.calls import outcomes, proposals, states, wake
+from assistant.calls import outside_results, proposals, states, wake
 from assistant.calls.gate import gate
 from assistant.calls.results import UNKNOWN_OUTCOME
 from assistant.models import ToolCall
@@ -182,7 +182,7 @@ def _effect_outside(call: ToolCall, tool: Tool) -> None:
     except UncertainError as error:
         reason = {"reason": str(error)[:MAX_ERROR_CHARACTERS]}
         state, result = State.UNKNOWN, {"error": UNKNOWN_OUTCOME.result["error"] | reason}
-    through_an_outage(lambda: outcomes.store(call, state, result))
+    through_an_outage(lambda: outside_results.store(call, state, result))
 
 
 def _retry_if_safe(call: ToolCall) -> None:

@@ -14,7 +14,7 @@ from assistant.calls.gate import gate
 from assistant.models import ToolCall
 from assistant.models.calls import OPEN, State
 from assistant.profiles import access
-from assistant.tools import catalogue, executor, registry
+from assistant.tools import executor, large_catalogue, registry
 from assistant.tools.tool import ArgumentsError, Context, Effect, Json, Kind, Tool, ToolError
 from project.accounts.models import User
 from project.core.masking import MASK
@@ -45,7 +45,7 @@ def permitted_tool(user: User, name: str, conversation_id: uuid.UUID | None) -> 
     if name in tools:
         return tools[name]
     if name == registry.FIND_TOOLS and tools:
-        return catalogue.finder(tools.values())
+        return large_catalogue.finder(tools.values())
     if name in registry.all_tools():
         raise ToolError("permission_denied", "This user may not use this tool.")
     raise ToolError("unknown_tool", "There is no such tool. Use only the tools you were given.")

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Case, OuterRef, Q, QuerySet, Value, When
 
 from assistant.calls.gate import gate
-from assistant.chat import excerpts
+from assistant.chat import paging
 from assistant.models import Conversation, ToolCall
 from assistant.models.calls import State
 from project.accounts.models import User
@@ -39,7 +39,7 @@ def read(user: User, **lookup: Any) -> Conversation | None:
     if None in endings:
         return found
     times = [time for time in [*endings, found.handover_ended_at] if time]
-    return excerpts.as_of(found, max(times)) if times else None
+    return paging.as_of(found, max(times)) if times else None
 
 
 def calls(user: User) -> QuerySet[ToolCall]:

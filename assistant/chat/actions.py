@@ -9,7 +9,7 @@ from django.utils.translation import gettext_noop
 
 from assistant.calls import states, wake
 from assistant.calls.gate import gate
-from assistant.chat import excerpts
+from assistant.chat import paging
 from assistant.loop import transcript, turns
 from assistant.loop.turns import Phase
 from assistant.models import Conversation, Entry, ToolCall
@@ -171,7 +171,7 @@ def _store_message(conversation: Conversation, text: str, actor: User, key: str)
     entry = locked.entries.create(
         kind=Entry.Kind.USER, author=actor, text=text, idempotency_key=key
     )
-    locked.title = locked.title or excerpts.title_from(text)
+    locked.title = locked.title or paging.title_from(text)
     transcript.record_event(locked, "message.sent", actor=actor, characters=len(text))
     transcript.save(locked)
     wake.conversation(locked)

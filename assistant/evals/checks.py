@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from assistant.providers.schemas import strict_problem
 from assistant.providers.tool_words import terms
-from assistant.tools import catalogue
+from assistant.tools import large_catalogue
 from assistant.tools.search import WHEN_NOT_TO_USE, fields, purpose
 from assistant.tools.tool import Json, Tool
 from project.core.text import json_text
@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 
 def tokens(tool: Tool) -> int:
     """An estimate of what the definition adds to each request; every model counts differently."""
-    return len(json_text(catalogue.definition(tool)).encode()) // BYTES_PER_TOKEN
+    return len(json_text(large_catalogue.definition(tool)).encode()) // BYTES_PER_TOKEN
 
 
 def findings(tools: Collection[Tool]) -> list[Finding]:

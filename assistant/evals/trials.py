@@ -24,7 +24,7 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
-from assistant.tools import catalogue, executor
+from assistant.tools import executor, large_catalogue
 from assistant.tools.registry import FIND_TOOLS
 from assistant.tools.tool import Json, Tool, ToolError
 
@@ -94,12 +94,14 @@ class Examiner:
 
     def _find(self, call: Call) -> Result:
         most = language_models.max_result_bytes(self.model)
-        finder = catalogue.finder(self.tools.values())
+        finder = large_catalogue.finder(self.tools.values())
         try:
             arguments = executor.validate(finder, executor.parse_arguments(call.arguments))
         except ToolError as error:
             return Result(executor.fit(error.result, most), is_error=True)
-        return Result(executor.fit(catalogue.find(arguments["query"], self.tools.values()), most))
+        return Result(
+            executor.fit(large_catalogue.find(arguments["query"], self.tools.values()), most)
+        )
 
     def _ask(self, trial: Trial, turns: list[Turn]) -> Reply:
         choice = self.prompt.step_choice(is_first=isinstance(turns[-1], UserTurn))
@@ -126,7 +128,7 @@ def _with_retries(model: str, request: Request) -> Reply:
 
 def _unwrapped(call: Call) -> Call:
     try:
-        return Call(*catalogue.unwrap(call.name, call.arguments))
+        return Call(*large_catalogue.unwrap(call.name, call.arguments))
     except ToolError:
         return call
 

@@ -14,7 +14,7 @@ from assistant.helpdesk.importing.values import Cell
 from assistant.tools.tool import Json
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 
 router = Router(tags=["Help desk"])
 

@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from assistant.helpdesk import reply_mail
+from assistant.helpdesk import staff_reply_mail
 from assistant.helpdesk.actions import uploads
 from assistant.helpdesk.models import Upload
 from project.runtime import celery, outbox, periodic
@@ -17,4 +17,4 @@ def sweep() -> None:
 
 
 periodic.every(5, sweep)
-outbox.register(reply_mail.KIND)
+outbox.register(staff_reply_mail.KIND)

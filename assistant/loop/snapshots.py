@@ -9,7 +9,7 @@ from django.conf import settings
 from assistant.models import Assistant, Conversation, Snapshot
 from assistant.profiles import access
 from assistant.providers.base import ToolChoice, ToolSpec
-from assistant.tools import catalogue
+from assistant.tools import large_catalogue
 from assistant.tools.tool import ACTION_UPDATE, Tool
 from project.audit.record import record
 from project.core.text import json_text, sha256
@@ -55,7 +55,7 @@ class Prompt:
 def build(tools: dict[str, Tool], assistant: Assistant | None) -> Prompt:
     system = f"{assistant.instructions}\n\n{RULES}" if assistant else f"{INSTRUCTIONS} {RULES}"
     forced = assistant.tool_choice if assistant else settings.SAYSO_TOOL_CHOICE
-    specs = [ToolSpec(**definition) for definition in catalogue.offered(tools, forced=forced)]
+    specs = [ToolSpec(**definition) for definition in large_catalogue.offered(tools, forced=forced)]
     choice = _choice(forced, [spec.name for spec in specs])
     return Prompt(system, [*specs, ACTION_UPDATE_SPEC], choice)
 

@@ -12,7 +12,7 @@ from assistant.loop.generation import Generation, TurnLimitError, is_last_step
 from assistant.models import Conversation, Entry
 from assistant.profiles import language_models
 from assistant.providers.base import Call, ProviderError, Reply, Stop
-from assistant.tools import catalogue
+from assistant.tools import large_catalogue
 from assistant.tools.tool import ToolError
 from project.core.text import json_text, storable
 from project.runtime import leases
@@ -79,7 +79,7 @@ def _check_calls(conversation: Conversation, reply: Reply) -> list[Proposal]:
 def _proposal(call: Call) -> Proposal:
     name = storable(call.name)
     try:
-        return Proposal(*catalogue.unwrap(name, storable(call.arguments)))
+        return Proposal(*large_catalogue.unwrap(name, storable(call.arguments)))
     except ToolError as error:
         # Without the arguments: nothing tells which of them are sensitive.
         return Proposal(name, "", refusal=error)

@@ -31,8 +31,8 @@ from assistant.providers.hosted import (
     read_url,
     watch,
 )
-from assistant.providers.replay import NOTHING, OPENING, CallIds, as_sent
 from assistant.providers.schemas import MAX_OPTIONAL, MAX_STRICT_TOOLS, MAX_UNIONS, prepare
+from assistant.providers.stored_calls import NOTHING, OPENING, CallIds, as_sent
 
 CACHED = {"type": "ephemeral"}
 MODEL_VERSION = re.compile(r"claude-([a-z]+)-(\d+)(?:-(\d{1,2})\b)?")

@@ -26,7 +26,7 @@ from assistant.providers.openai_client import (
     output_format,
     replayable,
 )
-from assistant.providers.replay import NO_SIGNATURE, CallIds, as_object
+from assistant.providers.stored_calls import NO_SIGNATURE, CallIds, as_object
 
 OPENAI_MODEL = re.compile(r"(ft:)?(gpt-\d|o\d)")
 # On this API, these take tools only with reasoning off, and some cannot turn it off.

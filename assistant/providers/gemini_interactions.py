@@ -33,8 +33,8 @@ from assistant.providers.hosted import (
     read_url,
     watch,
 )
-from assistant.providers.replay import NO_SIGNATURE, NOTHING, OPENING, CallIds, as_sent
 from assistant.providers.schemas import standard
+from assistant.providers.stored_calls import NO_SIGNATURE, NOTHING, OPENING, CallIds, as_sent
 
 try:
     from google import genai

@@ -12,7 +12,7 @@ import httpx2
 from genai_prices.data_snapshot import get_snapshot
 from pydantic_core import to_json
 
-from assistant.providers import errors, output
+from assistant.providers import errors, output_limit
 from assistant.providers.base import (
     Call,
     ModelTurn,
@@ -66,7 +66,7 @@ class HostedProvider(Provider):
                     if isinstance(event, str):
                         shown.append(event)
                     yield event
-        except output.OverLimitError:
+        except output_limit.OverLimitError:
             yield Reply(ModelTurn("".join(shown)), Stop.TRUNCATED)
         except ProviderError as error:
             detail = error.detail.replace(self._key, "[key]") if self._key else error.detail
@@ -78,7 +78,9 @@ class HostedProvider(Provider):
         body = self.body(request)
         try:
             with self.send(body, request) as events:
-                limited = output.within_limit(events, self.max_output_tokens, request.on_output)
+                limited = output_limit.within_limit(
+                    events, self.max_output_tokens, request.on_output
+                )
                 reply = yield from self.read(limited, request)
         except (self.sdk_error, httpx2.HTTPError) as error:
             raise errors.from_exception(error) from error

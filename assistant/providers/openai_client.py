@@ -15,8 +15,8 @@ from assistant.providers.hosted import (
     watch,
     whole,
 )
-from assistant.providers.replay import as_object, safe_name, safe_object
 from assistant.providers.schemas import prepare
+from assistant.providers.stored_calls import as_object, safe_name, safe_object
 
 OPENAI_URL = "https://api.openai.com/v1"
 

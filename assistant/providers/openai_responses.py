@@ -24,7 +24,7 @@ from assistant.providers.openai_client import (
     output_format,
     replayable,
 )
-from assistant.providers.replay import CallIds
+from assistant.providers.stored_calls import CallIds
 
 
 class OpenAIResponses(OpenAIProvider):

@@ -16,7 +16,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from fido2.server import Fido2Server, reject_cross_origin
 
 from project.accounts.models import HAS_POWER, User
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 from project.audit.record import record
 from project.core.middleware import Handler, as_middleware
 

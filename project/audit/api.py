@@ -6,7 +6,7 @@ from ninja import Field, Query, Router, Schema
 from project.audit.exports import download, export
 
 if TYPE_CHECKING:
-    from project.accounts.signed_in import SignedInRequest
+    from project.accounts.request_types import SignedInRequest
 
 router = Router(tags=["Audit"])
 PERSON = "A username, a name, an email address or a customer id. Everyone who matches counts."

@@ -14,7 +14,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from project.audit import chain, clock, formats, keys, offsite
+from project.audit import chain, clock_steps, formats, keys, offsite
 from project.audit.formats import Entry, Statement
 from project.audit.models import Checkpoint, Link
 from project.core.errors import ConflictError
@@ -45,7 +45,7 @@ def make() -> Statement | None:
     """Seal and sign whatever is new. Gives None if nothing is, or another process signed it."""
     last, now = latest(), timezone.now()
     check_key(last)
-    chain.seal(since=clock.oldest_allowed(last) if last else None)
+    chain.seal(since=clock_steps.oldest_allowed(last) if last else None)
     end = Link.objects.order_by("position").last()
     if end is None or (last and end.position <= last.position):
         return None

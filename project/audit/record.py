@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from project.audit import checkpoints, clock, index
+from project.audit import checkpoints, clock_steps, index
 from project.audit.formats import CLOCK_STEP
 from project.audit.kinds import KINDS
 from project.audit.models import Event, Payload
@@ -54,7 +54,7 @@ def record(
     with transaction.atomic(savepoint=False):
         now = timezone.now()
         # Here and not in a worker, which might not look until the clock had caught up.
-        if kind != CLOCK_STEP and (step := clock.unrecorded_step(checkpoints.latest(), now)):
+        if kind != CLOCK_STEP and (step := clock_steps.unrecorded_step(checkpoints.latest(), now)):
             record(CLOCK_STEP, actor=None, **step.as_json())
         event = Event.objects.create(
             kind=kind,

@@ -25,7 +25,7 @@ from hypothesis.stateful import (
 )
 
 from approvals.actions.decide import decide
-from approvals.actions.settle import settle
+from approvals.actions.settle_unknown import settle
 from approvals.actions.withdraw import withdraw
 from approvals.models import ApprovalRequest, Rule
 from approvals.requests import deadlines, rereading

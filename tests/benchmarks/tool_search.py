@@ -19,18 +19,18 @@ def main():
 
     from assistant.evals import casefile
     from assistant.loop import snapshots
-    from assistant.tools import catalogue, registry
+    from assistant.tools import large_catalogue, registry
     from project.core.text import json_text
 
     settings.SAYSO_TOOLS = ["assistant.helpdesk.tools", "tests.support.distractors"]
     tools = registry.all_tools()
-    whole = len(json_text(list(map(catalogue.definition, tools.values()))))
+    whole = len(json_text(list(map(large_catalogue.definition, tools.values()))))
     sent = len(json_text(list(map(vars, snapshots.build(tools, None).tools))))
     print(f"{len(tools)} tools: a request sends {sent} of {whole} characters ({sent / whole:.1%})")
 
     def is_found(case, query):
         return case.tool in [
-            tool["name"] for tool in catalogue.find(query, tools.values())["tools"]
+            tool["name"] for tool in large_catalogue.find(query, tools.values())["tools"]
         ]
 
     for split in ["tuning", "held-out"]:

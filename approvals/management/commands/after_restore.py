@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, call_command
 
-from approvals.actions.restore import after_restore
+from approvals.actions.after_restore import after_restore
 
 
 class Command(BaseCommand):

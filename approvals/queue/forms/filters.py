@@ -12,7 +12,7 @@ from approvals import staffing
 from approvals.models import ApprovalRequest
 from approvals.queue import lists
 from approvals.queue.lists import Cursor, Requests, Tab
-from approvals.rules.checks import write_tools
+from approvals.rules.validation import write_tools
 from assistant.models.calls import State
 from project.accounts.models import User
 from project.audit.models import Event

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from approvals import access
 from approvals.actions import bulk
-from approvals.actions.reviewer import MAX_REASON_CHARACTERS
+from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS
 from approvals.models import Vote
 from approvals.queue.forms.decisions import DecisionForm, ids, parsed, typed
 from approvals.queue.forms.filters import FilterForm
@@ -19,7 +19,7 @@ from approvals.queue.presenters.activity import activity
 from approvals.queue.views.common import back, posted, staff_page, visible
 from approvals.requests import rereading
 from project.accounts import fresh_sign_in
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 from project.core.errors import InvalidError, StaleSignInError
 
 RESULTS = "bulk_results"

@@ -18,7 +18,7 @@ from approvals import access
 from approvals.models import ApprovalRequest
 from approvals.queue.forms.filters import FilterForm
 from approvals.queue.presenters.progress import Progress, progress_of
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 from project.core.errors import ActionError, ForbiddenError, NotFoundError
 
 View = Callable[..., HttpResponse]

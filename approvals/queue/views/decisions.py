@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from approvals.actions import edit, notes
 from approvals.actions.decide import decide
-from approvals.actions.settle import settle
+from approvals.actions.settle_unknown import settle
 from approvals.actions.withdraw import withdraw
 from approvals.models import ApprovalRequest
 from approvals.queue import lists
@@ -20,7 +20,7 @@ from approvals.queue.lists import Tab
 from approvals.queue.presenters import outcomes
 from approvals.queue.views.common import back, go_to, posted, unscoped, visible
 from project.accounts import fresh_sign_in
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 from project.core.errors import StaleSignInError
 
 

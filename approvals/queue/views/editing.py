@@ -16,7 +16,7 @@ from approvals.queue.presenters.action import Action
 from approvals.queue.presenters.progress import Progress
 from approvals.queue.views.common import back, posted, staff_page, unscoped, visible_or_404
 from approvals.queue.views.request import page_context
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 from project.core.errors import ConflictError, InvalidError
 from project.web import display
 

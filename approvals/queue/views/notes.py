@@ -11,7 +11,7 @@ from django_htmx.http import trigger_client_event
 from approvals.actions import notes
 from approvals.models import Question
 from approvals.queue.views.common import back, posted, unscoped
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 
 
 @posted

@@ -20,7 +20,7 @@ from approvals.queue.forms import decisions
 from approvals.queue.forms.filters import FilterForm
 from approvals.queue.lists import PAGE_SIZE, Cursor, Tab
 from approvals.queue.views.common import posted, staff_page, visible
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 
 # Decided rows stay on an open page, so it grows. At this many it asks to be refreshed.
 MOST_ROWS = 100

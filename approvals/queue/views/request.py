@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from approvals import access
-from approvals.actions.reviewer import MAX_REASON_CHARACTERS
+from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS
 from approvals.queue import lists
 from approvals.queue.forms.filters import FilterForm
 from approvals.queue.lists import Cursor
@@ -20,7 +20,7 @@ from approvals.requests import rereading
 from assistant.chat import access as chat_access
 from assistant.chat.actions import note_opened
 from assistant.models import Conversation
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 
 RECENT = 5
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from assistant.chat import excerpts
+from assistant.chat import paging
 from assistant.chat.presenters.cards import Card, cards
 from assistant.loop import turns
 from assistant.loop.turns import Phase
@@ -39,7 +39,7 @@ def latest_start(conversation: Conversation) -> int:
 
 def build(conversation: Conversation, *, start: int, viewer: User, read_only: bool) -> Transcript:
     start = min(start, latest_start(conversation))
-    page = excerpts.page(conversation, size=conversation.length - start)
+    page = paging.page(conversation, size=conversation.length - start)
     placed = [entry for entry in page.entries if entry.position is not None]
     queued = [entry for entry in page.entries if entry.position is None]
     by_step = defaultdict(list)

@@ -18,7 +18,7 @@ from assistant.models import Assistant, Conversation
 from assistant.profiles import access as assistants
 from assistant.profiles import language_models
 from project.accounts.models import User
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 
 LIST_PAGE = 30
 # For this long, the refreshes of someone else's conversation count as the same visit.

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from assistant.helpdesk import access, mail, reply_mail
+from assistant.helpdesk import access, mail, staff_reply_mail
 from assistant.helpdesk.models import Reply, Ticket
 from assistant.helpdesk.ticket_events import announce, record_event
 from assistant.loop import transcript
@@ -111,7 +111,7 @@ def _reply(ticket: Ticket, text: str, actor: User) -> Reply:
     )
     if is_mailed:
         Message.objects.create(
-            kind=reply_mail.KIND.name, recipient=locked.requester, details={"reply": made.pk}
+            kind=staff_reply_mail.KIND.name, recipient=locked.requester, details={"reply": made.pk}
         )
     _set_status(locked, Ticket.Status.ANSWERED if is_from_staff else Ticket.Status.OPEN)
     if conversation := locked.conversation:

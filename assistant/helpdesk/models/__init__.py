@@ -1,6 +1,6 @@
 from assistant.helpdesk.models.articles import Article, Term
+from assistant.helpdesk.models.demo_mailbox import OutboxMessage
 from assistant.helpdesk.models.orders import Invoice, Order, OrderLine, Refund
-from assistant.helpdesk.models.outbox import OutboxMessage
 from assistant.helpdesk.models.tickets import Reply, Ticket
 from assistant.helpdesk.models.uploads import Upload
 

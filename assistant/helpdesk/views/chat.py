@@ -10,7 +10,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from assistant.chat import access, actions
 from assistant.chat.views.changes import change
 from assistant.helpdesk.actions import tickets
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 
 
 @change

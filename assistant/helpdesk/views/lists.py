@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 from assistant.helpdesk import access
 from assistant.helpdesk.actions.refunds import mark_paid
 from assistant.helpdesk.views.shared import desk_list, private
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 from project.core.errors import ActionError
 
 

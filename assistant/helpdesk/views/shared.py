@@ -9,7 +9,7 @@ from django.http import HttpResponseBase
 from django.views.decorators.cache import never_cache
 
 from assistant.helpdesk import access
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 
 PAGE_SIZE = 50
 

@@ -15,7 +15,7 @@ from assistant.helpdesk import access, ids
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Reply, Ticket
 from assistant.helpdesk.views.shared import desk_list, private
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 
 
 @require_safe

@@ -12,7 +12,7 @@ from assistant.helpdesk import access, sample
 from assistant.helpdesk.actions import uploads
 from assistant.helpdesk.forms import UploadForm
 from assistant.helpdesk.views.shared import private
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 from project.core.errors import ActionError
 
 SAMPLES = ["orders.csv", "orders.xlsx", "invoices.csv", "articles/returns.md"]

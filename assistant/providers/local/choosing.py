@@ -11,8 +11,8 @@ from hashlib import md5
 
 from assistant.providers import tool_words
 from assistant.providers.base import ToolSpec
-from assistant.providers.local.details import Mentions
-from assistant.providers.local.engine import Prompt, line
+from assistant.providers.local.copied_arguments import Mentions
+from assistant.providers.local.interface import Prompt, line
 
 CHAT = "chat"
 CHAT_SUMMARY = "Use when the message is only a greeting, thanks, a goodbye or small talk."

@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 
 from assistant.providers.base import Provider, ProviderError, Reply, Request, Status
 from assistant.providers.errors import gettext_noop
-from assistant.providers.local.engine import CONTEXT_WINDOW, MAX_OUTPUT_TOKENS
+from assistant.providers.local.interface import CONTEXT_WINDOW, MAX_OUTPUT_TOKENS
 from assistant.providers.local.process import Event, WorkerProcess
 
 logger = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ from typing import Any
 
 from assistant.providers.base import ModelTurn, ToolSpec, UserTurn
 from assistant.providers.local.choosing import sentences
-from assistant.providers.local.details import Detail
-from assistant.providers.local.engine import ASSISTANT, Prompt, line, turn
+from assistant.providers.local.copied_arguments import Detail
 from assistant.providers.local.history import Entry, Outcome, in_words, text_of
+from assistant.providers.local.interface import ASSISTANT, Prompt, line, turn
 
 # How much of the earlier conversation a prompt recalls, in characters.
 RECALL_FOR_ARGUMENTS = 400

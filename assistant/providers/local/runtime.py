@@ -14,7 +14,7 @@ import mistralrs
 from assistant.providers.base import Status
 from assistant.providers.errors import gettext_noop
 from assistant.providers.local import weights
-from assistant.providers.local.engine import END, MAX_OUTPUT_TOKENS
+from assistant.providers.local.interface import END, MAX_OUTPUT_TOKENS
 from assistant.providers.local.weights import QUANTISATION, CannotRunError, Report
 
 # Passes our prompt through unchanged, so that it may end in the middle of a turn.

@@ -10,8 +10,8 @@ from multiprocessing.connection import Connection
 
 from assistant.providers.base import ProviderError, Request, Status
 from assistant.providers.errors import gettext_noop
-from assistant.providers.local.dialogue import Dialogue
-from assistant.providers.local.engine import Engine
+from assistant.providers.local.interface import Engine
+from assistant.providers.local.stages import Dialogue
 from assistant.providers.local.weights import CannotRunError
 
 

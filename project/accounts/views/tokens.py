@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from project.accounts import tokens
 from project.accounts.models import Scope, User
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 
 
 def _lifetimes() -> list[tuple[int, str]]:

@@ -6,7 +6,7 @@ from itertools import islice
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from project.audit import chain, checkpoints, clock, formats, offsite, paging
+from project.audit import chain, checkpoints, clock_steps, formats, offsite, paging
 from project.audit.formats import ERASURE, Entry, Json, Statement
 from project.audit.models import CallSummary, Event, Payload
 from project.audit.people import People
@@ -40,7 +40,7 @@ def record() -> Pieces:
     # Only tampering leaves such events, and the export must not hide them.
     if last:
         yield from _in_pieces(
-            chain.loose_entries(chain.unsealed().filter(at__lt=clock.oldest_allowed(last)))
+            chain.loose_entries(chain.unsealed().filter(at__lt=clock_steps.oldest_allowed(last)))
         )
     yield _end()
 

@@ -23,7 +23,7 @@ from project.core.text import sha256
 from project.web.localisation import site_today
 
 if TYPE_CHECKING:
-    from project.accounts.signed_in import SignedInRequest
+    from project.accounts.request_types import SignedInRequest
 
 View = Callable[..., HttpResponseBase]
 

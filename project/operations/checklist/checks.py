@@ -10,7 +10,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from approvals.models import Rule
-from approvals.rules import checks as rule_checks
+from approvals.rules import validation as rule_checks
 from assistant.profiles import language_models
 from assistant.providers.base import ProviderSetupError
 from assistant.templatetags.transcripts import in_words

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from project.accounts.models import User
-from project.accounts.signed_in import SignedInRequest
+from project.accounts.request_types import SignedInRequest
 from project.operations.checklist import checks, trials
 
 

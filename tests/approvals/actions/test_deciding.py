@@ -3,7 +3,7 @@
 import pytest
 from django.contrib.auth.models import Group
 
-from approvals.actions.settle import settle as settle_call
+from approvals.actions.settle_unknown import settle as settle_call
 from approvals.models import Vote
 from assistant.chat import actions
 from project.audit.models import Event

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import call_command
 
 from approvals.actions import write_pause
-from approvals.actions.settle import settle as settle_unknown
+from approvals.actions.settle_unknown import settle as settle_unknown
 from assistant.calls import execution
 from assistant.models import ToolCall
 from assistant.tools import registry

@@ -16,7 +16,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from approvals.actions import notes
 from approvals.models import ApprovalRequest, Requirement, Vote
-from approvals.notifications import channels, news
+from approvals.notifications import channels, enqueue
 from approvals.notifications.topics import Topic
 from assistant.chat import actions
 from assistant.models import Conversation
@@ -223,8 +223,8 @@ def test_without_a_public_url_nothing_is_sent_or_even_queried(
     call = letter(chat)
     request = request_for(call)
     with django_assert_num_queries(0):
-        news.ask_approvers(request, Topic.NEW)
-        news.tell_of_ending(call, None)
+        enqueue.ask_approvers(request, Topic.NEW)
+        enqueue.tell_of_ending(call, None)
         outbox.deliver(channels.EMAIL)
     assert not Message.objects.exists()
 
@@ -232,7 +232,7 @@ def test_without_a_public_url_nothing_is_sent_or_even_queried(
 def test_a_change_that_rolls_back_announces_nothing(chat, webhook):
     request = request_for(letter(chat))
     with transaction.atomic():
-        news.ask_approvers(request, Topic.REMINDER)
+        enqueue.ask_approvers(request, Topic.REMINDER)
         transaction.set_rollback(True)
     deliver()
     assert [json.loads(body)["type"] for body, _ in webhook.posts] == ["request.created"]

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from pydantic import BaseModel
 
 from approvals.models import Condition, Rule
-from approvals.rules import checks, conditions, paths
+from approvals.rules import conditions, paths, validation
 from assistant.tools import Arguments, Context, write_tool
 
 
@@ -46,7 +46,7 @@ def installed(settings):
 
 def cleaned(field, operator, value):
     condition = Condition(field=field, operator=operator, value=value)
-    checks.clean_condition(Rule(tool="ship"), condition)
+    validation.clean_condition(Rule(tool="ship"), condition)
     return condition
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from approvals.actions.rules import save_rule
 from approvals.models import Condition, Rule
-from approvals.rules import checks, conditions, paths
+from approvals.rules import conditions, paths, validation
 from approvals.rules.summary import summary
 from assistant.tools import Arguments, Context, write_tool
 from project.web.localisation import site_today
@@ -60,7 +60,7 @@ def installed(settings):
 def cleaned(text):
     field, operator, value = text.split(" ", 2)
     condition = Condition(field=field, operator=operator, value=value)
-    checks.clean_condition(Rule(tool="take_back"), condition)
+    validation.clean_condition(Rule(tool="take_back"), condition)
     return condition
 
 

@@ -5,7 +5,7 @@ import threading
 import pytest
 from django.core.management import call_command
 
-from approvals.actions.settle import settle as say_what_happened
+from approvals.actions.settle_unknown import settle as say_what_happened
 from assistant.calls import states
 from assistant.tools import ToolError
 from project.runtime.models import Message

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from assistant.chat import access, actions
-from assistant.helpdesk import reply_mail
+from assistant.helpdesk import staff_reply_mail
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Reply, Ticket
 from assistant.loop.generation import Generation
@@ -186,8 +186,8 @@ def test_a_staff_reply_is_emailed_once_and_a_customers_is_not(
     settings.SAYSO_PUBLIC_URL = "https://help.example.com"
     tickets.reply(ticket, "It's <b>fixed</b>.", actor=supervisor)
     tickets.reply(ticket, "Thanks.", actor=customer)
-    together(*[partial(outbox.deliver, reply_mail.KIND)] * 2)
-    outbox.deliver(reply_mail.KIND)
+    together(*[partial(outbox.deliver, staff_reply_mail.KIND)] * 2)
+    outbox.deliver(staff_reply_mail.KIND)
     [message] = smtp.messages
     assert (message.recipients, str(ticket) in message["Subject"]) == ([customer.email], True)
     assert "It's <b>fixed</b>." in message.get_content()
@@ -201,15 +201,15 @@ def test_a_refused_email_is_tried_again_for_a_while(
     async def refuse_at_first(message):
         return "451 Not now" if len(smtp.messages) <= refusals else "250 OK"
 
-    monkeypatch.setattr(reply_mail, "KIND", replace(reply_mail.KIND, pauses=[1, 2]))
+    monkeypatch.setattr(staff_reply_mail, "KIND", replace(staff_reply_mail.KIND, pauses=[1, 2]))
     smtp.on_message = refuse_at_first
     tickets.reply(ticket, "Fixed.", actor=supervisor)
-    outbox.deliver(reply_mail.KIND)
-    outbox.deliver(reply_mail.KIND)
+    outbox.deliver(staff_reply_mail.KIND)
+    outbox.deliver(staff_reply_mail.KIND)
     assert len(smtp.messages) == 1
     for _ in range(4):
         Message.objects.exclude(due_at=None).update(due_at=timezone.now())
-        outbox.deliver(reply_mail.KIND)
+        outbox.deliver(staff_reply_mail.KIND)
     assert len(smtp.messages) == 3
     assert len({message["Message-ID"] for message in smtp.messages}) == 1
     assert len(recorded(f"ticket.reply_{event}")) == 1

@@ -7,7 +7,7 @@ import pytest
 
 from assistant import structured
 from assistant.profiles import language_models
-from assistant.providers.local.dialogue import Dialogue
+from assistant.providers.local.stages import Dialogue
 from tests.assistant.providers.test_local_dialogue import ScriptedEngine
 from tests.support.driving import approve
 

@@ -17,10 +17,10 @@ from assistant.providers.base import (
     ToolSpec,
     UserTurn,
 )
-from assistant.providers.local.details import Mentions, details_of
-from assistant.providers.local.dialogue import Dialogue
-from assistant.providers.local.engine import END, MAX_OUTPUT_TOKENS, QUESTION
+from assistant.providers.local.copied_arguments import Mentions, details_of
 from assistant.providers.local.history import entries
+from assistant.providers.local.interface import END, MAX_OUTPUT_TOKENS, QUESTION
+from assistant.providers.local.stages import Dialogue
 
 
 def tool(name, **properties):

@@ -23,7 +23,7 @@ from assistant.providers.base import (
     UserTurn,
 )
 from assistant.providers.local import weights
-from assistant.providers.local.engine import defuse
+from assistant.providers.local.interface import defuse
 from assistant.providers.local.model import LocalModel
 from tests.support.small_model import SMALL
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from assistant.models import Assistant
-from assistant.tools import catalogue, registry
+from assistant.tools import large_catalogue, registry
 from assistant.tools.search import search
 from project.audit.models import Event, Payload
 from project.core.text import json_text
@@ -25,7 +25,7 @@ def use(name, **arguments):
 
 def test_a_request_carries_at_most_15_percent_of_the_definitions(chat, model):
     chat.ask("Hello")
-    whole = [catalogue.definition(tool) for tool in registry.all_tools().values()]
+    whole = [large_catalogue.definition(tool) for tool in registry.all_tools().values()]
     assert len(whole) >= 200
     assert len(json_text(model.requests[0].body["tools"])) <= 0.15 * len(json_text(whole))
     assert {"get_order_status", "find_tools", "use_tool"} <= set(model.requests[0].tools)

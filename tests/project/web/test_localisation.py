@@ -9,7 +9,7 @@ from django.utils import timezone
 from approvals.models import ApprovalRequest, Rule
 from approvals.notifications import channels
 from assistant.chat import actions
-from assistant.helpdesk import reply_mail
+from assistant.helpdesk import staff_reply_mail
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Order
 from assistant.loop import budget
@@ -201,7 +201,7 @@ def test_each_approver_is_emailed_in_their_own_language(
 def test_a_customers_emails_are_in_their_language(chat, smtp, supervisor):
     browser(chat.user).get("/")
     tickets.reply(tickets.hand_over(chat.conversation, actor=chat.user), "Hola", actor=supervisor)
-    outbox.deliver(reply_mail.KIND)
+    outbox.deliver(staff_reply_mail.KIND)
     assert "de nuestro equipo de soporte, escribió" in smtp.messages[-1].get_content()
 
     chat.user.tenant.email = "ana@example.com"

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from approvals.actions.reviewer import MAX_REASON_CHARACTERS, as_reviewer
+from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS, as_reviewer
 from approvals.models import ApprovalRequest, Note
 from assistant.calls import states
 from assistant.models.calls import State

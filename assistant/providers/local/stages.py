@@ -24,8 +24,16 @@ from assistant.providers.base import (
 )
 from assistant.providers.errors import gettext_noop
 from assistant.providers.local import catalogue, choosing, prompts
-from assistant.providers.local.details import Mentions
-from assistant.providers.local.engine import (
+from assistant.providers.local.copied_arguments import Mentions
+from assistant.providers.local.history import (
+    FIND_TOOLS,
+    RESERVED,
+    Outcome,
+    entries,
+    left_out,
+    open_request,
+)
+from assistant.providers.local.interface import (
     CONTEXT_WINDOW,
     END,
     LINE,
@@ -35,14 +43,6 @@ from assistant.providers.local.engine import (
     Engine,
     Prompt,
     json_grammar,
-)
-from assistant.providers.local.history import (
-    FIND_TOOLS,
-    RESERVED,
-    Outcome,
-    entries,
-    left_out,
-    open_request,
 )
 
 
