@@ -23,7 +23,7 @@ router = Router(tags=["Approvals"])
 
 
 class RequirementOut(Schema):
-    rule: str = Field(alias="rule_name", description="Empty where no rule matched.")
+    rule: str = Field(alias="rule_name", description="Empty where no rule asked for people.")
     quorum: int
     needs_fresh_sign_in: bool = Field(description="If so, no token can approve.")
     group: str | None = Field(None, alias="group.name", description="Null for any supervisor.")

@@ -29,6 +29,11 @@ class Migration(migrations.Migration):
             field=models.CharField(blank=True, max_length=64),
         ),
         migrations.AddField(
+            model_name="requirement",
+            name="lenient_rule",
+            field=models.CharField(blank=True, max_length=120),
+        ),
+        migrations.AddField(
             model_name="approvalrequest",
             name="denied_by_rule",
             field=models.CharField(blank=True, max_length=120),

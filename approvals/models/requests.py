@@ -196,8 +196,10 @@ class Requirement(models.Model):
         ApprovalRequest, on_delete=models.CASCADE, related_name="requirements"
     )
     rule = models.ForeignKey(Rule, on_delete=models.SET_NULL, null=True, related_name="+")
-    # Blank where no rule matched.
+    # Blank where no rule asked for people.
     rule_name = models.CharField(max_length=120, blank=True)
+    # One that would have asked no staff, but for a warning, its cap or the like.
+    lenient_rule = models.CharField(max_length=120, blank=True)
     # The rule could not be evaluated, so a person decides.
     is_uncertain = models.BooleanField(default=False)
     quorum = models.PositiveSmallIntegerField(default=1)

@@ -14,14 +14,14 @@ from assistant.tools.tool import Json
 def afresh(request: ApprovalRequest, route: Route) -> list[Requirement]:
     """What a new revision on this route would need, as unsaved rows."""
     asked = [_requirement(request, rule, match) for rule, match in route.asking]
-    return asked or [Requirement(request=request)]
+    return asked or [Requirement(request=request, lenient_rule=route.lenient_rule)]
 
 
 def lacking(request: ApprovalRequest, route: Route) -> list[Requirement]:
     """What today's rules ask beyond the request's requirements, as unsaved rows."""
     asked = [_requirement(request, rule, match) for rule, match in route.asking]
     if not asked and not request.required:
-        return [Requirement(request=request)]
+        return [Requirement(request=request, lenient_rule=route.lenient_rule)]
     return [new for new in asked if not any(_covers(old, new) for old in request.required)]
 
 

@@ -27,6 +27,8 @@ class Route:
     requester: Rule | None = None
     # Those that ask for people. With none, one supervisor decides.
     asking: Sequence[tuple[Rule, Match]] = field(default_factory=list)
+    # A rule that asks no staff matched. If staff are asked after all, they are told which.
+    lenient_rule: str = ""
 
 
 def route(tool: Tool, requester: User, arguments: Json, facts: Json, asked_at: datetime) -> Route:
@@ -66,10 +68,11 @@ def combine(matches: Iterable[tuple[Rule, Match]], requester: User) -> Route:
         for rule, match in matching
         if match == Match.UNCERTAIN or rule.outcome == Rule.Outcome.APPROVALS
     ]
+    lenient = matching[0][0].name if matching and not asking else ""
     if not asking and len(matching) == 1 and matching[0][0].last_editor_id != requester.pk:
         [(rule, _match)] = matching
         if rule.outcome == Rule.Outcome.AUTOMATIC:
-            return Route(automatic=rule)
+            return Route(automatic=rule, lenient_rule=lenient)
         if rule.outcome == Rule.Outcome.REQUESTER:
-            return Route(requester=rule)
-    return Route(asking=asking)
+            return Route(requester=rule, lenient_rule=lenient)
+    return Route(asking=asking, lenient_rule=lenient)

@@ -14,6 +14,7 @@ from django.utils.text import Truncator
 from assistant.tools.tool import Json, Tool
 from project.core.paths import Path, dotted, leaves
 from project.web.display import text_of
+from project.web.tables import in_declared_order
 
 logger = logging.getLogger(__name__)
 
@@ -34,18 +35,16 @@ class Description:
     def title(self) -> str:
         return str(self.tool.title) if self.tool else self.name
 
-    @property
-    def order(self) -> list[str]:
-        """The names of its arguments, as the tool declares them."""
-        declared = self.tool.parameters.get("properties", {}) if self.tool else {}
-        return [name for name in declared | self.arguments if name in self.arguments]
+    @cached_property
+    def ordered_arguments(self) -> Json:
+        return in_declared_order(self.arguments, self.tool.parameters if self.tool else {})
 
     @property
     def facts(self) -> Json:
         """In the tool's order."""
-        order = (self.tool.fact_fields if self.tool else {}) | self.all_facts
-        allowed = (self.tool.public if self.tool else ()) if self.is_public else order
-        return {n: self.all_facts[n] for n in order if n in allowed and n in self.all_facts}
+        public, fields = (self.tool.public, self.tool.fact_fields) if self.tool else ((), {})
+        allowed = {n: v for n, v in self.all_facts.items() if n in public or not self.is_public}
+        return in_declared_order(allowed, {"properties": fields})
 
     @cached_property
     def own_summary(self) -> str:
@@ -59,8 +58,8 @@ class Description:
         guarded = self.tool.guarded if self.tool else ()
         values = [
             _one_line(self.names.get(dotted(path)) or text_of(value), PART)
-            for name in sorted(self.order, key=lambda name: name not in guarded)
-            for path, value in leaves(self.arguments[name], (name,))
+            for name in sorted(self.ordered_arguments, key=lambda name: name not in guarded)
+            for path, value in leaves(self.ordered_arguments[name], (name,))
         ]
         main = " · ".join(list(filter(None, values))[:MAIN_VALUES])
         return _one_line(f"{self.title}: {main}" if main else self.title, LINE)

@@ -90,7 +90,7 @@ def label(name: str) -> str:
     if re.search(r"\d{3}", name):
         # An id, not a field's name.
         return name
-    words = re.sub(r"\b(id|url)\b", lambda match: match[0].upper(), name.replace("_", " "))
+    words = re.sub(r"\b(id|url)(?=s?\b)", lambda match: match[0].upper(), name.replace("_", " "))
     return wording("field", name, str(capfirst(words)))
 
 

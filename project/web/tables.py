@@ -1,6 +1,6 @@
 """JSON values for people: lists and objects are tables, at any depth."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.utils.html import format_html, format_html_join
@@ -39,6 +39,28 @@ def table(value: Any, leaf: Leaf = plain, path: Path = ()) -> SafeString:
         items = ([table(item, leaf, (*path, index))] for index, item in enumerate(value))
         rows = format_html_join("", "<tr><td>{} </td></tr>", items)
     return format_html('<table class="data"><tbody>{}</tbody></table>', rows)
+
+
+def in_declared_order(values: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """With fields as the schema lists them, at any depth, and empty ones last."""
+    shapes = list(_shapes(schema))
+
+    def ordered(value: Any) -> Any:
+        if isinstance(value, dict):
+            shape = max(shapes, key=lambda shape: len(shape.keys() & value.keys()), default={})
+            keys = sorted((k for k in shape | value if k in value), key=lambda k: value[k] is None)
+            return {key: ordered(value[key]) for key in keys}
+        return list(map(ordered, value)) if isinstance(value, list) else value
+
+    return dict(ordered(values))
+
+
+def _shapes(schema: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(schema, dict) and isinstance(schema.get("properties"), dict):
+        yield schema["properties"]
+    if is_nested(schema):
+        for part in schema.values() if isinstance(schema, dict) else schema:
+            yield from _shapes(part)
 
 
 def is_nested(value: Any) -> bool:

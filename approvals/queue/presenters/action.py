@@ -80,8 +80,8 @@ class Action:
             return self._value(path, display.text_of(value), by_path[path])
 
         return [
-            (display.label(name), tables.table(self.shown.arguments[name], leaf, (name,)))
-            for name in self.description.order
+            (display.label(name), tables.table(value, leaf, (name,)))
+            for name, value in self.description.ordered_arguments.items()
         ]
 
     @property

@@ -96,8 +96,8 @@ class Card:
         if action.picture and not (self.standing.to_confirm and self._leaves_out_a_value):
             return []
         return [
-            (label(name), tables.table(action.arguments[name], self._leaf, (name,)))
-            for name in action.order
+            (label(name), tables.table(value, self._leaf, (name,)))
+            for name, value in action.ordered_arguments.items()
         ]
 
     @property

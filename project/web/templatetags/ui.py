@@ -49,6 +49,5 @@ def changed(difference: dict[str, Any]) -> list[tuple[str, str, str]]:
 @register.filter
 def labelled(values: dict[str, Any], tool: Any = None) -> list[tuple[str, Any]]:
     """Pairs of label and value, in the order in which the tool declares its arguments."""
-    declared = tool.parameters.get("properties", {}) if tool else {}
-    names = [name for name in {**declared, **values} if name in values]
-    return [(display.label(name), values[name]) for name in names]
+    ordered = tables.in_declared_order(values, tool.parameters) if tool else values
+    return [(display.label(name), value) for name, value in ordered.items()]

@@ -112,6 +112,14 @@ def test_staff_decide_instead(chat, rule, confirm, supervisor, why):
     call_command("audit", "verify")
 
 
+def test_staff_are_told_which_rule_passed_it_to_them(chat, supervisor, client):
+    asked = chat.propose(CHARGE, "Charge something")
+    client.force_login(supervisor)
+    page = words(client.get(request_for(asked).get_absolute_url()))
+    assert "rule “Own charges” leaves this one to staff" in page
+    assert "no rule matched" not in page
+
+
 def test_a_return_to_review_is_for_staff(chat, world, confirm):
     asked = chat.propose(CHARGE, "Charge 5")
     world.balance += 1

@@ -5,7 +5,7 @@ from decimal import Decimal
 from pydantic import BaseModel
 
 from approvals.models import Rule
-from approvals.rules.checks import write_tools
+from approvals.rules.validation import write_tools
 from assistant.tools import ToolError
 from tests.benchmarks.retail.reads import address_of, customer, method_name, own_order, paid_with
 from tests.benchmarks.retail.shop import shop

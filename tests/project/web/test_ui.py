@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from assistant.models.calls import State
 from assistant.templatetags import calls
 from project.core.text import scalars
-from project.web import display
+from project.web import display, tables
 from project.web.templatetags import ui
 from tests.support.tools import post_letter
 
@@ -82,3 +82,15 @@ def test_every_icon_in_use_is_drawn():
     for template in TEMPLATES:
         used.update(re.findall(r'{% icon "([\w-]+)"', template.read_text()))
     assert used - set(re.findall(r'id="([\w-]+)"', sprite)) == set()
+
+
+def test_fields_come_as_declared_at_any_depth_with_empty_ones_last():
+    swap = {"properties": {"old": {}, "new": {}}}
+    schema = {"properties": {"note": {}, "swaps": {}, "order": {}}, "$defs": {"Swap": swap}}
+    values = {"extra": 1, "note": None, "order": 2, "swaps": [{"new": 3, "old": 4}]}
+
+    ordered = tables.in_declared_order(values, schema)
+
+    assert ordered == values
+    assert [*ordered, *ordered["swaps"][0]] == ["swaps", "order", "extra", "note", "old", "new"]
+    assert display.label("item_ids") == "Item IDs"
