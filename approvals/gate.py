@@ -108,6 +108,7 @@ class ApprovalGate(Gate):
     def doubt(self, call: ToolCall) -> None:
         request = lifecycle.request_of(call)
         if tool := registry.get(call.tool):
+            request.may_be_a_repeat = True
             lifecycle.ask_again(request, tool, request.facts, Revision.Cause.LATE_RESULT)
 
     def moved(self, call: ToolCall, actor: User | None) -> None:

@@ -12,7 +12,7 @@ from assistant.calls import states
 from assistant.tools.tool import Json
 from project.accounts.models import User
 from project.core.errors import ConflictError, ForbiddenError, InvalidError, StaleSignInError
-from project.core.text import storable
+from project.core.text import canonical, storable
 
 
 def decide(
@@ -51,7 +51,8 @@ def _decide(
     edited = None
     if arguments is not None and decision == Vote.Decision.APPROVE:
         edited = edit.check(request, arguments)
-    elif decision == Vote.Decision.APPROVE:
+    is_edit = edited and canonical(edited.arguments) != request.call.arguments_json
+    if decision == Vote.Decision.APPROVE and not is_edit:
         rereading.before_deciding(request)
 
     with transaction.atomic(durable=True):
@@ -97,8 +98,7 @@ def _vote(
     if decision == Vote.Decision.APPROVE and actor.pk in request.barred_ids:
         raise ForbiddenError(_("You edited this, so someone else must approve it."))
     if decision == Vote.Decision.APPROVE and request.problem:
-        message = _("It cannot run as it stands. %(reason)s Edit it, or reject it.")
-        raise ConflictError(message % {"reason": request.problem})
+        raise ConflictError(request.why_unfit)
     shown = request.current
     vote = {
         "decision": decision,

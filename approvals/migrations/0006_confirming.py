@@ -29,6 +29,11 @@ class Migration(migrations.Migration):
             field=models.CharField(blank=True, max_length=64),
         ),
         migrations.AddField(
+            model_name="approvalrequest",
+            name="may_be_a_repeat",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
             model_name="requirement",
             name="lenient_rule",
             field=models.CharField(blank=True, max_length=120),

@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.functional import cached_property
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models.rules import Rule
@@ -52,6 +53,7 @@ class ApprovalRequest(models.Model):
     # The latest reading of its facts: those outside the digest, and why it could not run.
     facts_read_at = models.DateTimeField(null=True)
     background = models.JSONField(default=dict)
+    may_be_a_repeat = models.BooleanField(default=False)
     problem = models.TextField(blank=True)
 
     created_at = models.DateTimeField(_("created"), default=timezone.now)
@@ -99,6 +101,11 @@ class ApprovalRequest(models.Model):
     @property
     def facts(self) -> Json:
         return self.current.facts | dict(self.background)
+
+    @property
+    def why_unfit(self) -> str:
+        text = gettext("It cannot run as it stands. %(reason)s Edit it, or reject it.")
+        return text % {"reason": self.problem}
 
     @property
     def awaits_requester(self) -> bool:

@@ -44,32 +44,32 @@ class Caution:
 
 
 def allows_automatic(revision: Revision, tool: Tool) -> bool:
-    """Whether the user chose every guarded value, and every link and address in the text."""
-    return all(o.is_users_own for o in labels.of(revision, tool) if o.is_guarded(tool))
+    """Whether the user chose every guarded value, link and address, and nothing else warns."""
+    guarded = (origin for origin in labels.of(revision, tool) if origin.is_guarded(tool))
+    return all(origin.is_users_own for origin in guarded) and not _of_revision(revision, tool)
 
 
 def allows_requester(revision: Revision, tool: Tool) -> bool:
     # An agent at /mcp is not the person, and has no card to press.
     is_from_a_chat = revision.request.call.origin == ToolCall.Origin.CHAT
-    return is_from_a_chat and not _of_revision(revision, tool)
+    return is_from_a_chat and not (revision.request.may_be_a_repeat or _of_revision(revision, tool))
 
 
 def of(request: ApprovalRequest, tool: Tool | None) -> list[Caution]:
     found = _of_revision(request.current, tool)
+    if request.may_be_a_repeat:
+        text = _(
+            "This may be a repeat. An earlier request of theirs was marked not done, "
+            "and then went through after all."
+        )
+        found.insert(0, Caution(text, is_alarming=True))
     if request.problem and request.state == ApprovalRequest.State.PENDING:
-        text = _("It cannot run as it stands. %(reason)s Edit it, or reject it.")
-        found.insert(0, Caution(text % {"reason": request.problem}, is_alarming=True))
+        found.insert(0, Caution(request.why_unfit, is_alarming=True))
     return found
 
 
 def _of_revision(revision: Revision, tool: Tool | None) -> list[Caution]:
     found, guarded = [], []
-    if revision.cause == Revision.Cause.LATE_RESULT:
-        text = _(
-            "This may be a repeat. An earlier request of theirs was marked not done, "
-            "and then went through after all."
-        )
-        found.append(Caution(text, is_alarming=True))
     if tool is None:
         found.append(Caution(_("This tool is no longer installed, so the request cannot run.")))
     else:

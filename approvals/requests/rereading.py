@@ -39,10 +39,11 @@ def on_opening(request: ApprovalRequest) -> None:
         send_on_commit(TASK, request.call_id)
 
 
-def before_deciding(request: ApprovalRequest) -> None:
-    """At once, in case the background has not got to it."""
-    if _may_be_stale(request):
+def before_deciding(request: ApprovalRequest) -> bool:
+    """At once, in case the background has not got to it. Says whether there was any need."""
+    if is_needed := _may_be_stale(request):
         reread(request.call_id)
+    return is_needed
 
 
 def reread(call_id: UUID) -> None:

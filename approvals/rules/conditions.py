@@ -44,10 +44,6 @@ class CannotEvaluateError(Exception):
     pass
 
 
-def is_numeric(schema: Json) -> bool:
-    return bool(paths.types(paths.options([schema], {})) & paths.NUMERIC)
-
-
 def holds(condition: Condition, tool: Tool, values: Json) -> bool:
     """`values` has the call's `arguments` and `facts`, and a `day` if ages count from another."""
     if not (field := paths.find(tool, condition.field)):

@@ -12,6 +12,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from assistant.tools.tool import Json, Tool
+from project.core.paths import Path
 from project.core.text import scalars
 from project.web.localisation import wording
 
@@ -165,12 +166,31 @@ def options(schemas: list[object], definitions: Json) -> list[Json]:
     return found
 
 
+def argument_at(tool: Tool, path: Path) -> list[Json]:
+    """The schemas that a value at this place in the arguments may follow."""
+    shared = _definitions(tool)
+    found = options([tool.parameters], shared)
+    for step in path:
+        inner = [
+            schema.get("items")
+            if isinstance(step, int)
+            else schema.get("properties", {}).get(step, schema.get("additionalProperties"))
+            for schema in found
+        ]
+        found = options(inner, shared)
+    return found
+
+
+def _definitions(tool: Tool) -> Json:
+    return dict(tool.parameters.get("definitions", {}) | tool.parameters.get("$defs", {}))
+
+
 def types(schemas: list[Json]) -> set[str]:
     return {name for schema in schemas for name in scalars(schema.get("type"))}
 
 
 def _roots(tool: Tool) -> list[Field]:
-    shared = tool.parameters.get("definitions", {}) | tool.parameters.get("$defs", {})
+    shared = _definitions(tool)
     sources = {"arguments": tool.parameters.get("properties", {}), "facts": tool.fact_fields}
     roots = []
     for source, schemas in sources.items():

@@ -75,7 +75,13 @@ def read_again(call: ToolCall, tool: Tool) -> tuple[Json, Json]:
     except ArgumentsError as error:
         message = f"The tool no longer takes these arguments. {error.message}"
         raise ToolError("no_longer_valid", message) from None
-    return arguments, executor.facts(tool, call.context, arguments)
+    try:
+        return arguments, executor.facts(tool, call.context, arguments)
+    except ToolError as error:
+        if error.retry_after_seconds is None:
+            raise
+        # The read failed, which says nothing about the write.
+        raise executor.UnfinishedError(error) from None
 
 
 def store(

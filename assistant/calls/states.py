@@ -84,6 +84,7 @@ def move(
         most = settings.SAYSO_MAX_RESULT_BYTES
         result_json = audiences.fit(result, most) if state == State.SUCCEEDED else json_text(result)
         changes |= {"result_json": result_json, "ended_at": timezone.now()}
+        changes["first_ended_at"] = call.first_ended_at or call.ended_at
     changes |= fields or {}
     if not ToolCall.objects.filter(pk=call.pk, state=call.state).update(**changes):
         raise IllegalMoveError(f"The call is no longer {call.state}.")

@@ -33,9 +33,8 @@ def read(user: User, **lookup: Any) -> Conversation | None:
     found: Conversation | None = rows.filter(**lookup).first()
     if not found or found.owner_id == user.pk or user.reads_everything or found.is_handed_over:
         return found
-    endings = list(
-        gate().put_to(user).filter(conversation=found).values_list("ended_at", flat=True)
-    )
+    theirs = gate().put_to(user).filter(conversation=found)
+    endings = list(theirs.values_list(paging.FIRST_ENDING, flat=True))
     if None in endings:
         return found
     times = [time for time in [*endings, found.handover_ended_at] if time]

@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db.models import F, Max, Q
+from django.db.models.functions import Coalesce
 from django.utils.text import Truncator
 
 from assistant.models import Conversation, Entry, ToolCall
 
 UNSEEN = [Entry.Kind.RESULTS, Entry.Kind.UPDATE]
+
+# Settling a call later must not show a supervisor what has been said since.
+FIRST_ENDING = Coalesce("first_ended_at", "ended_at")
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ def page(conversation: Conversation, *, size: int, before: int | None = None) ->
     calls = conversation.calls.filter(step__gte=start)
     if conversation.cut_at:
         entries = entries.filter(created_at__lte=conversation.cut_at, position__isnull=False)
-        calls = calls.filter(ended_at__lte=conversation.cut_at)
+        calls = calls.alias(ending=FIRST_ENDING).filter(ending__lte=conversation.cut_at)
     if before:
         entries = entries.filter(position__gte=start, position__lt=before)
         calls = calls.filter(step__lt=before)

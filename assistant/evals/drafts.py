@@ -6,6 +6,7 @@ from django.db.models import F, Q
 
 from assistant.models import Entry, ToolCall
 from assistant.models.calls import State
+from assistant.tools import audiences
 from assistant.tools.tool import Json
 from project.audit.record import record
 from project.core.masking import Masker
@@ -55,5 +56,5 @@ def _history(call: ToolCall) -> Iterator[Json]:
             yield {"user" if entry.kind == Entry.Kind.USER else "assistant": entry.text}
         made = ToolCall.objects.filter(conversation=call.conversation_id, step=entry.position)
         for earlier in made.exclude(kind="").order_by("index"):
-            result = earlier.result or {"status": earlier.state}
+            result = audiences.without(earlier.result) or {"status": earlier.state}
             yield {"tool": earlier.tool, "arguments": earlier.arguments, "result": result}

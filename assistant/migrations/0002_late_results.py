@@ -20,6 +20,11 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField(
+            model_name="toolcall",
+            name="first_ended_at",
+            field=models.DateTimeField(null=True),
+        ),
+        migrations.AddField(
             model_name="conversation",
             name="handover_ended_at",
             field=models.DateTimeField(editable=False, null=True),

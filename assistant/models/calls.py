@@ -89,6 +89,8 @@ class ToolCall(Leased):
     started_at = models.DateTimeField(null=True)
     # Committed just before an outside effect: from then on, it may have happened.
     began_at = models.DateTimeField(null=True)
+    # Set once it has ended a second time, by being settled or corrected.
+    first_ended_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(_("ended"), null=True)
     # When its attempt's late result overturned what a person had settled.
     corrected_at = models.DateTimeField(null=True)

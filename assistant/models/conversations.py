@@ -70,7 +70,7 @@ class Conversation(Leased):
     # Updates, as JSON, that stand in for open actions from before the window.
     carried = models.TextField(default="[]")
 
-    # Only on a copy made by `reading.as_of`.
+    # Only on a copy made by `paging.as_of`.
     cut_at: datetime | None = None
 
     class Meta:

@@ -87,6 +87,7 @@ def _describe(
         for name, field in type(facts).model_fields.items():
             if (field.alias or name) not in public:
                 del vars(facts)[name]
+        (facts.model_extra or {}).clear()
     return hook(parse(arguments), facts)
 
 

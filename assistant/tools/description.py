@@ -10,6 +10,7 @@ from django.template.loader import render_to_string
 from django.utils.functional import cached_property
 from django.utils.html import strip_tags
 from django.utils.text import Truncator
+from pydantic_core import to_jsonable_python
 
 from assistant.tools.tool import Json, Tool
 from project.core.paths import Path, dotted, leaves
@@ -19,6 +20,8 @@ from project.web.tables import in_declared_order
 logger = logging.getLogger(__name__)
 
 LINE, PART = 200, 60
+# A shorter value might be in a template by chance, as 20 is in W1209.
+LONG = 120
 MAIN_VALUES = 6
 
 
@@ -37,7 +40,9 @@ class Description:
 
     @cached_property
     def ordered_arguments(self) -> Json:
-        return in_declared_order(self.arguments, self.tool.parameters if self.tool else {})
+        """To show. A list that gets shorter has an empty place for each entry that it loses."""
+        padded = _padded(self.arguments, self._replaced)
+        return in_declared_order(padded, self.tool.parameters if self.tool else {})
 
     @property
     def facts(self) -> Json:
@@ -72,8 +77,12 @@ class Description:
         return {str(path): _one_line(name, LINE) for path, name in pairs if name}
 
     @cached_property
+    def _replaced(self) -> Any:
+        return to_jsonable_python(self._ask(lambda tool: tool.replaces) or {}, fallback=str)
+
+    @cached_property
     def _present(self) -> Json:
-        return {dotted(path): v for path, v in leaves(self._ask(lambda tool: tool.replaces) or {})}
+        return {dotted(path): value for path, value in leaves(self._replaced)}
 
     def present(self, path: Path) -> str | None:
         """What the record holds now, where this argument would replace it."""
@@ -86,11 +95,16 @@ class Description:
         if not (self.tool and self.tool.template):
             return ""
         context = {"arguments": self.arguments, "facts": self.facts, "tool": self.tool}
-        return render_to_string(self.tool.template, context)
+        try:
+            return render_to_string(self.tool.template, context)
+        except Exception as error:
+            # The list of its arguments still shows the action in full.
+            logger.error("The template of %s failed: %s", self.name, type(error).__name__)
+            return ""
 
     def pictures(self, text: str) -> bool:
-        """Whether the template shows all of this text."""
-        return "".join(text.split()) in self._pictured
+        """Whether the template shows all of this long text, so that it need not be repeated."""
+        return len(text) > LONG and "".join(text.split()) in self._pictured
 
     @cached_property
     def _pictured(self) -> str:
@@ -104,6 +118,18 @@ class Description:
             if not self.is_public:
                 logger.warning("%s could not describe a call: %s", self.name, type(error).__name__)
             return None
+
+
+def _padded(new: Any, old: Any) -> Any:
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {key: _padded(value, old.get(key)) for key, value in new.items()}
+    if isinstance(new, list) and isinstance(old, list):
+        return [*new, *map(_emptied, old[len(new) :])]
+    return new
+
+
+def _emptied(value: Any) -> Any:
+    return {key: _emptied(v) for key, v in value.items()} if isinstance(value, dict) else None
 
 
 def _one_line(text: object, most: int) -> str:

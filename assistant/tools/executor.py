@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+TRUNCATED = "Too long; this is the beginning."
+
 
 class UnfinishedError(Exception):
     """The tool crashed or ran out of time, so what it did is not known."""
@@ -130,9 +132,20 @@ def cut(value: Any, max_bytes: int) -> Any:
     kept = max_bytes
     while len(text.encode()) > max_bytes and kept:
         beginning = whole.encode()[:kept].decode(errors="ignore")
-        value = {"truncated": "Too long; this is the beginning.", "text": beginning}
+        value = {"truncated": TRUNCATED, "text": beginning}
         text, kept = json_text(value), kept * 9 // 10
     return value
+
+
+def uncut(result: Json) -> Json:
+    """With the fields that are left of it, if `cut` made it text."""
+    if result.get("truncated") != TRUNCATED:
+        return result
+    try:
+        fields = dict(from_json(result["text"], allow_partial="trailing-strings"))
+    except (KeyError, TypeError, ValueError):
+        return result
+    return {key: value for key, value in result.items() if key != "text"} | fields
 
 
 def guarded(tool: Tool, work: Callable[[], T]) -> T:

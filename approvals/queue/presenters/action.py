@@ -19,8 +19,6 @@ from project.core.paths import Path
 from project.core.text import scalars
 from project.web import display, tables
 
-# A value longer than this is not printed twice, if the tool's template shows all of it.
-LONG = 120
 TONES = {
     Source.TYPED: "success",
     Source.OWN_ADDRESS: "success",
@@ -107,7 +105,7 @@ class Action:
         context = {
             "text": text,
             "present": self.description.present(path),
-            "is_shown_above": len(text) > LONG and self.preview and self.description.pictures(text),
+            "is_shown_above": self.preview and self.description.pictures(text),
             "name": next((origin.name for origin in origins), ""),
             "findings": [
                 (origin, TONES.get(origin.source, "quiet"), self.tool and origin.warns(self.tool))

@@ -41,8 +41,7 @@ def outcome(progress: Progress) -> str:
     if not progress.is_pending:
         return progress.account
     if progress.request.problem:
-        text = _("It cannot run as it stands. %(reason)s Edit it, or reject it.")
-        return text % {"reason": progress.request.problem}
+        return progress.request.why_unfit
     if not (progress.has_voted or progress.awaits_viewer):
         return _("Someone else must approve it now.")
     if progress.awaits_viewer:

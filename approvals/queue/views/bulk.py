@@ -34,9 +34,12 @@ def review(request: SignedInRequest) -> HttpResponse:
         messages.error(request, error.message)
         return back(request, None)
     found = visible(request, pk__in=ticked)
+    # At once, since this page does not update itself.
+    if decision == Vote.Decision.APPROVE and sum(
+        rereading.before_deciding(progress.request) for progress in found.values()
+    ):
+        found = visible(request, pk__in=ticked)
     shown = [found[pk] for pk in ticked if pk in found]
-    for progress in shown:
-        rereading.on_opening(progress.request)
     asking = (p.request.needs_fresh_sign_in() for p in shown if p.awaits_viewer)
     if decision == Vote.Decision.APPROVE and not fresh_sign_in.is_fresh(request) and any(asking):
         return fresh_sign_in.confirm_then(request, request.get_full_path())

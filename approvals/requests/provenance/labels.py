@@ -15,7 +15,7 @@ def carry(earlier: list[Origin], action: Description, *, otherwise: Source) -> l
     """Origins for a new revision. What an edit leaves in place keeps its own."""
     known = {(origin.path[0], origin.value): origin for origin in earlier}
     origins = []
-    for path, value, is_part in values_of(action.arguments):
+    for path, value, is_part in values_of(action.arguments, action.tool):
         origin = known.get((path[0], str(value))) or Origin(path, str(value), otherwise)
         # Vouching for a list or an object covers all that it holds.
         names = (action.names.get(dotted(path[:end])) for end in range(len(path), 0, -1))

@@ -12,14 +12,30 @@ PUNCTUATION = "#.:!?¿¡'‘’*`"  # noqa: RUF001
 # Anything that a mail program might turn into a link.
 LINK = re.compile(r"://|[^\W_][.@][^\W\d_]{2}|\d\.\d+\.\d+\.\d")
 NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?", re.ASCII)
-# Not a part of something longer, such as ORD-1042, 1,000 or a date.
-AMOUNT = re.compile(r"(?<![\w.,:/#@-])-?\d+(?:[.,]\d{1,2})?(?![\w:/@%-]|[.,]\d)")
+# Not a part of something longer, such as ORD-1042 or a date.
+GROUPED = r"[1-9]\d{0,2}(?:(?:,\d{3}){1,9}(?:\.\d{1,2})?|(?:\.\d{3}){1,9},\d{1,2})"
+AMOUNT = re.compile(rf"(?<![\w.,:/#@-])-?(?:{GROUPED}|\d+(?:[.,]\d{{1,2}})?)(?![\w:/@%-]|[.,]\d)")
+# Without "one", which is seldom a number.
+IN_WORDS = {
+    word: Decimal(number)
+    for words in (
+        "two three four five six seven eight nine ten",
+        "dos tres cuatro cinco seis siete ocho nueve diez",
+    )
+    for number, word in enumerate(words.split(), start=2)
+}
 ANY_AMOUNT = re.compile(r"(?<![\d.,])(?<!\w-)\d[\d.,]{0,30}")
+# After a number that is no amount and no quantity, as in "within 30 days".
+OTHER_UNIT = re.compile(
+    r"(?i)[ -]?(%|(business |working )?(day|hour|week|month|year|minute|star)s?\b"
+    r"|(día|hora|semana|año|minuto|estrella)s?\b|mes(es)?\b)"
+)
 # A field that holds an amount and its currency.
 MONEY = re.compile(rf"(?:[A-Z]{{3}} ?|[^\w\s-])?({NUMBER.pattern})(?: ?[A-Z]{{3}}| ?[^\w\s])?")
 INVISIBLE = re.compile(r"[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufeff]")
 SENTENCE_END = re.compile(r"[.!?]\s|[\n。]")
 QUOTED_AROUND = 120
+LONGEST_SPELLING = 100
 
 
 def words(text: str) -> list[str]:
@@ -50,11 +66,11 @@ class Sought:
     @cached_property
     def spellings(self) -> list[str]:
         """Its letters and digits and, for an id, its long number alone."""
-        bare = _bare(self.text)[:100]
+        bare = _bare(self.text)[:LONGEST_SPELLING]
         if self.number is not None:
             # It may be an id as well as an amount.
             return [bare] if len(bare) >= 4 and "." not in self.text else []
-        number = re.fullmatch(r"[^\s\d@.]+(\d{4,})", self.text)
+        number = re.fullmatch(r"[^\s\d@.]+(\d{3,})", self.text)
         return [bare, *([number[1]] if number else [])] if bare else []
 
 
@@ -65,7 +81,8 @@ class Message:
         self.text = text.lower()
         found = words(self.text)
         self.words, self.phrase = set(found), f" {' '.join(found)} "
-        self.amounts = {Decimal(amount.replace(",", ".")) for amount in AMOUNT.findall(text)}
+        self.amounts = {*map(_amount, AMOUNT.findall(text))}
+        self.amounts |= {IN_WORDS[word] for word in self.words & IN_WORDS.keys()}
 
     def has(self, sought: Sought) -> bool:
         if sought.number is not None:
@@ -102,7 +119,8 @@ class Passage:
 
     @cached_property
     def _amounts(self) -> dict[Decimal, re.Match[str]]:
-        found = ANY_AMOUNT.finditer(self.text)
+        numbers = ANY_AMOUNT.finditer(self.text)
+        found = (match for match in numbers if not OTHER_UNIT.match(self.text, match.end()))
         return {_amount(match[0].rstrip(".,")): match for match in found}
 
 
@@ -123,4 +141,6 @@ def _pattern(spelling: str) -> str:
     gap = r"[\W_]{0,3}" if len(spelling) >= 6 else r"[\W_]?" if not spelling.isdigit() else ""
     edge = r"\d" if any(map(str.isdigit, spelling)) else "[a-z]"
     before, after = (edge if re.match(edge, end) else "(?!)" for end in (spelling[0], spelling[-1]))
+    if len(spelling) == LONGEST_SPELLING:
+        after = "(?!)"
     return rf"(?i)(?<!{before}){gap.join(map(re.escape, spelling))}(?!{after})"

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from approvals.requests.provenance.matching import links
+from approvals.rules import paths
 from assistant.tools.tool import Json, Tool
 from project.core.paths import Path, leaves
 from project.core.text import scalars
@@ -17,6 +18,7 @@ class Source(models.TextChoices):
     REVIEWER = "reviewer", _("Edited by a reviewer")
     TYPED = "typed", _("Typed by the user")
     OWN_ADDRESS = "own_address", _("The user's own address")
+    DEFAULT = "default", _("The tool's default")
     OUTSIDERS = "outsiders", _("In text that outsiders write")
     VOUCHED = "vouched", _("Checked by the tool")
     FIELD = "field", _("Looked up")
@@ -30,7 +32,7 @@ class Origin:
     value: str
     # Where the conversation had it. Vouching is apart, since it changes with the facts.
     found: str
-    # A link or an address inside the value at `path`, rather than the whole of it.
+    # A link inside the value at `path`, or a key above it, rather than the value itself.
     is_part: bool = False
     entry_id: int | None = None
     call_id: str = ""
@@ -42,7 +44,7 @@ class Origin:
 
     @property
     def source(self) -> Source:
-        is_weaker = self.found in (Source.FIELD, Source.RUNNING_TEXT, Source.MODEL)
+        is_weaker = self.found in (Source.DEFAULT, Source.FIELD, Source.RUNNING_TEXT, Source.MODEL)
         return Source.VOUCHED if self.name and is_weaker else Source(self.found)
 
     @property
@@ -70,12 +72,22 @@ class Origin:
         return self.source in doubtful and self.is_guarded(tool)
 
 
-def values_of(arguments: Json) -> Iterator[tuple[Path, Any, bool]]:
-    """Each value, and then each link inside it or inside the keys above it."""
+def values_of(arguments: Json, tool: Tool | None) -> Iterator[tuple[Path, Any, bool]]:
+    """Each value, and then its parts: the links in it, and the keys above it that were chosen."""
+    seen: set[Path] = set()
     for path, value in leaves(arguments):
         text = next(scalars(value), "")
         if text:
             yield path, value, False
-        keys = [key for key in path[1:] if isinstance(key, str)]
-        inside = links(" ".join([text if isinstance(value, str) else "", *keys]))
-        yield from ((path, link, True) for link in inside if link != text)
+        parts = links(text) if isinstance(value, str) else []
+        for end, key in enumerate(path):
+            if end and isinstance(key, str) and path[: end + 1] not in seen:
+                seen.add(path[: end + 1])
+                parts += [key] if tool and _is_chosen(tool, path[:end], key) else links(key)
+        yield from ((path, part, True) for part in dict.fromkeys(parts) if part != text)
+
+
+def _is_chosen(tool: Tool, above: Path, key: str) -> bool:
+    """As a SKU is in a mapping of quantities, and a field's name is not."""
+    schemas = paths.argument_at(tool, above) if above[0] in tool.guarded else None
+    return schemas is not None and not any(key in one.get("properties", {}) for one in schemas)

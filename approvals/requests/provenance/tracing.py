@@ -1,6 +1,6 @@
 """Searching a conversation for the values of a write."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -10,9 +10,9 @@ from django.utils.functional import cached_property
 from approvals.requests.provenance import matching
 from approvals.requests.provenance.matching import Message, Passage, Sought
 from approvals.requests.provenance.origin import Origin, Source, values_of
-from approvals.rules.conditions import is_numeric
+from approvals.rules import paths
 from assistant.models import Entry, ToolCall
-from assistant.tools import audiences, registry
+from assistant.tools import audiences, executor, registry
 from assistant.tools.tool import Context, Json, Tool
 from project.audit.models import Event
 from project.core.paths import Path, covers, leaves
@@ -26,16 +26,18 @@ def trace(
     context: Context, tool: Tool, arguments: Json, *, before: int = 2**31 - 1
 ) -> list[Origin]:
     """`before` is a place in the transcript."""
-    conversation, schemas = _Conversation(context, before), tool.parameters.get("properties", {})
+    conversation = _Conversation(context, before)
     origins = []
-    for path, value, is_part in values_of(arguments):
-        name = str(path[0])
+    for path, value, is_part in values_of(arguments, tool):
+        schemas = [] if is_part else paths.argument_at(tool, path)
         sought = Sought(
             value,
-            is_numeric=not is_part and is_numeric(schemas.get(name, {})),
-            is_exact=not is_part and name in tool.guarded,
+            is_numeric=bool(paths.types(schemas) & paths.NUMERIC),
+            is_exact=not is_part and path[0] in tool.guarded,
         )
-        origins.append(Origin(path, sought.text, is_part=is_part, **conversation.find(sought)))
+        is_default = any(schema.get("default") == value for schema in schemas)
+        place = conversation.find(sought, is_default=is_default and not matching.links(sought.text))
+        origins.append(Origin(path, sought.text, is_part=is_part, **place))
     return origins
 
 
@@ -44,12 +46,16 @@ class _Result:
 
     def __init__(self, call: ToolCall, tool: Tool | None, *, used_a_model: bool) -> None:
         self.call_id, self.tool = call.pk, call.tool
-        self.asked = Passage("\n".join(scalars(call.arguments)))
-        result = audiences.without(call.result)
+        self.arguments = list(scalars(call.arguments))
+        self.asked = Passage("\n".join(self.arguments))
+        result = executor.uncut(stored := audiences.without(call.result))
         untrusted = tool.untrusted if tool else ("*",)
-        if untrusted and "truncated" in result:
+        if untrusted and "truncated" in result and result is stored:
             # It has lost its fields.
             untrusted = ("*",)
+        elif result.keys() - {"truncated"} == {"result"}:
+            # The tool returned a list, and the executor wrapped it.
+            untrusted += tuple(f"result.{pattern}" for pattern in untrusted)
         self.outsiders: list[tuple[str, Passage]] = []
         self.fields: dict[Any, str] = {}
         self.texts: list[tuple[str, str]] = []
@@ -67,8 +73,13 @@ class _Result:
     def passages(self) -> list[tuple[str, Passage]]:
         return [(field, Passage(text)) for field, text in self.texts]
 
-    def look(self, source: Source, sought: Sought) -> Json | None:
-        is_echo = bool(self.asked.quote(sought))
+    def look(
+        self, source: Source, sought: Sought, was_typed: Callable[[Sought], Any]
+    ) -> Json | None:
+        # Looking up what the user typed, such as an order's number, is not the model's own idea.
+        is_echo = bool(self.asked.quote(sought)) and any(
+            Passage(text).quote(sought) and not was_typed(Sought(text)) for text in self.arguments
+        )
         place = {"found": source, "call_id": str(self.call_id), "tool": self.tool}
         if source == Source.FIELD:
             key = matching.as_id(sought.text) if sought.number is None else sought.number
@@ -89,18 +100,22 @@ class _Conversation:
         self.pk, self.before = context.conversation_id, before
         self.own_addresses = {context.user.email.lower(), context.user.verified_email} - {""}
 
-    def find(self, sought: Sought) -> Json:
+    def find(self, sought: Sought, *, is_default: bool) -> Json:
         """The first source that fits."""
-        for entry_id, message in self.messages:
-            if message.has(sought):
-                return {"found": Source.TYPED, "entry_id": entry_id}
+        if entry_id := self._typed_in(sought):
+            return {"found": Source.TYPED, "entry_id": entry_id}
         if sought.text.lower() in self.own_addresses:
             return {"found": Source.OWN_ADDRESS}
+        if is_default:
+            return {"found": Source.DEFAULT}
         for source in (Source.OUTSIDERS, Source.FIELD, Source.RUNNING_TEXT):
             for result in self.results:
-                if place := result.look(source, sought):
+                if place := result.look(source, sought, self._typed_in):
                     return place
         return {"found": Source.MODEL}
+
+    def _typed_in(self, sought: Sought) -> int | None:
+        return next((pk for pk, message in self.messages if message.has(sought)), None)
 
     @cached_property
     def messages(self) -> list[tuple[int, Message]]:

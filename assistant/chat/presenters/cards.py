@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from assistant.calls.gate import Standing, gate
 from assistant.models import ToolCall
 from assistant.models.calls import State
-from assistant.tools import registry
+from assistant.tools import executor, registry
 from assistant.tools.description import Description
 from assistant.tools.tool import Json, Kind
 from project.accounts.models import User
@@ -93,20 +93,17 @@ class Card:
     def values(self) -> list[tuple[str, SafeString]]:
         """Each argument, unless the tool's template shows it. Nobody confirms what is left out."""
         action = self.action
-        if action.picture and not (self.standing.to_confirm and self._leaves_out_a_value):
+        if action.picture and not self.standing.to_confirm:
             return []
         return [
             (label(name), tables.table(value, self._leaf, (name,)))
             for name, value in action.ordered_arguments.items()
+            if not (isinstance(value, str) and action.pictures(value))
         ]
 
     @property
     def facts(self) -> Json:
         return dict(with_statuses(self.action.facts))
-
-    @property
-    def _leaves_out_a_value(self) -> bool:
-        return not all(self.action.pictures(text) for text in scalars(self.call.arguments))
 
     def _leaf(self, path: Path, value: Any) -> SafeString:
         name, present = self.action.names.get(dotted(path), ""), self.action.present(path)
@@ -165,7 +162,7 @@ class Card:
     def result(self) -> Json | None:
         if self.call.state != State.SUCCEEDED:
             return None
-        return dict(with_statuses(self.call.result_for(self.viewer)))
+        return dict(with_statuses(executor.uncut(self.call.result_for(self.viewer))))
 
     @property
     def _error(self) -> Json:

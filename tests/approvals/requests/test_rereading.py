@@ -147,3 +147,12 @@ def test_a_tool_that_gains_an_argument_goes_back_to_review_and_nobody_is_blamed(
         assert "postage" in request_for(letter).problem
     approve(letter, supervisor, arguments={"to": "Ann", "postage": "second"})
     assert (letter.state, letter.arguments["postage"]) == ("succeeded", "second")
+
+
+def test_the_bulk_page_shows_todays_facts(chat, world, sam):
+    charge = chat.propose(call("charge", amount=5))
+    world.balance = 4321
+    age()
+    assert "4321" in words(
+        sam.get(f"/approvals/bulk/?decision=approve&id={request_for(charge).pk}")
+    )

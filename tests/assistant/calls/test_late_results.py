@@ -9,8 +9,17 @@ from approvals.actions.settle_unknown import settle as say_what_happened
 from assistant.calls import states
 from assistant.tools import ToolError
 from project.runtime.models import Message
-from tests.support.driving import approve, recorded, request_for, results, settle, state, vote
-from tests.support.model_server import call
+from tests.support.driving import (
+    add_rule,
+    approve,
+    recorded,
+    request_for,
+    results,
+    settle,
+    state,
+    vote,
+)
+from tests.support.model_server import call, say
 from tests.support.pages import words
 from tests.support.servers import wait_for
 
@@ -114,3 +123,25 @@ def test_a_late_result_that_agrees_is_only_recorded(slow, supervisor):
     assert (state(slow), slow.corrected_at) == ("succeeded", None)
     with pytest.raises(states.IllegalMoveError):
         states.move(slow, "failed", result={"error": {}})
+
+
+def test_the_warning_of_a_repeat_outlasts_its_revision(slow, chat, supervisor, api):
+    mark(slow, supervisor, was_done=False)
+    add_rule(quorum=2)
+    repeat = chat.propose(call("post_letter", to="ann@example.com", text="Again"))
+    slow.finish()
+    settle()
+    vote(repeat, supervisor, arguments={"to": "ann@example.com", "text": "Again."})
+    shown = api(supervisor, "get", f"/approvals/{request_for(repeat).pk}").json()
+    assert shown["warnings"][0].startswith("This may be a repeat.")
+
+
+def test_settling_and_correcting_show_a_supervisor_no_more_of_the_conversation(
+    slow, chat, supervisor, client
+):
+    chat.ask("PRIVATE", say("PRIVATE"))
+    mark(slow, supervisor, was_done=False)
+    slow.finish()
+    client.force_login(supervisor)
+    page = client.get(f"/conversations/{chat.conversation.pk}/").text
+    assert ("PRIVATE" in page, f"call-{slow.pk}" in page) == (False, True)
