@@ -1,11 +1,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from django.utils.translation import gettext as _
 
 from approvals import access
 from approvals.models import ApprovalRequest
 from assistant.calls import states
+from project.accounts import rates
 from project.accounts.models import User
 from project.core.errors import ActionError, ForbiddenError, NotFoundError
 
@@ -14,7 +16,7 @@ MAX_REASON_CHARACTERS = 2000
 
 @contextmanager
 def as_reviewer(request: ApprovalRequest, actor: User, decision: str) -> Iterator[None]:
-    """Admit only a supervisor to whom the request was routed, and record every refusal."""
+    """Admit only a supervisor to whom the request was routed, and record refusals."""
     try:
         if request.call.requester_id == actor.pk:
             raise ForbiddenError(_("Someone other than the requester must decide."))
@@ -25,5 +27,7 @@ def as_reviewer(request: ApprovalRequest, actor: User, decision: str) -> Iterato
         yield
     except ActionError as error:
         details = {"decision": decision, "code": error.code, "cause": error.message}
-        states.record_call(request.call, "request.decision_refused", actor=actor, **details)
+        reason = f"{request.call.pk} {decision} {error.code}"
+        write = partial(states.record_call, request.call)
+        rates.record_refusal(actor, reason, write, "request.decision_refused", **details)
         raise

@@ -1,5 +1,9 @@
 """What a person can do in a conversation. Each action checks, changes and records."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
@@ -17,19 +21,12 @@ from assistant.models.calls import State
 from assistant.profiles import access as assistants
 from assistant.profiles import language_models
 from assistant.tools.tool import ToolError
+from project.accounts import rates
 from project.accounts.models import User
-from project.core.errors import (
-    ConflictError,
-    ForbiddenError,
-    InvalidError,
-    LimitError,
-    NotFoundError,
-)
-from project.core.rates import check_message_rate
+from project.core.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from project.core.text import storable
 
 
-@transaction.atomic(durable=True)
 def start_conversation(
     *,
     actor: User,
@@ -44,12 +41,13 @@ def start_conversation(
         assistant = assistants.available(actor).first()
     else:
         assistant = assistants.choose(actor, assistant_id)
-    conversation, is_new = Conversation.objects.get_or_create(
-        pk=pk or uuid4(), owner=actor, defaults={"assistant": assistant}
-    )
-    if is_new:
-        named = assistant and assistant.name
-        transcript.record_event(conversation, "conversation.started", actor=actor, assistant=named)
+    with rates.recording_limits(actor), transaction.atomic(durable=True):
+        conversation, is_new = Conversation.objects.get_or_create(
+            pk=pk or uuid4(), owner=actor, defaults={"assistant": assistant}
+        )
+        if is_new:
+            named = assistant and assistant.name
+            _record_if_in_rate(conversation, "conversation.started", actor, assistant=named)
     return conversation
 
 
@@ -69,25 +67,22 @@ def send_message(
         raise InvalidError(_("An idempotency key may have 255 characters."))
     if len(text) > (most := language_models.max_message_characters(conversation.model_name)):
         message = gettext_noop("That message is too long: the most is %(most)s characters.")
-        limit = message % {"most": most}
-        transcript.record_event(conversation, "limit.reached", actor=actor, limit=limit)
+        write = partial(transcript.record_event, conversation)
+        rates.record_refusal(actor, message, write, "limit.reached", limit=message % {"most": most})
         raise InvalidError(_(message) % {"most": most})
-    try:
+    with _limited(conversation, actor):
         return _store_message(conversation, text, actor, idempotency_key)
-    except LimitError as error:
-        transcript.record_event(conversation, "limit.reached", actor=actor, limit=error.limit)
-        raise
 
 
-@transaction.atomic(durable=True)
 def rename(conversation: Conversation, title: str, *, actor: User) -> None:
     _check_owner(conversation, actor)
     title = " ".join(storable(title).split())
     if not 0 < len(title) <= 120:
         raise InvalidError(_("Give a title of up to 120 characters."))
-    Conversation.objects.filter(pk=conversation.pk).update(title=title)
-    transcript.record_event(conversation, "conversation.renamed", actor=actor)
-    wake.pages(conversation)
+    with _limited(conversation, actor):
+        Conversation.objects.filter(pk=conversation.pk).update(title=title)
+        _record_if_in_rate(conversation, "conversation.renamed", actor)
+        wake.pages(conversation)
 
 
 @transaction.atomic(durable=True)
@@ -112,20 +107,20 @@ def stop(conversation: Conversation, *, actor: User) -> None:
     transcript.release(locked, has_work=has_work)
 
 
-@transaction.atomic(durable=True)
 def retry(conversation: Conversation, *, actor: User) -> None:
     """Ask the model again after a failure. Nothing that already ran is repeated."""
     _check_owner(conversation, actor)
-    locked = transcript.lock(conversation)
-    last = transcript.last_of_turn(locked)
-    if turns.phase(locked, turns.open_calls(locked)) != Phase.IDLE or not (
-        last and last.offers_retry
-    ):
-        raise ConflictError(_("There is nothing to retry."))
-    if not transcript.inbox(locked).exists():
-        transcript.start_turn(locked)
-    transcript.record_event(locked, "turn.retried", actor=actor)
-    transcript.release(locked, has_work=True)
+    with _limited(conversation, actor):
+        locked = transcript.lock(conversation)
+        last = transcript.last_of_turn(locked)
+        if turns.phase(locked, turns.open_calls(locked)) != Phase.IDLE or not (
+            last and last.offers_retry
+        ):
+            raise ConflictError(_("There is nothing to retry."))
+        _record_if_in_rate(locked, "turn.retried", actor)
+        if not transcript.inbox(locked).exists():
+            transcript.start_turn(locked)
+        transcript.release(locked, has_work=True)
 
 
 @transaction.atomic(durable=True)
@@ -160,14 +155,13 @@ def note_opened(conversation: Conversation, *, actor: User) -> None:
         transcript.record_event(conversation, "conversation.opened", actor=actor)
 
 
-@transaction.atomic(durable=True)
 def _store_message(conversation: Conversation, text: str, actor: User, key: str) -> Entry:
     locked = transcript.lock(conversation)
     if key and (earlier := locked.entries.filter(idempotency_key=key).first()):
         if earlier.text != text:
             raise ConflictError(_("That idempotency key was used for another message."))
         return earlier
-    _check_rate(actor)
+    rates.check_messages(actor, Entry.objects.all())
     entry = locked.entries.create(
         kind=Entry.Kind.USER, author=actor, text=text, idempotency_key=key
     )
@@ -178,9 +172,17 @@ def _store_message(conversation: Conversation, text: str, actor: User, key: str)
     return entry
 
 
-def _check_rate(actor: User) -> None:
-    actor.lock()
-    check_message_rate(Entry.objects.filter(author=actor))
+@contextmanager
+def _limited(conversation: Conversation, actor: User) -> Iterator[None]:
+    """A transaction that a limit may undo, which is then recorded."""
+    write = partial(transcript.record_event, conversation)
+    with rates.recording_limits(actor, write), transaction.atomic(durable=True):
+        yield
+
+
+def _record_if_in_rate(conversation: Conversation, kind: str, actor: User, **details: Any) -> None:
+    rates.check_events(actor, kind)
+    transcript.record_event(conversation, kind, actor=actor, **details)
 
 
 def _check_may_chat(actor: User) -> None:

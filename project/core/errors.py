@@ -57,5 +57,5 @@ class LimitError(ActionError):
     def __init__(self, message: str, *, retry_after: int | None = None, **values: object) -> None:
         """`message` is in English, as the audit record keeps it. The actor gets a translation."""
         super().__init__(gettext(message) % values)
-        self.limit = message % values
+        self.template, self.limit = message, message % values
         self.retry_after = retry_after

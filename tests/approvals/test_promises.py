@@ -11,6 +11,7 @@ from decimal import Decimal
 import pytest
 from django.contrib.auth.models import Group
 from django.core.management import call_command
+from django.test import override_settings
 from django.utils import timezone
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
@@ -215,6 +216,7 @@ class Queue(RuleBasedStateMachine):
                 assert now != "succeeded"
 
 
+@override_settings(SAYSO_MESSAGES_PER_MINUTE=100_000)
 @pytest.mark.parametrize("effect", [Effect.OUTSIDE, Effect.IDEMPOTENT])
 def test_no_order_of_events_breaks_the_first_three_promises(
     model, world, finance, monkeypatch, effect

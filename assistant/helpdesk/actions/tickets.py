@@ -1,6 +1,7 @@
 """Reaching a person. These are people's own acts, so they need neither the model nor approval."""
 
 from datetime import timedelta
+from functools import partial
 
 from django.conf import settings
 from django.contrib.humanize.templatetags.humanize import intcomma
@@ -14,9 +15,9 @@ from assistant.helpdesk.models import Reply, Ticket
 from assistant.helpdesk.ticket_events import announce, record_event
 from assistant.loop import transcript
 from assistant.models import Conversation, Entry
+from project.accounts import rates
 from project.accounts.models import User
 from project.core.errors import ForbiddenError, InvalidError, LimitError
-from project.core.rates import check_message_rate
 from project.core.text import storable
 from project.runtime.models import Message
 
@@ -28,11 +29,8 @@ def hand_over(conversation: Conversation, *, actor: User) -> Ticket:
     """Open the conversation's one ticket, or reopen it if it was closed."""
     if conversation.owner_id != actor.pk or actor.is_auditor:
         raise ForbiddenError(_("Only its owner can hand a conversation over."))
-    try:
+    with rates.recording_limits(actor, partial(transcript.record_event, conversation)):
         return _hand_over(conversation, actor)
-    except LimitError as error:
-        transcript.record_event(conversation, "limit.reached", actor=actor, limit=error.limit)
-        raise
 
 
 def reply(ticket: Ticket, text: str, *, actor: User) -> Reply:
@@ -43,11 +41,8 @@ def reply(ticket: Ticket, text: str, *, actor: User) -> Reply:
     if not 0 < len(text) <= MAX_REPLY_LENGTH:
         message = _("Write a message of up to %(most)s characters.")
         raise InvalidError(message % {"most": intcomma(MAX_REPLY_LENGTH)})
-    try:
+    with rates.recording_limits(actor, partial(record_event, ticket)):
         return _reply(ticket, text, actor)
-    except LimitError as error:
-        record_event(ticket, "limit.reached", actor=actor, limit=error.limit)
-        raise
 
 
 @transaction.atomic(durable=True)
@@ -76,6 +71,7 @@ def _hand_over(conversation: Conversation, actor: User) -> Ticket:
         raise LimitError(
             gettext_noop("Many of your conversations already wait for a person. Use one of them.")
         )
+    rates.check_events(actor, "ticket.handed_over")
     if ticket:
         _set_status(ticket, Ticket.Status.OPEN)
     else:
@@ -99,7 +95,7 @@ def _reply(ticket: Ticket, text: str, actor: User) -> Reply:
     last = locked.replies.last()
     if last and (last.author_id, last.text) == (actor.pk, text) and now - last.created_at < MINUTE:
         return last
-    check_message_rate(Reply.objects.filter(author=actor))
+    rates.check_messages(actor, Reply.objects.all())
 
     is_from_staff = actor.pk != locked.requester_id
     is_mailed = is_from_staff and mail.is_available() and mail.address_of(locked.requester)

@@ -12,9 +12,9 @@ from assistant.mcp.models import AgentCall
 from assistant.models import ToolCall
 from assistant.tools import registry
 from assistant.tools.tool import ArgumentsError, Json, Kind, ToolError
+from project.accounts import rates
 from project.accounts.models import User
 from project.audit.record import record
-from project.core.rates import seconds_to_wait
 from project.core.text import sha256, storable
 
 KEY = "idempotency_key"
@@ -29,7 +29,7 @@ def call_tool(name: str, arguments: Json, *, actor: User) -> ToolCall:
         return _call_tool(name, arguments, actor)
     except ToolError as error:
         if error.code == "limit_reached":
-            record("limit.reached", actor=actor, limit=error.message)
+            rates.record_refusal(actor, error.message, record, "limit.reached", limit=error.message)
         raise
 
 
@@ -79,6 +79,6 @@ def _repeated(key: str, fingerprint: str, actor: User) -> ToolCall | None:
 
 
 def _check_rate(actor: User) -> None:
-    if seconds := seconds_to_wait(AgentCall.objects.filter(requester=actor)):
+    if seconds := rates.seconds_to_wait(AgentCall.objects.filter(requester=actor)):
         message = f"A user may make {settings.SAYSO_MESSAGES_PER_MINUTE} calls a minute."
         raise ToolError("limit_reached", message, retry_after_seconds=seconds)

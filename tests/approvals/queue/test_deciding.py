@@ -88,7 +88,8 @@ def test_anyone_elses_attempt_is_refused_and_recorded(ask, browse, people, usern
         data = {"digest": request.current.digest, "text": "x", "note": "x", "outcome": "done"}
         assert client.post(url(name, request), data).status_code == status
     assert state_of(request) == "pending"
-    assert actors("request.decision_refused") == [people[username].pk] * 7
+    # Approving it again, in bulk, is the same refusal within a minute.
+    assert actors("request.decision_refused") == [people[username].pk] * 6
 
 
 def test_deciding_takes_a_signed_in_post_with_its_csrf_token(ask, sam, browse, supervisor, client):

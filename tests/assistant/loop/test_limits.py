@@ -122,13 +122,13 @@ def test_the_message_limit_shrinks_to_a_small_models_window(chat, small_window):
 
 
 def test_the_message_rate_holds_across_parallel_conversations(model, customer, settings):
-    settings.SAYSO_MESSAGES_PER_MINUTE = 3
     chats = [Chat(customer, model) for _ in range(6)]
+    settings.SAYSO_MESSAGES_PER_MINUTE = 3
 
     outcomes = together(*[lambda chat=chat: chat.send("Hello") for chat in chats])
 
     refused = [outcome for outcome in outcomes if isinstance(outcome, LimitError)]
-    assert len(refused) == limits_reached() == 3
+    assert (len(refused), limits_reached()) == (3, 1)
     assert all(0 < error.retry_after <= 60 for error in refused)
 
 
