@@ -14,12 +14,14 @@ from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.privacy import erasure
 from project.accounts.models import User
+from project.audit import checkpoints
 from project.audit.erasing import ERASED, erase_payloads
 from project.audit.models import CallSummary, Event
 
 
 def erase_person(person: User, **kwargs: Any) -> None:
     # From the call log, since a refund outlives its call.
+    checkpoints.catch_up()
     calls = CallSummary.objects.filter(requester_id=person.pk)
     Refund.objects.filter(call_id__in=calls.values("pk")).update(reason=ERASED)
     _forget_lookups(person)

@@ -9,6 +9,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
+from project.audit import index
 from project.audit.formats import HEADER, START, Entry, Json, link_hash, timestamp
 from project.audit.models import Event, Link
 
@@ -37,6 +38,8 @@ def _try_to_seal(ids: list[int]) -> bool:
     # Positions and events are unique, so of two sealers one loses, and starts from the new end.
     with suppress(IntegrityError), transaction.atomic():
         Link.objects.bulk_create(links)
+        # A call's events are written under its lock, so they come here in their order.
+        index.note([link.event_id for link in links])
         return True
     return False
 

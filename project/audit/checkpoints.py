@@ -44,8 +44,8 @@ def make_if_due() -> None:
 def make() -> Statement | None:
     """Seal and sign whatever is new. Gives None if nothing is, or another process signed it."""
     last, now = latest(), timezone.now()
+    catch_up()
     check_key(last)
-    chain.seal(since=clock_steps.oldest_allowed(last) if last else None)
     end = Link.objects.order_by("position").last()
     if end is None or (last and end.position <= last.position):
         return None
@@ -55,6 +55,12 @@ def make() -> Statement | None:
         return None
     _keep_copy(made)
     return made
+
+
+def catch_up() -> None:
+    """Seal what is new, which needs no key. Whatever reads the call log does this first."""
+    last = latest()
+    chain.seal(since=clock_steps.oldest_allowed(last) if last else None)
 
 
 def check_key(last: Statement | None) -> None:

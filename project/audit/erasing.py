@@ -29,6 +29,9 @@ def erase_payloads(events: QuerySet[Event], *, cause: str) -> int:
     intact = events.filter(payload__isnull=False, payload__erased_by=None)
     erased = 0
     for ids in chain.id_batches(intact.exclude(kind__in=NEVER_ERASED)):
+        # The call log needs some of these details.
+        if chain.unsealed().filter(pk__in=ids).exists():
+            checkpoints.catch_up()
         with transaction.atomic():
             # No actor: this payload must outlast anyone's erasure.
             signature = keys.sign(erasure_message(ids))

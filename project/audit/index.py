@@ -1,11 +1,12 @@
-"""The call log's index. `record` keeps it, and verification works it out again to compare."""
+"""The call log's index. The sealer keeps it, and verification works it out again to compare."""
 
 from datetime import datetime
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
-from project.audit.models import CallSummary, Event
+from project.audit.models import CallSummary, Event, read_payload
+from project.core.text import storable
 
 STATES = {
     "proposed": _("Proposed"),
@@ -44,7 +45,8 @@ def changes(
             "tool": tool,
             "requester_id": actor_id,
             "is_write": details.get("tool_kind") == "write",
-            "model": details.get("model", ""),
+            # Whatever a damaged payload holds, it must not stop the sealer.
+            "model": storable(str(details.get("model", "")))[:300],
             "is_automatic": False,
         }
     elif state in ("awaiting_approval", "approved") and "digest" in details:
@@ -58,11 +60,21 @@ def is_final(before: str | None, state: str, actor_id: int | None) -> bool:
     return state not in {*UNFINISHED, "unknown"} and not is_settled
 
 
-def note(event: Event, details: dict[str, Any]) -> None:
-    fields = changes(event.kind, event.at, event.tool, event.actor_id, details)
-    if event.call_id is None or not fields:
-        return
-    if event.kind == "call.proposed":
-        CallSummary.objects.create(id=event.call_id, **fields)
-    else:
-        CallSummary.objects.filter(pk=event.call_id).update(**fields)
+def note(event_ids: list[int]) -> None:
+    """Bring the summaries up to these events. Noting a call's latest events again does no harm."""
+    moves = Event.objects.filter(pk__in=event_ids, kind__in=STATE_AFTER).exclude(call_id=None)
+    columns = ["call_id", "kind", "at", "tool", "actor_id", "payload__text"]
+    rows = list(moves.order_by("pk").values_list(*columns))
+    calls = CallSummary.objects.in_bulk({row[0] for row in rows})
+    for call_id, kind, at, tool, actor_id, text in rows:
+        fields = changes(kind, at, tool, actor_id, read_payload(text))
+        if kind == "call.proposed":
+            calls.setdefault(call_id, CallSummary(id=call_id, **fields))
+        elif call_id in calls:
+            vars(calls[call_id]).update(fields)
+    CallSummary.objects.bulk_create(
+        calls.values(),
+        update_conflicts=True,
+        unique_fields=["id"],
+        update_fields=["state", "outcome", "is_automatic"],
+    )

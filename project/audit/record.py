@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from project.audit import checkpoints, clock_steps, index
+from project.audit import checkpoints, clock_steps
 from project.audit.formats import CLOCK_STEP
 from project.audit.kinds import KINDS
 from project.audit.models import Event, Payload
@@ -69,5 +69,4 @@ def record(
         Payload.objects.create(
             event=event, subject_id=subject.pk if subject else None, salt=salt, text=text
         )
-        index.note(event, evidence)
     return event

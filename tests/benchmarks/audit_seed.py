@@ -9,12 +9,10 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from project.accounts.models import User
-from project.audit import index
 from project.audit.formats import HEADER
 from project.core.text import canonical, sha256
 
 CYCLE = 15
-SUMMARY = "id at tool is_write requester_id model state outcome is_automatic".split()  # noqa: SIM905
 READS = ["get_order_status", "list_recent_orders", "search_knowledge_base"]
 WRITES = ["send_email", "create_ticket", "issue_refund"]
 MODELS = ["anthropic:claude-sonnet-5-6", "openai:gpt-6-sol"]
@@ -92,17 +90,14 @@ def cycle(chance, at, number, customer, approver, tool, model):
 
 @transaction.atomic
 def copy(events, first_id):
-    headers, payloads, summaries = [], [], {}
+    headers, payloads = [], []
     for event_id, (header, subject_id, salt, details) in enumerate(events, first_id):
         text = canonical(details)
         headers.append([event_id, *header, sha256(salt + text)])
         payloads.append([event_id, subject_id, salt, text])
-        if fields := index.changes(*header[:4], details):
-            summaries.setdefault(header[5], {"id": header[5]}).update(fields)
     for table, columns, rows in [
         ("event", HEADER, headers),
         ("payload", ["event_id", "subject_id", "salt", "text"], payloads),
-        ("callsummary", SUMMARY, [[row[name] for name in SUMMARY] for row in summaries.values()]),
     ]:
         statement = f"COPY audit_{table} ({', '.join(columns)}) FROM STDIN"
         with connection.cursor() as cursor, cursor.copy(statement) as stream:

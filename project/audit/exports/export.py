@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from project.audit import access
+from project.audit import access, checkpoints
 from project.audit.exports import json_lines, spreadsheet
 from project.audit.filters import CallFilter, EventFilter, PersonField
 from project.audit.models import Event
@@ -54,6 +54,7 @@ def start(
     _check(file_format, scope, form)
 
     record("audit.exported", actor=actor, format=file_format, scope=scope, filters=_kept(form))
+    checkpoints.catch_up()
     if isinstance(form, CallFilter):
         calls = form.rows()
         total = calls.count()

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.cache import cache
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -40,6 +41,7 @@ def for_auditors(view: View) -> View:
 
 @for_auditors
 def overview(request: HttpRequest) -> HttpResponse:
+    checkpoints.catch_up()
     today = site_today()
     month = {"since": str(today - timedelta(days=29)), "until": str(today)}
     form = Span({name: request.GET.get(name) or day for name, day in month.items()})
@@ -57,6 +59,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 @for_auditors
 def calls(request: HttpRequest) -> HttpResponse:
+    checkpoints.catch_up()
     form = CallFilter(request.GET)
     form.offer_choices()
     context: dict[str, Any] = {"form": form}
@@ -68,6 +71,7 @@ def calls(request: HttpRequest) -> HttpResponse:
 
 @for_auditors
 def call(request: HttpRequest, call_id: UUID) -> HttpResponse:
+    checkpoints.catch_up()
     summary = get_object_or_404(CallSummary, pk=call_id)
     events = timeline.events_of_call(call_id)
     context = {
@@ -75,7 +79,7 @@ def call(request: HttpRequest, call_id: UUID) -> HttpResponse:
         "row": rows.call_rows([summary])[0],
         "steps": timeline.Timeline(events).steps,
         "conversation_id": next((e.conversation_id for e in events if not e.is_erased), None),
-        "unsealed": len(events) - Link.objects.filter(event__in=events).count(),
+        "unsealed": len(events) - _signed_links().filter(event__in=events).count(),
     }
     return render(request, "project/audit/call.html", context)
 
@@ -96,7 +100,7 @@ def event(request: HttpRequest, event_id: int) -> HttpResponse:
     context = {
         "event": found,
         "step": timeline.Timeline([found]).steps[0],
-        "link": Link.objects.filter(event=found).first(),
+        "link": _signed_links().filter(event=found).first(),
     }
     return render(request, "project/audit/event.html", context)
 
@@ -122,6 +126,11 @@ def export_file(request: "SignedInRequest") -> HttpResponseBase:
 @for_auditors
 def export_progress(request: HttpRequest, ticket: str) -> JsonResponse:
     return JsonResponse(cache.get(_progress_key(request, ticket), {}))
+
+
+def _signed_links() -> QuerySet[Link]:
+    last = checkpoints.latest()
+    return Link.objects.filter(position__lte=last.position if last else 0)
 
 
 def _progress_key(request: HttpRequest, ticket: str) -> str:

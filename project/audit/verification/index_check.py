@@ -1,4 +1,4 @@
-"""Does the call log's index say what the events do? A changed row could hide a call."""
+"""Does the call log's index say what the sealed events do? A changed row could hide a call."""
 
 from project.audit import chain, index
 from project.audit.formats import Entry, Json
@@ -17,6 +17,8 @@ class IndexCheck:
         self.found = 0
 
     def add(self, entry: Entry) -> None:
+        if entry.position is None:
+            return
         kind, call_id = entry.header["kind"], entry.header["call_id"]
         if kind == "call.proposed" and call_id:
             self.open[call_id] = {}

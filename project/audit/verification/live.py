@@ -28,6 +28,7 @@ def verify(copies: list[Path], public_keys: list[str]) -> Report:
         exported.read_copies(path, verifier)
     has_copies = bool(verifier.copies)
 
+    checkpoints.catch_up()
     with _snapshot():
         loose = chain.loose_entries(chain.unsealed())
         for item in itertools.chain(checkpoints.with_events(after=0), loose):

@@ -173,6 +173,7 @@ def test_a_payload_emptied_under_a_forged_erasure(events):
 
 
 def test_a_call_log_that_disagrees_with_the_events(history):
+    checkpoints.catch_up()
     sent = CallSummary.objects.get(pk=history["sent"].pk)
     row = CallSummary.objects.filter(pk=sent.pk)
 
