@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -118,7 +118,7 @@ KNOWN = {
 }
 
 
-def recognised(cells: Sequence[Cell]) -> int:
+def recognised(cells: Iterable[Cell]) -> int:
     """How many of the cells are headings that we know."""
     return len(KNOWN.intersection(map(simplified, cells)))
 

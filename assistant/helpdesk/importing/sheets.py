@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 import openpyxl
 import webencodings
 from django.utils.translation import gettext as _
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.worksheet._reader import WorkSheetParser
 
 from assistant.helpdesk.importing import columns
 from assistant.helpdesk.importing.batch import MAX_BYTES, UnreadableError
@@ -30,7 +32,9 @@ UNSEEN = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 # It warns of each feature that it would not save again, and we only read.
 warnings.filterwarnings("ignore", module="openpyxl")
 
-Rows = Iterator[tuple[int, list[Cell]]]
+# Cells by column, so that a gap costs nothing.
+Cells = dict[int, Cell]
+Rows = Iterator[tuple[int, Cells]]
 
 
 class Sheet(NamedTuple):
@@ -69,7 +73,7 @@ def _header_score(content: bytes, separator: str) -> int:
     best = 0
     with suppress(UnreadableError):
         for _line, cells in islice(_csv_rows(content, separator), HEADER_WITHIN):
-            best = max(best, columns.recognised(cells))
+            best = max(best, columns.recognised(cells.values()))
     return best
 
 
@@ -79,7 +83,7 @@ def _csv_rows(content: bytes, separator: str) -> Rows:
     line = 1
     try:
         for cells in reader:
-            yield line, [_tidy(cell) for cell in cells]
+            yield line, dict(enumerate(map(_tidy, cells)))
             line = reader.line_num + 1
     except csv.Error as error:
         message = _("line %(line)s has a stray or unclosed quotation mark (%(detail)s).")
@@ -97,26 +101,46 @@ def _worksheets(name: str, content: bytes) -> Iterator[Sheet]:
     except Exception:
         raise _damaged() from None
     if is_too_large:
-        raise UnreadableError(_("this workbook unpacks to too much. Split it, or save it as CSV."))
+        raise _too_large()
+    room = MAX_UNPACKED_BYTES
+
+    def within_room(rows: Rows) -> Rows:
+        # A text that is stored once may stand in any number of cells.
+        nonlocal room
+        for line, cells in rows:
+            room -= sum(len(cell) for cell in cells.values() if isinstance(cell, str))
+            if room < 0:
+                raise _too_large()
+            yield line, cells
+
     visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
     for sheet in visible:
         label = f"{name} ({sheet.title})" if len(visible) > 1 else name
-        yield Sheet(label, _worksheet_rows(sheet), is_text=False)
+        yield Sheet(label, within_room(_worksheet_rows(sheet)), is_text=False)
 
 
 def _worksheet_rows(sheet: Any) -> Rows:
-    # Some programs state a wrong size, and the rows beyond it would be dropped.
-    sheet.reset_dimensions()
+    """Not by `iter_rows`, which makes up every row and cell that the file leaves out."""
     try:
-        for line, cells in enumerate(sheet.iter_rows(), 1):
-            yield line, [_value(cell) for cell in cells]
+        with sheet._get_source() as source:
+            parser = WorkSheetParser(
+                source,
+                sheet._shared_strings,
+                data_only=True,
+                epoch=sheet.parent.epoch,
+                date_formats=sheet.parent._date_formats,
+                timedelta_formats=sheet.parent._timedelta_formats,
+            )
+            for line, stored in parser.parse():
+                cells = (ReadOnlyCell(sheet, **c) for c in stored if c["value"] is not None)
+                yield line, {cell.column - 1: _value(cell) for cell in cells}
     except Exception:
         raise _damaged() from None
 
 
 def _value(cell: Any) -> Cell:
     if type(cell.value) not in (int, float):
-        return "" if cell.value is None else _tidy(str(cell.value))
+        return _tidy(str(cell.value))
     # A spreadsheet keeps 15 digits. Any more are the noise of a float.
     text = f"{cell.value:.15g}"
     # An id such as 00042 is often the number 42, shown with zeros.
@@ -128,6 +152,10 @@ def _tidy(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", UNSEEN.sub("", text))
     return " ".join(text.split())
+
+
+def _too_large() -> UnreadableError:
+    return UnreadableError(_("this workbook unpacks to too much. Split it, or save it as CSV."))
 
 
 def _damaged() -> UnreadableError:

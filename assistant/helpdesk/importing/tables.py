@@ -21,7 +21,7 @@ from assistant.helpdesk.importing.batch import (
 )
 from assistant.helpdesk.importing.cells import Conventions
 from assistant.helpdesk.importing.columns import Layout
-from assistant.helpdesk.importing.sheets import HEADER_WITHIN, Sheet
+from assistant.helpdesk.importing.sheets import HEADER_WITHIN, Cells, Sheet
 from assistant.helpdesk.importing.values import Cell
 
 SUM_LABELS = {"total", "totals", "grandtotal", "subtotal", "sum"}
@@ -31,11 +31,11 @@ PROGRESS_ROWS = 2000
 def read(sheet: Sheet, batch: Batch) -> bool:
     """Add the sheet's records to the batch, and say whether it has a header that we know."""
     top = islice(sheet.rows, HEADER_WITHIN)
-    line, header = next((row for row in top if columns.recognised(row[1]) >= 3), (0, []))
+    line, header = next((row for row in top if columns.recognised(row[1].values()) >= 3), (0, {}))
     if not header:
         return False
     try:
-        layout = columns.layout(header)
+        layout = columns.layout([header.get(at, "") for at in range(max(header) + 1)])
     except UnreadableError as error:
         batch.complain(place(sheet.name, line), error)
     else:
@@ -44,7 +44,7 @@ def read(sheet: Sheet, batch: Batch) -> bool:
 
 
 class _Table:
-    def __init__(self, sheet: Sheet, header: list[Cell], layout: Layout, batch: Batch) -> None:
+    def __init__(self, sheet: Sheet, header: Cells, layout: Layout, batch: Batch) -> None:
         self.sheet, self.header, self.layout, self.batch = sheet, header, layout, batch
         self.given = frozenset(layout.positions)
         self.records: dict[str, Any] = (
@@ -70,7 +70,7 @@ class _Table:
 
     def _note_unused_columns(self) -> None:
         used = set(self.layout.positions.values())
-        if unused := [str(cell) for at, cell in enumerate(self.header) if cell and at not in used]:
+        if unused := [str(cell) for at, cell in self.header.items() if cell and at not in used]:
             names = Truncator(", ".join(unused)).chars(500)
             note = _("%(file)s: these columns are not used: %(names)s.")
             self.batch.notes.append(note % {"file": self.sheet.name, "names": names})
@@ -79,7 +79,7 @@ class _Table:
         """The rows that hold a record, cut down to the columns that are used."""
         width = len(self.header)
         for line, row in self.sheet.rows:
-            filled = [cell for cell in row if cell != ""]
+            filled = [cell for cell in row.values() if cell != ""]
             if not filled or row == self.header:
                 continue
             self._count_row()
@@ -92,8 +92,7 @@ class _Table:
                 )
                 self.batch.complain(place(self.sheet.name, line), problem)
             else:
-                row += [""] * (width - len(row))
-                yield line, [row[at] for at in self.layout.positions.values()]
+                yield line, [row.get(at, "") for at in self.layout.positions.values()]
 
     def _count_row(self) -> None:
         self.batch.rows_read += 1

@@ -1,6 +1,8 @@
 """Files as people save them: the same records as from a clean one, or a message with the cause."""
 
+import cProfile
 import io
+import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -10,7 +12,7 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from assistant.helpdesk.importing import reading, tables
+from assistant.helpdesk.importing import reading, sheets, tables
 from assistant.helpdesk.importing.batch import MAX_PROBLEMS, RefusedError
 from assistant.helpdesk.sample import FILES
 
@@ -221,3 +223,47 @@ def test_any_cell_is_read_or_refused_without_a_crash(cell):
 def test_an_articles_title_is_its_heading_or_else_its_files_name(text, title):
     article = read(text, name="sending_things-back.MD").articles["sending_things-back"]
     assert (article.title, article.body) == (title, "Send it back.")
+
+
+def rewritten(content, old, new):
+    source, saved = zipfile.ZipFile(io.BytesIO(content)), io.BytesIO()
+    with zipfile.ZipFile(saved, "w") as target:
+        for part in source.namelist():
+            target.writestr(part, source.read(part).replace(old, new))
+    assert any(old in source.read(part) for part in source.namelist())
+    return saved.getvalue()
+
+
+def calls_to_read(content):
+    profile = cProfile.Profile()
+    assert profile.runcall(orders, content) == EXPECTED
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+@pytest.mark.parametrize(
+    ("near", "far"),
+    [(b'"F2"', b'"XFD2"'), (b'<row r="3"', b'<row r="1048576"'), (b'"A1:F3"', b'"A1:XFD1048576"')],
+    ids=["a far column", "a far row", "a huge stated size"],
+)
+def test_a_workbooks_gaps_cost_nothing(near, far):
+    header, first, second = (line.split(",") for line in CLEAN.splitlines())
+    compact = workbook([header, [*first, "a note"], second])
+    read(compact)
+
+    assert calls_to_read(rewritten(compact, near, far)) < 1.1 * calls_to_read(compact)
+
+
+def test_a_used_column_and_a_faulty_row_are_found_however_far_out():
+    book = workbook([line.split(",") for line in CLEAN.splitlines()])
+    far = rewritten(rewritten(book, b'<c r="E', b'<c r="XFD'), b'<row r="3"', b'<row r="900000"')
+
+    assert orders(far) == EXPECTED
+    assert "line 900000" in problems(rewritten(far, b"89.99", b"much"))
+
+
+def test_a_text_that_many_cells_share_counts_each_time(monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_UNPACKED_BYTES", 100_000)
+    rows = [HEADER.split(","), *[[7]] * 20]
+    zeros = [(f"A{line}", "0" * 10_000) for line in range(2, 22)]
+
+    assert "unpacks to too much" in problems(workbook(rows, formats=zeros))
