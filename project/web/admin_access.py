@@ -1,9 +1,12 @@
 """What the admin's pages have in common about who may change things."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from django.contrib import admin
 from django.db.models import Model
+from django.forms import model_to_dict
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
@@ -45,7 +48,7 @@ class ListedByRole(admin.ModelAdmin[Row]):
 
 
 class OneEditAtATime(admin.ModelAdmin[Row]):
-    """A form says which version of the row it started from, so it undoes nobody's change."""
+    """A form says which version of its rows it started from, so it undoes nobody's change."""
 
     def get_object(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Row | None:
         row = super().get_object(request, *args, **kwargs)
@@ -56,12 +59,14 @@ class OneEditAtATime(admin.ModelAdmin[Row]):
 
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         base: Any = super().get_form(request, *args, **kwargs)
+        inline_rows = partial(self._inline_rows, request)
 
         class Form(base):  # type: ignore[misc]
             @property
             def stored_version(self) -> str:
                 stored = {name: self.initial.get(name) for name in self.fields}
-                return salted_hmac(VERSION, repr(_comparable(stored))).hexdigest()
+                rows = [stored, *inline_rows(self.instance)]
+                return salted_hmac(VERSION, repr([*map(_comparable, rows)])).hexdigest()
 
             @property
             def version(self) -> str:
@@ -73,6 +78,13 @@ class OneEditAtATime(admin.ModelAdmin[Row]):
                 return super().clean()
 
         return Form
+
+    def _inline_rows(self, request: HttpRequest, parent: Row) -> Iterator[dict[str, Any]]:
+        """What the page's inline forms can change, as it is stored."""
+        for formset, inline in self.get_formsets_with_inlines(request, parent):
+            rows = inline.get_queryset(request).filter(**{formset.fk.name: parent.pk})
+            for row in rows.order_by("pk"):
+                yield model_to_dict(row, formset.form.base_fields) | {"pk": row.pk}
 
 
 class ClosedToAuditors(OneEditAtATime[Row]):
