@@ -69,6 +69,9 @@ def server_error(request: HttpRequest) -> HttpResponse:
     if isinstance(error, OUTAGE):
         detail = _("The database is not answering. Try again in a moment.")
         return _answer(request, 503, "unavailable", _("Not available just now"), detail)
+    # Django screens an id that is too large, but not in a list of them, as the admin's forms have.
+    if isinstance(error, OverflowError) and "SQLite" in str(error):
+        return defaults.bad_request(request, error)
     return defaults.server_error(request)
 
 

@@ -113,3 +113,13 @@ def test_work_waits_for_room_without_using_up_its_attempts(chat, monkeypatch):
         tasks.sweep()
     assert started == []
     wait_for(lambda: tasks.sweep() or started)
+
+
+def test_an_id_that_no_database_can_hold_is_no_server_error(client, admin):
+    client.force_login(admin)
+    client.raise_request_exception = False
+    for answer in [
+        client.get(f"/admin/accounts/user/?id__in={10**20}"),
+        client.post("/admin/accounts/user/add/", {"groups": 10**20}),
+    ]:
+        assert answer.status_code == (400 if connection.vendor == "sqlite" else 200)

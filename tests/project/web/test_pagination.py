@@ -11,3 +11,8 @@ def test_a_list_is_counted_only_so_far_beyond_its_offset(chat, supervisor, api, 
     assert sorted(page["items"][0]["arguments"]["to"] for page in pages) == list("ABCD")
     ends = [api(supervisor, "get", f"/approvals?offset={n}").json() for n in (3, 9)]
     assert [(len(page["items"]), page["count"]) for page in ends] == [(1, 4), (0, 4)]
+
+
+def test_an_offset_that_no_database_can_count_to_is_refused(supervisor, api):
+    answers = [api(supervisor, "get", f"/approvals?offset={10**power}") for power in (18, 20)]
+    assert [answer.status_code for answer in answers] == [200, 422]
