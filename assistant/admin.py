@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from assistant.chat import access
 from assistant.models import Assistant, ToolCall
 from assistant.profiles.admin import AssistantAdmin
-from project.core.masking import mask
+from project.core.masking import Masker, mask
 from project.core.text import json_text
 from project.web import tables
 from project.web.admin_access import ListedByRole, ReadOnly, person
@@ -52,13 +52,11 @@ class CallAdmin(ListedByRole[ToolCall], ReadOnly[ToolCall]):
 
     @admin.display(description=_("arguments"))
     def masked_arguments(self, call: ToolCall) -> str:
-        return _masked(call.arguments, call)
+        masker = Masker(call.sensitive, call.sensitive_fields)
+        return tables.table(masker.values(call.arguments, declared=""))
 
     @admin.display(description=_("result"))
     def masked_result(self, call: ToolCall) -> str:
-        return _masked(call.result, call) if call.has_ended else self.get_empty_value_display()
-
-
-def _masked(value: object, call: ToolCall) -> str:
-    masked = mask(value, call.sensitive, call.sensitive_fields)
-    return tables.table(masked)
+        if not call.has_ended:
+            return self.get_empty_value_display()
+        return tables.table(mask(call.result, call.sensitive, call.sensitive_fields))

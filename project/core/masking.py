@@ -45,6 +45,13 @@ SHAPES = [(word, re.compile(shape)) for shape, words in _SHAPES.items() for word
 COMMONPLACE = {"true", "false", "null", "none", "yes", "no"}
 # A shorter value turns up by chance inside other words and numbers.
 DISTINCTIVE_LENGTH = 4
+# And so does this, inside other words: "text" in "context".
+SHORT_WORD = re.compile(r"[a-zA-Z]{4,6}")
+# Beside anything but a letter, where the case changes, or after an escape that ends in a letter.
+WORD_EDGE = (
+    r"(?:(?<![a-zA-Z])|(?![a-zA-Z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[a-z])"
+    r"|(?<=\\[bfnrt])|(?<=%[0-9a-fA-F]{2})|(?<=\\x[0-9a-fA-F]{2})|(?<=\\u[0-9a-fA-F]{4}))"
+)
 
 
 class Masker:
@@ -52,34 +59,40 @@ class Masker:
 
     def __init__(self, sensitive: Collection[str] = (), fields: Collection[str] = ()) -> None:
         self.sensitive, self.fields = set(sensitive), fields
+        telling = {v for v in self.sensitive if len(v) > 1 and v.lower() not in COMMONPLACE}
+        words = set(filter(SHORT_WORD.fullmatch, telling))
+        self.words = [_word(value) for value in words]
         self.echoes = [
-            _echo(_folded(spelling))
-            for value in self.sensitive
-            for spelling in _spellings(value)
-            if len(value) > 1 and value.lower() not in COMMONPLACE
+            _echo(_folded(spelling)) for value in telling - words for spelling in _spellings(value)
         ]
 
     def json(self, value: Any) -> Any:
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, dict):
-            return self._keys(self.values(value))
+            return self._keys(self.values(value, declared=""))
         if isinstance(value, list | tuple):
             return [self.json(item) for item in value]
         is_echo = _is_number(value) and any(echo.search(str(value)) for echo in self.echoes)
         return MASK if is_echo else value
 
-    def values(self, fields: dict[Any, Any]) -> dict[str, Any]:
-        """With the names as they are."""
-        return {
-            str(name): MASK if self._is_hidden(str(name), value) else self.json(value)
-            for name, value in fields.items()
-        }
+    def values(self, fields: dict[Any, Any], *, declared: str = "arguments") -> dict[str, Any]:
+        """With the names as they are, and those in the `declared` field, which a tool chose."""
+        masked: dict[str, Any] = {}
+        for name, value in fields.items():
+            if self._is_hidden(str(name), value):
+                masked[str(name)] = MASK
+            elif declared and name == declared and isinstance(value, dict):
+                masked[name] = self.values(value, declared="")
+            else:
+                masked[str(name)] = self.json(value)
+        return masked
 
     def text(self, text: str) -> str:
         # All are found before any is replaced, or masking one could disguise another.
         folded = _folded(text)
         spans = [found.span() for echo in self.echoes for found in echo.finditer(folded)]
+        spans += [found.span() for word in self.words for found in word.finditer(text)]
         parts, done = [], 0
         for start, end in sorted([*spans, *_secrets_in(text, folded)]):
             if start >= done:
@@ -91,7 +104,8 @@ class Masker:
         masked: dict[str, Any] = {}
         for name, value in fields.items():
             # "to" and "id" are names of fields, whatever else they may be.
-            key = self.text(name) if len(name) > 2 or name.isdigit() else name
+            is_a_name = name in self.fields or (len(name) <= 2 and not name.isdigit())
+            key = name if is_a_name else self.text(name)
             masked[f"{key} {len(masked) + 1}" if key in masked else key] = value
         return masked
 
@@ -129,6 +143,12 @@ def _echo(text: str) -> re.Pattern[str]:
         after = r"(?!\d|\.0*[1-9])" if text[-1].isdigit() else r"(?![^\W\d_])"
         pattern = before + pattern + after
     return re.compile(pattern)
+
+
+def _word(value: str) -> re.Pattern[str]:
+    pattern = f"{WORD_EDGE}(?i:{value}){WORD_EDGE}"
+    # With capitals after the first it is a code, which ordinary words do not spell.
+    return re.compile(pattern if value[1:].islower() else f"{value}|{pattern}")
 
 
 def _folded(text: str) -> str:

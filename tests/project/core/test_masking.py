@@ -146,6 +146,13 @@ def test_an_argument_stays_masked_when_its_tool_is_gone(chat, admin, client, set
         ("es91abcd", "IBAN ES91ABCD", "IBAN [masked]"),
         ("737", "cvv737, 737. Order 17370 at 1.737", "cvv[masked], [masked]. Order 17370 at 1.737"),
         ("42", [42, 420, "Aged 42"], ["[masked]", 420, "Aged [masked]"]),
+        ("text", "Context, CONTEXT, Textile: Text", "Context, CONTEXT, Textile: [masked]"),
+        ("qzxw", "qzxw1 a_qzxw myQzxw PINqzxw", "[masked]1 a_[masked] my[masked] PIN[masked]"),
+        ("qzxw", r"%3Dqzxw \nqzxw \u00eaqzxw", r"%3D[masked] \n[masked] \u00ea[masked]"),
+        ("qzxw", "密码qzxw了", "密码[masked]了"),
+        ("qzxw", {"arguments": {"qzxw": 1}}, {"arguments": {"[masked]": 1}}),
+        ("QZXW", "REFQZXWA qzxw", "REF[masked]A [masked]"),
+        ("swordfish", "myswordfishes", "my[masked]es"),
         ("mask", "password=x", "password=[masked]"),
         ("Bearer", f"Bearer {S}", "[masked] [masked]"),
         ("password=two words", "Sent password=two words.", "Sent [masked]."),
@@ -153,6 +160,17 @@ def test_an_argument_stays_masked_when_its_tool_is_gone(chat, admin, client, set
 )
 def test_an_echo_of_a_secret_is_masked(secret, echo, masked):
     assert mask({"echo": echo}, [secret]) == {"echo": masked}
+
+
+@pytest.mark.parametrize("pin", ["text", "pin"])
+def test_the_names_of_arguments_are_never_masked(chat, supervisor, admin, client, pin):
+    given = {"to": "ann@example.com", "text": "Please read the context, and keep spinning"}
+    approve(letter := chat.propose(call("post_letter", **given, pin=pin)), supervisor)
+    client.force_login(admin)
+
+    for kind in ["call.proposed", "request.revised"]:
+        assert recorded(kind)[0]["arguments"] == given | {"pin": "[masked]"}
+    assert client.get(f"/admin/assistant/toolcall/{letter.pk}/change/").text.count("[masked]") == 1
 
 
 def test_the_names_of_an_events_details_are_never_masked(customer):
