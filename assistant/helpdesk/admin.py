@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from assistant.helpdesk import access
 from assistant.helpdesk.models import Article, Invoice, Order, OrderLine, Refund, Ticket, Upload
+from assistant.helpdesk.moves import Moves
 from project.audit.record import record
 from project.web.admin_access import ClosedToAuditors, ListedByRole, ReadOnly, person
 
@@ -60,6 +61,13 @@ class OrderAdmin(Audited):
     readonly_fields = ["refunded"]
     ordering = ["-pk"]
     inlines = [LineInline]
+
+    def save_model(self, request: HttpRequest, obj: Order, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if change and "tenant" in form.changed_data:
+            moves = Moves()
+            moves.add(obj.external_id, form.initial["tenant"], obj.tenant_id)
+            moves.announce()
 
     @admin.display(description=_("refunded"))
     def refunded(self, order: Order) -> str:

@@ -15,6 +15,7 @@ from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import State
 from assistant.tools.tool import Json, ToolError
 from project.accounts.customers import tenants_of
+from project.accounts.last_admin import NO_ADMIN_LEFT, are_all_the_admins
 from project.accounts.models import SignInCode, Tenant, User
 from project.audit import erasing
 from project.audit.erasing import ERASED
@@ -32,6 +33,8 @@ def erase_person(person: User) -> int:
     """Delete an account with its content, all or nothing. Gives the number of payloads erased."""
     take_turns()
     _withdraw_open_requests(person)
+    if are_all_the_admins([person]):
+        raise ConflictError(str(NO_ADMIN_LEFT))
     person_id, names = person.pk, [person.username, person.email, person.verified_email]
     erasing_person.send(sender=None, person=person)
     Entry.objects.filter(author=person).exclude(conversation__owner=person).update(text=ERASED)

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
+from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest
 from django.utils.text import format_lazy
@@ -19,6 +20,7 @@ from django.utils.translation import ngettext
 from project.accounts import admin_forms, roles, second_factor
 from project.accounts.fields import GroupsField, PermissionsField
 from project.accounts.invitation_admin import InvitationAdmin
+from project.accounts.last_admin import NO_ADMIN_LEFT, are_all_the_admins
 from project.accounts.models import ApiToken, Invitation, Tenant, User
 from project.accounts.sso import admission
 from project.web.admin_access import ClosedToAuditors, person
@@ -42,6 +44,7 @@ class GroupFilter(admin.RelatedFieldListFilter):
 class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
     form = admin_forms.ChangeAccountForm
     add_form = admin_forms.AddAccountForm
+    change_password_form = admin_forms.PasswordForm
     list_display = ["username", "full_name", "email", "tenant", "group_names", "is_active"]
     list_filter = [("groups", GroupFilter), "is_active", "is_staff"]
     list_select_related = ["tenant"]
@@ -76,10 +79,14 @@ class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
             message = _("Their password came by the former address, so they need a new one.")
             self.message_user(request, message, messages.WARNING)
 
+    @transaction.atomic
+    def user_change_password(self, *args: Any, **kwargs: Any) -> Any:
+        return super().user_change_password(*args, **kwargs)
+
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         *found, protected = super().get_deleted_objects(objs, request)
-        if admin_forms.are_all_the_admins(objs):
-            protected = [str(admin_forms.NO_ADMIN_LEFT)]
+        if are_all_the_admins(objs):
+            protected = [str(NO_ADMIN_LEFT)]
         return *found, protected
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
@@ -94,7 +101,11 @@ class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
         self.message_user(request, _("They can now set up new ones."))
 
     @admin.action(description=_("Unlink from single sign-on"), permissions=["change"])
+    @transaction.atomic
     def unlink(self, request: HttpRequest, users: QuerySet[User]) -> None:
+        if are_all_the_admins(user for user in users if not user.has_usable_password()):
+            self.message_user(request, NO_ADMIN_LEFT, messages.ERROR)
+            return
         for user in users:
             admission.unlink(user, actor=person(request))
         self.message_user(request, _("They are no longer linked."))
@@ -135,11 +146,11 @@ class TenantAdmin(ClosedToAuditors[Tenant]):
     search_fields = ["name", "external_id", "email"]
 
     def save_model(self, request: HttpRequest, obj: Tenant, form: Any, change: bool) -> None:
+        addressed = list(User.objects.filter(tenant=obj).exclude(email="")) if change else []
         super().save_model(request, obj, form, change)
-        if (former := form.initial.get("email")) and former != obj.email:
-            for user in User.objects.at_address(former).filter(tenant=obj, added_itself=False):
-                message = _("The account “%(name)s” keeps the former address until you change it.")
-                self.message_user(request, message % {"name": user.username}, messages.WARNING)
+        for user in User.objects.filter(pk__in=[user.pk for user in addressed], email=""):
+            message = _("The account “%(name)s” had the former address, and now has none.")
+            self.message_user(request, message % {"name": user.username}, messages.WARNING)
 
 
 @admin.register(ApiToken)

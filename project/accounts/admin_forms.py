@@ -6,25 +6,22 @@ from typing import Any
 from django import forms
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth.models import Group, Permission
-from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
+from project.accounts.last_admin import NO_ADMIN_LEFT, are_all_the_admins
 from project.accounts.models import HAS_POWER, Tenant, User
 
-NO_ADMIN_LEFT = _("That would leave no admin. Make someone else an admin first.")
 ROLES = {"is_active", "is_staff", "is_superuser", "groups", "user_permissions"}
-
-
-@transaction.atomic
-def are_all_the_admins(users: Iterable[User]) -> bool:
-    # Locked, so that two admins cannot each count on the other.
-    flagged = User.objects.filter(is_active=True, is_staff=True, is_superuser=True).order_by("pk")
-    admins = {user for user in flagged.select_for_update(no_key=True) if not user.is_auditor}
-    return bool(admins) and admins <= set(users)
 
 
 def _makes_auditors(permissions: Iterable[Permission]) -> bool:
     return any(p.natural_key() == ("audit", "accounts", "user") for p in permissions)
+
+
+def _others_at(email: str, user: User) -> QuerySet[User]:
+    """With two accounts, one person could ask and approve."""
+    return User.objects.at_address(email).filter(is_active=True).exclude(pk=user.pk)
 
 
 class AccountForm(forms.ModelForm[User]):
@@ -49,8 +46,7 @@ class AccountForm(forms.ModelForm[User]):
         return data
 
     def _check_sharing(self, email: str, *, is_staff: bool) -> None:
-        # With two accounts, one person could ask and approve.
-        others = User.objects.at_address(email).filter(is_active=True).exclude(pk=self.instance.pk)
+        others = _others_at(email, self.instance)
         if other := (others if is_staff else others.filter(HAS_POWER)).first():
             message = _("The account “%(name)s” has this address. Staff cannot share one.")
             self.add_error("email", message % {"name": other.username})
@@ -75,10 +71,27 @@ class ChangeAccountForm(AccountForm, auth_forms.UserChangeForm[User]):
     pass
 
 
+class PasswordForm(auth_forms.AdminPasswordChangeForm):  # type: ignore[type-arg]
+    def clean(self) -> Any:
+        data, user = super().clean(), self.user
+        keeps_a_way_in = self.cleaned_data["set_usable_password"] or user.uses_single_sign_on
+        if not keeps_a_way_in and are_all_the_admins([user]):
+            self.add_error("usable_password", NO_ADMIN_LEFT)
+        return data
+
+
 class GroupForm(forms.ModelForm[Group]):
     def clean_permissions(self) -> Any:
         permissions = self.cleaned_data["permissions"]
-        members = self.instance.user_set.all() if self.instance.pk else []
+        members = self.instance.user_set.all() if self.instance.pk else User.objects.none()
         if _makes_auditors(permissions) and are_all_the_admins(members):
             raise forms.ValidationError(NO_ADMIN_LEFT)
+        if set(permissions) - set(self.initial.get("permissions", [])):
+            for member in members.filter(is_active=True).exclude(email=""):
+                if other := _others_at(member.email, member).first():
+                    message = _(
+                        "“%(name)s” and “%(other)s” have one address. Staff cannot share one."
+                    )
+                    names = {"name": member.username, "other": other.username}
+                    raise forms.ValidationError(message % names)
         return permissions

@@ -16,7 +16,7 @@ from django.db.models import Model, Q, signals
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 
-from project.accounts.models import ApiToken, Tenant, User, users_updated
+from project.accounts.models import WATCHED, ApiToken, Tenant, User, users_updated
 from project.audit.record import record
 from project.core.middleware import Handler, as_middleware
 
@@ -48,8 +48,9 @@ def _record(kind: str, subject: User | None = None, **details: Any) -> None:
     record(kind, actor=current_actor(), subject=subject, **details)
 
 
-def record_tenant(tenant: Tenant, **changes: dict[str, str]) -> None:
-    _record("tenant.changed", tenant=tenant.pk, customer_id=tenant.external_id, changes=changes)
+def record_tenant(tenant: Tenant, changes: dict[str, Any], **details: Any) -> None:
+    customer = {"tenant": tenant.pk, "customer_id": tenant.external_id}
+    _record("tenant.changed", None, changes=changes, **customer, **details)
 
 
 # Signing in
@@ -94,7 +95,8 @@ def user_saved(instance: User, created: bool, raw: bool, **kwargs: Any) -> None:
 
 @receiver(users_updated)
 def user_changed(before: dict[int, dict[str, Any]], **kwargs: Any) -> None:
-    for user in User.objects.filter(pk__in=before):
+    # Only these, since a migration's changes come here too, before later columns exist.
+    for user in User.objects.filter(pk__in=before).only(*WATCHED):
         changes = {
             name: {"from": old, "to": getattr(user, name)}
             for name, old in before[user.pk].items()

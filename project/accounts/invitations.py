@@ -66,7 +66,7 @@ def send(email: str, link: str, *, actor: User) -> bool:
 
 
 @transaction.atomic
-def revoke(invitation: Invitation, *, actor: User) -> None:
+def revoke(invitation: Invitation, *, actor: User | None) -> None:
     record("invitation.revoked", actor=actor, **_details(invitation))
     invitation.delete()
 

@@ -144,6 +144,8 @@ class User(AbstractUser):
     added_itself = models.BooleanField(default=False, editable=False)
     # Each `WayIn` used so far, which says what a correction of the address must undo.
     ways_in = models.JSONField(default=list, editable=False)
+    # When they first chose a password by their address. What they had before that is their own.
+    reset_at = models.DateTimeField(null=True, editable=False)
     # The tenant that they lost with their address. Proving it again gives this account back.
     former_tenant = models.ForeignKey(
         Tenant, on_delete=models.SET_NULL, null=True, editable=False, related_name="+"

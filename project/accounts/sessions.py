@@ -1,5 +1,6 @@
 """Ending sessions. They hold names and addresses, and Django keeps them until told otherwise."""
 
+from datetime import datetime
 from typing import Any
 
 from django.contrib.auth import SESSION_KEY
@@ -15,11 +16,16 @@ from project.signals import erasing_person
 from project.web.streams import CLOSE
 
 
-def end_all(user: User) -> None:
-    """End every session, live stream and token of theirs, in the caller's transaction."""
+def sign_out(user: User) -> None:
+    """End every session and live stream of theirs, in the caller's transaction."""
     User.objects.filter(pk=user.pk).update(sign_outs=F("sign_outs") + 1)
-    user.tokens.all().delete()
     live.publish_on_commit(live.user_topic(user.pk), CLOSE)
+
+
+def end_all(user: User, *, since: datetime | None = None) -> None:
+    """Sign them out and revoke their tokens, or only those made `since`."""
+    sign_out(user)
+    (user.tokens.filter(created_at__gte=since) if since else user.tokens.all()).delete()
 
 
 @receiver(users_updated)

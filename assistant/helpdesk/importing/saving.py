@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from assistant.helpdesk.importing.batch import Batch, InvoiceRow, OrderRow, Row
 from assistant.helpdesk.models import Article, Invoice, Order, OrderLine
+from assistant.helpdesk.moves import Moves
 from project.accounts import customers
 from project.accounts.customers import Customer
 from project.core.database import insert_rows
@@ -53,7 +54,7 @@ class Saver:
 
     def __init__(self, batch: Batch, *, writes: bool) -> None:
         self.batch, self.writes = batch, writes
-        self.outcome = Outcome()
+        self.outcome, self.moves = Outcome(), Moves()
 
     def run(self) -> Outcome:
         named = [_customer(row) for row in self.batch.orders.values() if _names_customer(row)]
@@ -66,6 +67,8 @@ class Saver:
             self._invoices(invoices)
         self._articles()
         self.batch.refuse_if_faulty()
+        if self.writes:
+            self.moves.announce()
         return self.outcome
 
     def _chunks(self, rows: dict[str, AnyRow]) -> Iterator[dict[str, AnyRow]]:
@@ -93,7 +96,9 @@ class Saver:
             has_new_lines = "item" in row.given and row.lines != stored_lines[before.get("id")]
             differs = after != before or has_new_lines or customer in readdressed
             self.outcome.orders.count(exists=bool(before), differs=differs)
-            self.outcome.moved += bool(before) and after["tenant_id"] != before["tenant_id"]
+            if before and customer and after["tenant_id"] != before["tenant_id"]:
+                self.outcome.moved += 1
+                self.moves.add(key, before["tenant_id"], after["tenant_id"], customer.email)
             if differs and self.writes:
                 changed.append(after | {"external_id": key})
                 relined += [key] if has_new_lines else []

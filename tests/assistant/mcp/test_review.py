@@ -10,6 +10,7 @@ from assistant.mcp import listing
 from assistant.mcp.models import Server, ServerTool
 from assistant.privacy.erasure import erase_person
 from assistant.tools import registry
+from project.accounts.models import User
 from project.audit.models import Event
 from tests.support.driving import recorded
 from tests.support.mcp_server import TOKEN
@@ -89,6 +90,7 @@ def test_the_command_lists_servers_now_and_fails_if_one_is_down(notes):
 
 def test_a_review_stays_in_the_record_when_its_admin_is_erased(page, client, admin):
     client.post(page, filled(client.get(page), "read"))
+    User.objects.create_superuser("successor", password="unused")
 
     erase_person(admin)
 

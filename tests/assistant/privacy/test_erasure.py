@@ -262,3 +262,11 @@ def test_retention_keeps_a_conversation_until_its_ticket_is_closed(chat, custome
     later(8)
     retention.apply()
     assert not Conversation.objects.exists()
+
+
+def test_the_only_admin_is_not_erased(admin, customer):
+    with pytest.raises(CommandError, match="would leave no admin"):
+        erase("admin")
+    User.objects.filter(pk=customer.pk).update(is_staff=True, is_superuser=True)
+    erase("admin")
+    assert User.objects.get(is_superuser=True) == customer

@@ -11,13 +11,15 @@ from assistant.helpdesk.access import own_orders
 from assistant.helpdesk.actions import imports
 from assistant.privacy.erasure import erase_person
 from project.accounts import invitations
-from project.accounts.models import Tenant, User
+from project.accounts.models import Invitation, Tenant, User
 from project.accounts.tokens import create_token, find_token
 from project.audit.models import Payload
 from project.web.localisation import site_today
 from tests.project.accounts import support
 from tests.project.accounts.support import NEW_PASSWORD, set_up_app, who
+from tests.project.accounts.test_admin import edit
 from tests.project.accounts.test_entrance import ANN, SECRET, by_code, by_link, enter, mailed_code
+from tests.project.web.test_admin_edits import opened
 from tests.support.driving import Chat, approve, recorded
 from tests.support.model_server import call, say
 from tests.support.pages import words
@@ -159,14 +161,101 @@ def test_a_link_with_the_wrong_address_shelters_no_code(smtp):
     assert who(browser) == ""
 
 
-def test_an_account_that_an_admin_made_keeps_its_tenant_and_is_named(staff, customer):
+def test_an_account_that_an_admin_made_loses_only_the_address_if_that_let_nobody_in(
+    smtp, staff, customer
+):
     edit_tenant(staff, customer.tenant, email=customer.email)
     page = edit_tenant(staff, customer.tenant, email=ANN, external_id="9")
-    assert "“customer” keeps the former address" in words(page)
+    assert "“customer” had the former address" in words(page)
     assert User.objects.get(pk=customer.pk).tenant == customer.tenant
+    assert (by_code(smtp, customer.email), who(support.signed_in("customer"))) == (None, "customer")
     assert {"external_id": {"from": "", "to": "9"}} in [
         event["changes"] for event in recorded("tenant.changed")
     ]
+
+
+@pytest.mark.parametrize("way", ["code", "reset"])
+def test_an_import_shuts_a_stranger_out_of_an_account_that_an_admin_made(
+    smtp, staff, customer, customer2, way
+):
+    wrong = customer.email
+    edit_tenant(staff, customer.tenant, email=wrong, external_id="7")
+    User.objects.filter(pk=customer2.pk).update(tenant=customer.tenant)
+    colleagues, _user = with_code(smtp, customer2.email)
+    if way == "code":
+        browser, _user = with_code(smtp, wrong)
+    else:
+        follow_reset(reset_link(smtp, wrong))
+        browser = support.signed_in("customer", NEW_PASSWORD)
+    assert who(browser) == "customer"
+
+    load(ANN)
+
+    customer.refresh_from_db()
+    assert (who(browser), own_orders(customer).count(), by_code(smtp, wrong)) == ("", 0, None)
+    assert not reset_link(smtp, wrong)
+    assert who(support.signed_in("customer", NEW_PASSWORD)) == ""
+    assert who(colleagues) == customer2.username
+
+
+@pytest.mark.parametrize("is_made_by_admin", [True, False])
+def test_what_was_set_up_after_a_code_goes_with_the_address(smtp, is_made_by_admin):
+    load(WRONG)
+    if is_made_by_admin:
+        User.objects.create_user("anne", WRONG, tenant=Tenant.objects.get(external_id="7"))
+    browser, user = with_code(smtp, WRONG)
+    browser.post("/accounts/password/set/", {"password1": NEW_PASSWORD, "password2": NEW_PASSWORD})
+    assert User.objects.get(pk=user.pk).has_usable_password() == is_made_by_admin
+    Authenticator.objects.create(user=user, type="webauthn", data={})
+    load(ANN)
+    assert not User.objects.get(pk=user.pk).has_usable_password()
+    assert not Authenticator.objects.exists()
+
+
+# Orders that pass to another customer
+
+
+@pytest.mark.parametrize("way", ["import", "api", "admin"])
+def test_correcting_a_guests_only_order_shuts_the_stranger_out(smtp, staff, admin, api, way):
+    load(WRONG, "")
+    browser, stranger = with_code(smtp, WRONG)
+    token, guest = create_token(stranger, actor=None), stranger.tenant
+    path = f"/admin/helpdesk/order/{own_orders(stranger).get().pk}/change/"
+    ann = Tenant.objects.create(name="Ann", email=ANN)
+    {
+        "import": lambda: load(ANN, ""),
+        "api": lambda: api(admin, "put", "/orders/A-1", {"customer_email": ANN}),
+        "admin": lambda: staff.post(path, opened(staff, path) | {"tenant": ann.pk}),
+    }[way]()
+
+    assert (who(browser), find_token(token), by_code(smtp, WRONG)) == ("", None, None)
+    event = recorded("tenant.changed")[0]
+    assert (event["orders"], event["changes"]["email"]) == (["A-1"], {"from": WRONG, "to": ANN})
+    edit_tenant(staff, guest, email=WRONG)
+    assert by_code(smtp, WRONG) == stranger
+
+
+def test_a_guest_with_another_order_loses_only_the_session(smtp, admin, api):
+    load(WRONG, "")
+    other = {"customer_email": WRONG, "status": "paid", "placed_on": "2026-01-01", "total": "1"}
+    api(admin, "put", "/orders/A-2", other)
+    browser, guest = with_code(smtp, WRONG)
+    token = create_token(guest, actor=None)
+    imports.preview(orders(ANN, ""), actor=None)
+    assert who(browser) == guest.username
+
+    load(ANN, "")
+
+    assert (who(browser), by_code(smtp, WRONG)) == ("", guest)
+    assert find_token(token)
+    assert own_orders(guest).get().external_id == "A-2"
+
+
+def test_a_guest_whose_order_gains_an_id_keeps_their_account(smtp):
+    load(ANN, "")
+    browser, ann = with_code(smtp, ANN)
+    load(ANN, "7")
+    assert (who(browser), by_code(smtp, ANN)) == (ann.username, ann)
 
 
 def test_reports_count_changes_of_address(api, admin):
@@ -221,3 +310,43 @@ def test_a_password_that_came_by_the_former_address_goes_with_it(smtp, staff, ad
     assert "they need a new one" in words(edit_account(staff, user, ANN))
     assert who(support.signed_in(user.username, NEW_PASSWORD)) == ""
     assert not Authenticator.objects.exists()
+
+
+# Staff
+
+
+def test_staff_lose_what_a_stranger_set_up_after_a_reset(smtp, staff, supervisor):
+    edit(staff, supervisor, email=WRONG, is_staff=True, is_superuser=True)
+    own = create_token(supervisor, actor=None)
+    follow_reset(reset_link(smtp, WRONG))
+    set_up_app(browser := support.signed_in("supervisor", NEW_PASSWORD))
+    supervisor.refresh_from_db()
+    strangers = create_token(supervisor, actor=None)
+    invitations.invite(ANN, groups=[], tenant=None, is_admin=True, actor=supervisor)
+    assert who(browser) == "supervisor"
+
+    edit(staff, supervisor, email=BOB)
+
+    assert (who(browser), who(support.signed_in("supervisor", NEW_PASSWORD))) == ("", "")
+    assert (bool(find_token(own)), find_token(strangers)) == (True, None)
+    assert (Authenticator.objects.count(), Invitation.objects.count()) == (0, 0)
+    follow_reset(reset_link(smtp, BOB))
+    assert who(support.signed_in("supervisor", NEW_PASSWORD)) == "supervisor"
+
+
+def test_a_second_factor_from_before_the_reset_stays(smtp, staff, supervisor):
+    set_up_app(support.signed_in("supervisor"))
+    follow_reset(reset_link(smtp, supervisor.email))
+    edit(staff, supervisor, email=BOB)
+    assert not User.objects.get(pk=supervisor.pk).has_usable_password()
+    assert Authenticator.objects.filter(type="totp").exists()
+
+
+def test_staff_lose_nothing_if_the_address_let_nobody_in_or_they_change_it_themselves(
+    smtp, admin, supervisor
+):
+    follow_reset(reset_link(smtp, admin.email))
+    admins, supervisors = support.signed_in("admin", NEW_PASSWORD), support.signed_in("supervisor")
+    for user, email in [(admin, ANN), (supervisor, BOB)]:
+        assert edit(admins, user, email=email).status_code == 302
+    assert (who(admins), who(supervisors)) == ("admin", "supervisor")

@@ -1,4 +1,5 @@
 import pytest
+from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.models import Group, Permission
 
 from assistant.models import ToolCall
@@ -70,6 +71,39 @@ def test_staff_who_already_share_one_can_be_deactivated_but_not_brought_back(
     assert "Staff cannot share" in words(edit(staff, supervisor2, is_active=True))
 
 
+def test_a_group_cannot_make_staff_of_those_who_share_an_address(staff, customer, customer2):
+    User.objects.filter(pk=customer2.pk).update(email=customer.email.upper())
+    path = f"/admin/auth/group/{customer.groups.create(name='Team').pk}/change/"
+    form = {"name": "Team", "permissions": Permission.objects.get(codename="supervise").pk}
+    assert "Staff cannot share" in words(staff.post(path, form))
+    assert staff.post(path, {"name": "Crew"}).status_code == 302
+    edit(staff, customer2, is_active=False)
+    assert staff.post(path, form).status_code == 302
+
+
+def disable_password(staff, user):
+    form = {"usable_password": "false", "unset-password": "1"}
+    return staff.post(f"{USERS}{user.pk}/password/", form)
+
+
+def test_an_admin_who_cannot_sign_in_does_not_count(staff, admin, customer):
+    edit(staff, customer, is_staff=True, is_superuser=True)
+    assert disable_password(staff, customer).status_code == 302
+    for answer in [disable_password(staff, admin), edit(staff, admin, is_active=False)]:
+        assert "would leave no admin" in words(answer)
+
+
+def test_the_only_admin_stays_linked_to_single_sign_on(staff, admin, settings):
+    settings.SAYSO_OIDC_URL = "http://127.0.0.1/"
+    SocialAccount.objects.create(user=admin, provider="sso", uid="1")
+    admin.set_unusable_password()
+    admin.save()
+    staff.force_login(admin)
+    staff.post(USERS, {"action": "unlink", "_selected_action": admin.pk})
+    assert "would leave no admin" in words(staff.get(USERS))
+    assert SocialAccount.objects.exists()
+
+
 def test_the_only_admin_stays_one(staff, admin, customer):
     auditors, own = Group.objects.get(name=roles.AUDITORS), admin.groups.create(name="IT")
     audit = Permission.objects.get(codename="audit").pk
@@ -81,6 +115,7 @@ def test_the_only_admin_stays_one(staff, admin, customer):
         staff.post(f"/admin/auth/group/{own.pk}/change/", {"name": "IT", "permissions": audit}),
         staff.post(f"{USERS}{admin.pk}/delete/", {"post": "yes"}),
         staff.post(USERS, chosen),
+        disable_password(staff, admin),
     ]:
         assert "would leave no admin" in words(answer)
 
