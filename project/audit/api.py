@@ -1,12 +1,10 @@
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from django.http import StreamingHttpResponse
+from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Field, Query, Router, Schema
 
 from project.audit.exports import download, export
-
-if TYPE_CHECKING:
-    from project.accounts.request_types import SignedInRequest
+from project.web.admin_access import person
 
 router = Router(tags=["Audit"])
 PERSON = "A username, a name, an email address or a customer id. Everyone who matches counts."
@@ -33,7 +31,7 @@ class ExportQuery(Schema):
 
 
 @router.get("/audit/export")
-def export_record(request: "SignedInRequest", query: Query[ExportQuery]) -> StreamingHttpResponse:
+def export_record(request: HttpRequest, query: Query[ExportQuery]) -> StreamingHttpResponse:
     """Streams the audit record to an auditor. `X-Total-Count` says how many calls or events."""
-    started = export.start(query.format, query.scope, query.dict(), actor=request.user)
+    started = export.start(query.format, query.scope, query.dict(), actor=person(request))
     return download.response(request, started)

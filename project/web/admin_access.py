@@ -12,7 +12,8 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 if TYPE_CHECKING:
-    from project.accounts.models import User
+    # django-stubs makes this the project's user model, which is in a layer above.
+    from django.contrib.auth.models import _User as User
 
 Row = TypeVar("Row", bound=Model)
 VERSION = "_version"
@@ -23,7 +24,7 @@ OVERTAKEN = _(
 
 
 def person(request: HttpRequest) -> "User":
-    """The admin site admits nobody who is not signed in."""
+    """For a view that admits nobody who is not signed in, as the admin's do."""
     return cast("User", request.user)
 
 

@@ -18,7 +18,8 @@ from django.utils.cache import patch_vary_headers
 from project.core.middleware import Handler, as_middleware
 
 if TYPE_CHECKING:
-    from project.accounts.models import User
+    # django-stubs makes this the project's user model, which is in a layer above.
+    from django.contrib.auth.models import _User as User
 
 # Set by sayso/shell.js.
 ZONE_COOKIE = "time_zone"

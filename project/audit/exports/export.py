@@ -16,7 +16,8 @@ from project.audit.record import record
 from project.core.errors import InvalidError, NotFoundError
 
 if TYPE_CHECKING:
-    from project.accounts.models import User
+    # django-stubs makes this the project's user model, which is in a layer above.
+    from django.contrib.auth.models import _User as User
 
 FORMATS = {"jsonl": "application/x-ndjson; charset=utf-8", "csv": "text/csv; charset=utf-8"}
 SCOPES = ["record", "calls", "events"]

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from datetime import timedelta
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -21,10 +21,8 @@ from project.audit.pages import rows, timeline
 from project.audit.pages.overview import Overview
 from project.core.errors import InvalidError
 from project.core.text import sha256
+from project.web.admin_access import person
 from project.web.localisation import site_today
-
-if TYPE_CHECKING:
-    from project.accounts.request_types import SignedInRequest
 
 View = Callable[..., HttpResponseBase]
 
@@ -107,11 +105,11 @@ def event(request: HttpRequest, event_id: int) -> HttpResponse:
 
 @for_auditors
 @require_POST
-def export_file(request: "SignedInRequest") -> HttpResponseBase:
+def export_file(request: HttpRequest) -> HttpResponseBase:
     """The filters come in the address, as they do for the page that is being exported."""
     file_format, scope = request.POST.get("format", ""), request.POST.get("scope")
     try:
-        started = export.start(file_format, scope, request.GET, actor=request.user)
+        started = export.start(file_format, scope, request.GET, actor=person(request))
     except InvalidError as error:
         messages.error(request, " ".join([error.message, *error.fields.values()]))
         return redirect("audit:calls")
