@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from project.audit import index
 from project.audit.formats import HEADER, START, Entry, Json, link_hash, timestamp
@@ -46,7 +46,8 @@ def _try_to_seal(ids: list[int]) -> bool:
 
 def id_batches(events: QuerySet[Event]) -> Iterator[list[int]]:
     """Ids in order, all from one query: a transaction's events are then all in or all out."""
-    ids = array("q", events.order_by("pk").values_list("pk", flat=True).iterator())
+    # Ordering by the bare id makes SQLite read the whole table to find a few recent events.
+    ids = array("q", events.order_by(F("pk") + 0).values_list("pk", flat=True).iterator())
     for start in range(0, len(ids), BATCH):
         yield ids[start : start + BATCH].tolist()
 

@@ -4,10 +4,11 @@ from django.contrib.auth import get_user_model
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from project.audit import chain, checkpoints, keys
+from project.audit import chain, checkpoints, keys, search
 from project.audit.formats import CLOCK_STEP, ERASURE, erasure_message
 from project.audit.models import Event, Payload
 from project.audit.record import record
+from project.core.database import take_turns
 
 # Stands where somebody's words were.
 ERASED = "[erased]"
@@ -33,6 +34,8 @@ def erase_payloads(events: QuerySet[Event], *, cause: str) -> int:
         if chain.unsealed().filter(pk__in=ids).exists():
             checkpoints.catch_up()
         with transaction.atomic():
+            take_turns()
+            search.forget(ids)
             # No actor: this payload must outlast anyone's erasure.
             signature = keys.sign(erasure_message(ids))
             event = record(ERASURE, actor=None, cause=cause, events=ids, signature=signature)

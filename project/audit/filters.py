@@ -13,11 +13,10 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from project.audit import people
+from project.audit import people, search
 from project.audit.index import ERRORS, STATES, UNFINISHED
 from project.audit.kinds import KINDS
 from project.audit.models import CallSummary, Event
-from project.core.text import search_pattern
 
 Row = TypeVar("Row", CallSummary, Event)
 
@@ -148,7 +147,7 @@ class CallFilter(Period):
             with suppress(ValueError):
                 if (by_id := calls.filter(pk=UUID(chosen["q"]))).exists():
                     return by_id
-            calls = calls.filter(Exists(events.filter(_mentions(chosen["q"]))))
+            calls = calls.filter(search.in_a_call(chosen["q"]))
         return calls
 
 
@@ -172,17 +171,13 @@ class EventFilter(Period):
             events = events.filter(kind=chosen["kind"])
         if chosen["actor"]:
             events = events.filter(actor_id__in=chosen["actor"])
-        return events.filter(_mentions(chosen["q"])) if chosen["q"] else events
+        return events.filter(search.in_the_event(chosen["q"])) if chosen["q"] else events
 
 
 def _several(ids: list[int]) -> str:
     first = ids[:MOST_NAMED]
     names = ", ".join(map(str, map(people.People(first).get, first))) + "…" * (ids != first)
     return _("%(count)s people match: %(names)s") % {"count": len(ids), "names": names}
-
-
-def _mentions(text: str) -> Q:
-    return Q(payload__text__iregex=search_pattern(text))
 
 
 def _kinds_outside_calls() -> list[tuple[str, str]]:

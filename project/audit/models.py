@@ -19,7 +19,7 @@ class Event(models.Model):
     tool = models.CharField(_("tool"), max_length=64, blank=True)
     actor_id = models.BigIntegerField(_("actor id"), null=True)
     tenant_id = models.BigIntegerField(_("tenant id"), null=True)
-    call_id = models.UUIDField(_("call id"), null=True, db_index=True)
+    call_id = models.UUIDField(_("call id"), null=True)
     conversation_id = models.UUIDField(_("conversation id"), null=True)
     payload_hash = models.CharField(_("payload hash"), max_length=64)
 
@@ -29,6 +29,9 @@ class Event(models.Model):
         default_permissions = ["view"]
         indexes = [
             models.Index(fields=["at"], name="events_in_order"),
+            models.Index(
+                fields=["call_id"], condition=Q(call_id__isnull=False), name="events_by_call"
+            ),
             models.Index(fields=["kind", "at"], condition=Q(call_id=None), name="events_by_kind"),
             models.Index(
                 fields=["actor_id", "at"],
@@ -145,3 +148,16 @@ class CallSummary(models.Model):
 
     def __str__(self) -> str:
         return f"{self.tool} ({self.state})"
+
+
+class WordList(models.Model):
+    """The distinct words in the payloads of one block of the chain. `search` keeps it."""
+
+    block = models.BigIntegerField(primary_key=True)
+    words = models.TextField()
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return f"Words of block {self.block}"

@@ -55,6 +55,14 @@ def page_milliseconds(server):
         "Other events": "events/",
         "Overview, 30 days": "overview/",
         "Text with no match, 30 days": f"?q=nobody@example.org&{month}",
+        "Text with no match": "?q=nobody@example.org",
+        "Text, an old order": "?q=ORD-345",
+        "Text, a rare name": "?q=rare-approver",
+        "Text, in one request of 250": "?q=urgent",
+        "Text, common": "?q=shipped",
+        "Text in other events, no match": "events/?q=nobody",
+        "Text in other events, common": "events/?q=customer3",
+        "Text with no match, of common words": "?q=my+shipped",
     }
     figures = {}
     for name, path in pages.items():
@@ -105,13 +113,19 @@ def measure(size):
         from django.core.management import call_command
         from django.db import connection
 
-        from project.audit import keys
+        from project.audit import keys, search
+        from project.audit.models import Link, WordList
         from tests.benchmarks.audit_seed import seed
 
         call_command("migrate", verbosity=0)
         seed(size)
+        connection.cursor().execute("ANALYZE")
         scratch, export = folder / "output", folder / "export.jsonl"
         figures = command("Seal everything", "checkpoint", output=scratch)
+        started = processor_seconds(server)
+        while WordList.objects.count() < Link.objects.count() // search.BLOCK:
+            search.extend()
+        figures["Index everything (CPU s)"] = processor_seconds(server) - started
         with connection.cursor() as cursor:
             cursor.execute("VACUUM ANALYZE")
         figures = page_milliseconds(server) | figures

@@ -1,15 +1,16 @@
-"""A year of made-up but consistent audit events, copied straight into PostgreSQL."""
+"""A year of made-up but consistent audit events, inserted in bulk."""
 
 import random
 from datetime import timedelta
 from uuid import UUID
 
 from django.contrib.auth.models import Group
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from project.accounts.models import User
 from project.audit.formats import HEADER
+from project.audit.models import Event, Payload
 from project.core.text import canonical, sha256
 
 CYCLE = 15
@@ -33,11 +34,8 @@ def seed(size):
             cast = [*rare, "rare_tool", "rare:model"]
         events += cycle(chance, start + year * number / cycles, number, *cast)
         if len(events) >= 15_000 or number == cycles - 1:
-            copy(events, first_id=1000 + (number + 1) * CYCLE - len(events))
+            insert(events)
             events = []
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT setval(pg_get_serial_sequence('audit_event', 'id'), %s)", [size * 2])
-        cursor.execute("ANALYZE")
 
 
 def cycle(chance, at, number, customer, approver, tool, model):
@@ -47,6 +45,7 @@ def cycle(chance, at, number, customer, approver, tool, model):
     usage |= {"output_tokens": 60, "seconds": 1.2, "snapshot": sha256("prompt")}
     order = {"order_id": f"ORD-{number}"}
     arguments = {"to": f"person{number}@example.com", "body": "Where is my order? " * 5, **order}
+    arguments["body"] += "It is urgent." * (number % 250 == 0)
     shown = {"revision": 1, "digest": sha256(str(write))}
     needs = {"rule": "", "quorum": 1, "group": None, "uncertain": False}
     met = shown | {"requirements": [needs | {"approvers": [approver.pk]}]}
@@ -89,17 +88,11 @@ def cycle(chance, at, number, customer, approver, tool, model):
 
 
 @transaction.atomic
-def copy(events, first_id):
+def insert(events):
     headers, payloads = [], []
-    for event_id, (header, subject_id, salt, details) in enumerate(events, first_id):
+    for header, subject_id, salt, details in events:
         text = canonical(details)
-        headers.append([event_id, *header, sha256(salt + text)])
-        payloads.append([event_id, subject_id, salt, text])
-    for table, columns, rows in [
-        ("event", HEADER, headers),
-        ("payload", ["event_id", "subject_id", "salt", "text"], payloads),
-    ]:
-        statement = f"COPY audit_{table} ({', '.join(columns)}) FROM STDIN"
-        with connection.cursor() as cursor, cursor.copy(statement) as stream:
-            for row in rows:
-                stream.write_row(row)
+        headers.append(Event(**dict(zip(HEADER[1:], [*header, sha256(salt + text)], strict=True))))
+        payloads.append(Payload(event=headers[-1], subject_id=subject_id, salt=salt, text=text))
+    Event.objects.bulk_create(headers)
+    Payload.objects.bulk_create(payloads)

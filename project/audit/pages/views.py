@@ -84,6 +84,7 @@ def call(request: HttpRequest, call_id: UUID) -> HttpResponse:
 
 @for_auditors
 def events(request: HttpRequest) -> HttpResponse:
+    checkpoints.catch_up()
     form = EventFilter(request.GET)
     context: dict[str, Any] = {"form": form}
     if form.is_valid():

@@ -1,0 +1,166 @@
+"""Text search finds with its word lists what it finds without them, for less work."""
+
+import random
+from datetime import timedelta
+from uuid import uuid4
+
+import pytest
+from django.db import connection, transaction
+from django.utils import timezone
+
+from project.audit import checkpoints, erasing, search
+from project.audit.filters import CallFilter, EventFilter
+from project.audit.models import Event, WordList
+from project.audit.record import record
+from project.core.text import search_pattern
+from tests.project.audit.tampering import audit, failure
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(search, "BLOCK", 4)
+
+
+@transaction.atomic
+def write(*texts):
+    """A call and another event for each text."""
+    for text in texts:
+        record("call.proposed", actor=None, call_id=uuid4(), text=text)
+        record("message.sent", actor=None, text=text)
+
+
+def index():
+    checkpoints.make()
+    search.extend()
+
+
+def found(text):
+    """The ids of the calls and of the other events."""
+    forms = [CallFilter({"q": text}), EventFilter({"q": text})]
+    assert all(form.is_valid() for form in forms)
+    return [{row.pk for row in form.rows().order_by("-at", "-pk")} for form in forms]
+
+
+def scanned(text):
+    events = Event.objects.filter(payload__text__iregex=search_pattern(text))
+    calls = events.exclude(call_id=None).values_list("call_id", flat=True)
+    return [set(calls), set(events.filter(call_id=None).values_list("pk", flat=True))]
+
+
+def stored_words():
+    return "".join(WordList.objects.values_list("words", flat=True))
+
+
+def test_the_lists_change_no_result():
+    chance = random.Random(1)
+    bits = ["ORD", "ab", "1042", "7", "é", "José", "ΟΔΟΣ", "退款"]
+    bits += ' -#@._%"\\\n\x01ßİ\u0131\u017f\u212a²'
+    texts = ["".join(chance.choices(bits, k=6)) for _ in range(81)]
+    write(*texts)
+    index()
+
+    matches = 0
+    for text in texts:
+        start = chance.randrange(len(text))
+        part = text[start : start + chance.randint(1, 9)]
+        for query in filter(None, {part.strip(), part.upper().strip(), text.lower().strip()}):
+            expected = scanned(query)
+            assert found(query) == expected, query
+            matches += any(expected)
+    assert matches > 100
+
+
+def work_of(read):
+    """SQLite's steps, or the rows that PostgreSQL takes from the record's tables."""
+    if connection.vendor == "sqlite":
+        steps = []
+        connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+        read()
+        connection.connection.set_progress_handler(None, 1)
+        return len(steps)
+    with transaction.atomic(), connection.cursor() as cursor:
+        # It rightly reads whole tables when they are as small as these.
+        cursor.execute("ANALYZE; SET LOCAL enable_seqscan = off; SET LOCAL enable_mergejoin = off")
+        cursor.execute("SET LOCAL enable_hashjoin = off; SET LOCAL random_page_cost = 1")
+        count = (
+            "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
+            " WHERE relname IN ('audit_event', 'audit_payload', 'audit_link', 'audit_callsummary')"
+        )
+        before = cursor.execute(count).fetchone()[0]
+        read()
+        return cursor.execute(count).fetchone()[0] - before
+
+
+def test_catching_up_and_searching_take_little_more_work_in_ten_times_the_record(monkeypatch):
+    monkeypatch.setattr(search, "BLOCK", 50)
+    now = timezone.now()
+
+    def work_after(texts, days):
+        monkeypatch.setattr(timezone, "now", lambda: now + timedelta(days=days))
+        write(*texts)
+        index()
+        monkeypatch.setattr(timezone, "now", lambda: now + timedelta(days=days + 1))
+        write("Today")
+        index()
+        return work_of(lambda: [checkpoints.catch_up(), found("nobody"), found("ord-42")])
+
+    small = work_after([f"ORD-{number}" for number in range(100)], days=0)
+    assert work_after([f"ORD-{number}" for number in range(100, 1000)], days=2) < 2 * small
+
+
+def test_an_old_record_is_listed_bit_by_bit_and_searched_whole_meanwhile(browse, monkeypatch):
+    monkeypatch.setattr(search, "BLOCKS_AT_A_TIME", 4)
+    write("needle", *["hay"] * 20, "needle")
+
+    for lists in [4, 8, 12]:
+        index()
+        assert WordList.objects.count() == lists
+        assert [len(ids) for ids in found("needle")] == [2, 2]
+    write(*["hay"] * 3, "needle")
+    assert len(browse.get("/audit/events/?q=needle").context["rows"]) == 3
+
+
+def test_more_matches_than_are_gathered_at_once_are_all_found(monkeypatch):
+    monkeypatch.setattr(search, "MOST_MATCHES", 3)
+    write(*["needle"] * 3, *["hay"] * 20)
+    index()
+
+    assert [len(ids) for ids in found("needle")] == [3, 3]
+
+
+def test_erasure_takes_the_words_out():
+    write("hay", "Rumpelstiltskin", *["hay"] * 8)
+    index()
+    assert "rumpelstiltskin" in stored_words()
+
+    erasing.erase_payloads(Event.objects.filter(payload__text__contains="Rumpel"), cause="person")
+    assert "rumpelstiltskin" not in stored_words()
+    index()
+    assert "rumpelstiltskin" not in stored_words()
+    assert found("hay") == scanned("hay")
+    audit("verify")
+
+
+def test_words_erased_while_their_list_is_made_are_not_stored(monkeypatch):
+    write(*["Rumpelstiltskin"] * 4)
+    words = search.words
+
+    def erase_meanwhile(texts):
+        erasing.erase_payloads(Event.objects.all(), cause="person")
+        return words(texts)
+
+    monkeypatch.setattr(search, "words", erase_meanwhile)
+    index()
+    assert "rumpelstiltskin" not in stored_words()
+
+
+def test_a_list_that_hides_an_event_fails_verification():
+    write("hay", "hay", "needle", "hay", "hay")
+    index()
+    row = WordList.objects.filter(words__contains="needle").first()
+    row.words = row.words.replace(" needle", "")
+    row.save()
+
+    assert f"The search index is wrong about block {row.pk}." in failure()
