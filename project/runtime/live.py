@@ -18,6 +18,7 @@ from django.db import transaction
 from django.dispatch import receiver
 
 from project.runtime import broker
+from project.signals import erasing_person
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ POLL_SECONDS = 3
 
 class Message(NamedTuple):
     event: str
-    data: dict[str, str]
+    data: dict[str, str | int]
 
 
 class Subscriber(NamedTuple):
@@ -43,7 +44,7 @@ def user_topic(user_id: int) -> str:
     return f"user:{user_id}"
 
 
-def publish(topic: str, event: str, **data: str) -> None:
+def publish(topic: str, event: str, **data: str | int) -> None:
     if not settings.REDIS_URL:
         deliver(topic, Message(event, data))
         return
@@ -59,6 +60,11 @@ def _make_up_for_lost_messages(**kwargs: object) -> None:
 
 def publish_on_commit(topic: str, event: str, **data: str) -> None:
     transaction.on_commit(lambda: publish(topic, event, **data))
+
+
+@receiver(erasing_person)
+def _take_erased_words_off_pages(**kwargs: object) -> None:
+    publish_on_commit(EVERYONE, "refresh")
 
 
 @contextmanager

@@ -6,6 +6,7 @@ names the topics; `with_live_streams` does the streaming once Django has finishe
 
 import asyncio
 import json
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, cast
@@ -24,6 +25,8 @@ Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 LIFETIME_SECONDS = 120
 KEEP_ALIVE_SECONDS = 20
 CLOSE = "close"
+# In each web process. A hidden tab holds none, and a page that is refused keeps trying.
+MAX_STREAMS_PER_PERSON = 30
 
 
 def events(request: HttpRequest) -> HttpResponse:
@@ -32,7 +35,7 @@ def events(request: HttpRequest) -> HttpResponse:
         # This status tells a browser to stop reconnecting.
         return HttpResponse(status=204)
     topics = cast(ASGIRequest, request).scope["live_topics"]
-    topics += [live.EVERYONE, live.user_topic(user.pk)]
+    topics += [live.user_topic(user.pk), live.EVERYONE]
     if user.is_supervisor or user.is_auditor or user.is_staff or user.is_superuser:
         topics.append(live.SUPERVISORS)
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
@@ -45,19 +48,36 @@ def close_streams() -> None:
 
 
 def with_live_streams(django: Application) -> Application:
+    # By the person's own topic, which comes first. Only the event loop touches it.
+    held: Counter[str] = Counter()
+
     async def application(scope: Scope, receive: Receive, send: Send) -> None:
         topics: list[str] = []
+        start: dict[str, Any] = {}
 
         async def send_unless_streaming(message: Any) -> None:
             if not topics:
                 await send(message)
             elif message["type"] == "http.response.start":
                 headers = [h for h in message["headers"] if h[0].lower() != b"content-length"]
-                await send({**message, "headers": headers})
+                start.update(message, headers=headers)
 
         await django({**scope, "live_topics": topics}, receive, send_unless_streaming)
-        if topics:
-            await _stream_until_disconnect(topics, receive, send)
+        if not start:
+            return
+        person = topics[0]
+        held[person] += 1
+        try:
+            if held[person] > MAX_STREAMS_PER_PERSON:
+                await send({**start, "status": 429})
+            else:
+                await send(start)
+                await _stream_until_disconnect(topics, receive, send)
+        finally:
+            held[person] -= 1
+            if not held[person]:
+                del held[person]
+        await send({"type": "http.response.body"})
 
     return application
 
@@ -69,7 +89,6 @@ async def _stream_until_disconnect(topics: list[str], receive: Receive, send: Se
     finally:
         for task in tasks:
             task.cancel()
-    await send({"type": "http.response.body"})
 
 
 async def _stream(topics: list[str], send: Send) -> None:

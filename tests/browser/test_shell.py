@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.pages import faults
@@ -40,9 +41,10 @@ def test_a_hidden_tab_gives_up_its_stream_and_catches_up_when_shown(sign_in):
     assert refresh.value.ok
 
 
-def test_the_page_shows_that_it_is_offline_until_the_stream_is_back(sign_in):
+@pytest.mark.parametrize("status", [429, 502])
+def test_the_page_shows_that_it_is_offline_until_the_stream_is_back(sign_in, status):
     page = sign_in("customer")
-    page.route("**/live/", lambda route: route.fulfill(status=502))
+    page.route("**/live/", lambda route: route.fulfill(status=status))
     page.reload()
     expect(page.get_by_text("Reconnecting")).to_be_visible()
     page.unroute("**/live/")
