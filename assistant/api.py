@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -7,6 +7,7 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext
 from ninja import Field, Header, Query, Router, Schema
+from pydantic import BaseModel
 
 from assistant.chat import access, actions, paging
 from assistant.chat.presenters.cards import Card, cards
@@ -20,7 +21,8 @@ from project.accounts.request_types import SignedInRequest
 router = Router(tags=["Conversations"], auth=BearerToken(Scope.CHAT))
 
 PAGE = 200
-ROLES = {
+Role = Literal["user", "assistant", "notice", "staff", "to_staff"]
+ROLES: dict[str, Role] = {
     Entry.Kind.USER: "user",
     Entry.Kind.MODEL: "assistant",
     Entry.Kind.NOTICE: "notice",
@@ -43,31 +45,29 @@ class MessageIn(Schema):
     text: str
 
 
-class MessageOut(Schema):
+# Clients poll for these, and a `Schema` costs several times as much to fill as a `BaseModel`.
+class MessageOut(BaseModel):
     id: int
-    role: Literal["user", "assistant", "notice", "staff", "to_staff"]
+    role: Role
     text: str
     created_at: datetime
 
-    @staticmethod
-    def resolve_role(entry: Entry) -> str:
-        return ROLES[Entry.Kind(entry.kind)]
-
-    @staticmethod
-    def resolve_text(entry: Entry) -> str:
-        return gettext(entry.text) if entry.kind == Entry.Kind.NOTICE else entry.text
+    @classmethod
+    def of(cls, entry: Entry) -> Self:
+        text = gettext(entry.text) if entry.kind == Entry.Kind.NOTICE else entry.text
+        return cls(id=entry.pk, role=ROLES[entry.kind], text=text, created_at=entry.created_at)
 
 
 class Confirmation(Schema):
     digest: str
 
 
-class CallOut(Schema):
-    id: UUID = Field(alias="call.pk")
-    tool: str = Field(alias="call.tool")
-    state: State = Field(alias="call.state")
-    summary: str = Field(alias="action.summary")
-    arguments: dict[str, Any] = Field(alias="call.arguments")
+class CallOut(BaseModel):
+    id: UUID
+    tool: str
+    state: State
+    summary: str
+    arguments: dict[str, Any]
     result: Any
     confirm: Confirmation | None = Field(
         None,
@@ -75,16 +75,21 @@ class CallOut(Schema):
         description="While its requester may confirm it.",
     )
 
-    @staticmethod
-    def resolve_result(card: Card) -> Any:
-        return card.call.result_for(card.viewer)
+    @classmethod
+    def of(cls, card: Card) -> Self:
+        call, digest = card.call, card.standing.to_confirm
+        return cls(
+            id=call.pk,
+            tool=call.tool,
+            state=State(call.state),
+            summary=card.action.summary,
+            arguments=call.arguments,
+            result=call.result_for(card.viewer),
+            confirm=Confirmation(digest=digest) if digest else None,
+        )
 
-    @staticmethod
-    def resolve_confirm(card: Card) -> dict[str, str] | None:
-        return {"digest": card.standing.to_confirm} if card.standing.to_confirm else None
 
-
-class ConversationOut(Schema):
+class ConversationOut(BaseModel):
     id: UUID
     title: str
     assistant: int | None
@@ -127,8 +132,8 @@ def read_conversation(
         "title": conversation.title,
         "assistant": conversation.assistant_id,
         "state": getattr(conversation, "state", Conversation.State.IDLE),
-        "messages": [entry for entry in page.entries if entry.text],
-        "calls": cards(page.calls, request.user),
+        "messages": [MessageOut.of(entry) for entry in page.entries if entry.text],
+        "calls": [CallOut.of(card) for card in cards(page.calls, request.user)],
         "before": page.before,
     }
 
@@ -139,10 +144,11 @@ def send_message(
     conversation_id: UUID,
     body: MessageIn,
     key: Annotated[str, Header(alias="Idempotency-Key")] = "",
-) -> Entry:
+) -> MessageOut:
     """The answer follows in the background. Sending a key again stores nothing new."""
     conversation = _conversation(request, conversation_id)
-    return actions.send_message(conversation, body.text, actor=request.user, idempotency_key=key)
+    sent = actions.send_message(conversation, body.text, actor=request.user, idempotency_key=key)
+    return MessageOut.of(sent)
 
 
 @router.post("/conversations/{uuid:conversation_id}/stop", response={204: None})
@@ -156,17 +162,17 @@ def retry(request: SignedInRequest, conversation_id: UUID) -> None:
 
 
 @router.post("/calls/{uuid:call_id}/cancel", response=CallOut)
-def cancel(request: SignedInRequest, call_id: UUID) -> Card:
+def cancel(request: SignedInRequest, call_id: UUID) -> CallOut:
     """Withdraw one's own request."""
     actions.cancel(_call(request, call_id), actor=request.user)
-    return cards([_call(request, call_id)], request.user)[0]
+    return CallOut.of(cards([_call(request, call_id)], request.user)[0])
 
 
 @router.post("/calls/{uuid:call_id}/confirm", response=CallOut)
-def confirm(request: SignedInRequest, call_id: UUID, body: Confirmation) -> Card:
+def confirm(request: SignedInRequest, call_id: UUID, body: Confirmation) -> CallOut:
     """Confirm one's own request. 403: staff must decide. 409: stale, or no longer waiting."""
     actions.confirm(_call(request, call_id), body.digest, actor=request.user)
-    return cards([_call(request, call_id)], request.user)[0]
+    return CallOut.of(cards([_call(request, call_id)], request.user)[0])
 
 
 def _call(request: SignedInRequest, call_id: UUID) -> ToolCall:

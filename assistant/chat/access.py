@@ -1,5 +1,6 @@
 """Who sees what. Pages, the API and the admin all start from these."""
 
+from functools import cache
 from typing import Any
 
 from django.db.models import Case, OuterRef, Q, QuerySet, Value, When
@@ -29,9 +30,14 @@ def read(user: User, **lookup: Any) -> Conversation | None:
     A supervisor sees up to the end of the last request put to them, or of the last handover.
     """
     # The state is read first, so a page that says "idle" is complete.
+    found: Conversation | None
+    # Owners poll, so theirs is found with no joins and no question of roles.
+    for found in _all_with_state().filter(owner=user, **lookup):
+        found.owner = user
+        return found
     rows = with_state(conversations(user)).select_related("owner", "assistant")
-    found: Conversation | None = rows.filter(**lookup).first()
-    if not found or found.owner_id == user.pk or user.reads_everything or found.is_handed_over:
+    found = rows.filter(**lookup).first()
+    if not found or user.reads_everything or found.is_handed_over:
         return found
     theirs = gate().put_to(user).filter(conversation=found)
     endings = list(theirs.values_list(paging.FIRST_ENDING, flat=True))
@@ -48,6 +54,11 @@ def calls(user: User) -> QuerySet[ToolCall]:
     if user.is_supervisor:
         visible |= Q(ExistsByRow(gate().reviewable(user).filter(pk=OuterRef("pk"))))
     return ToolCall.objects.filter(visible)
+
+
+@cache
+def _all_with_state() -> QuerySet[Conversation]:
+    return with_state(Conversation.objects.all())
 
 
 def with_state(rows: QuerySet[Conversation]) -> QuerySet[Any]:

@@ -37,11 +37,12 @@ def page(conversation: Conversation, *, size: int, before: int | None = None) ->
         calls = calls.filter(step__lt=before)
     else:
         entries = entries.filter(Q(position__gte=start) | Q(position=None))
-    return Page(
-        entries=list(entries.order_by(F("position").asc(nulls_last=True), "pk")),
-        calls=list(calls.order_by("step", "index")),
-        before=start or None,
-    )
+    shown = list(entries.order_by(F("position").asc(nulls_last=True), "pk"))
+    has_replies = any(entry.kind == Entry.Kind.MODEL for entry in shown)
+    made = list(calls.order_by("step", "index")) if has_replies else []
+    for call in made:
+        call.requester = conversation.owner
+    return Page(entries=shown, calls=made, before=start or None)
 
 
 def as_of(conversation: Conversation, moment: datetime) -> Conversation:
