@@ -21,6 +21,8 @@ class PlaceForm(forms.Form):
     start = forms.IntegerField(required=False, min_value=0)
     entry = forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
     call = forms.UUIDField(required=False)
+    # The position before which the page needs nothing again.
+    since = forms.IntegerField(required=False, min_value=0)
     # The assistant for a new conversation.
     assistant = forms.IntegerField(required=False)
     # The conversation that is open beside the list.

@@ -3,9 +3,12 @@
 import logging
 import threading
 import time
+from collections.abc import Mapping
 from typing import Self
 
 from django.db import DatabaseError, connections
+from django.db.models import TextField, Value
+from django.db.models.functions import Concat, Substr
 
 from assistant.models import Conversation
 from project.core.database import release_connection
@@ -18,6 +21,32 @@ logger = logging.getLogger(__name__)
 SHOW_SECONDS = 0.1
 # How long a worker may take to notice Stop while the model shows no text.
 SILENCE_SECONDS = 1
+# Each new character pays for rendering this many again.
+RENDERS_PER_CHARACTER = 16
+
+
+class Changes:
+    """Turns a growing text into events whose total size is in proportion to it.
+
+    Each takes a page from `at` characters to `end`. Its `html` replaces what had not settled.
+    Where that has grown too long to render every time, its `text` is just added.
+    """
+
+    def __init__(self) -> None:
+        self.length = self.credit = 0
+        self.unsettled = ""
+
+    def add(self, text: str) -> Mapping[str, str | int]:
+        span = {"at": self.length, "end": self.length + len(text)}
+        self.length += len(text)
+        self.credit += RENDERS_PER_CHARACTER * len(text)
+        self.unsettled = rest = self.unsettled + text
+        settles = markdown.settled(rest) if "\n\n" in text else 0
+        if len(rest) > self.credit and not settles:
+            return {**span, "text": text}
+        self.unsettled = rest[settles:]
+        self.credit -= len(rest)
+        return {**span, "html": markdown.render_draft(rest)}
 
 
 class Draft:
@@ -29,37 +58,56 @@ class Draft:
         # Set once the user has pressed Stop, or another worker has taken over.
         self.unwanted = threading.Event()
         self._done = threading.Event()
-        self._thread = threading.Thread(target=self._keep_showing, daemon=True)
+        self._showing = threading.Lock()
+        self._shown, self._changes = "", Changes()
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        threading.Thread(target=self._keep_showing, daemon=True).start()
         return self
 
     def __exit__(self, *exc_info: object) -> None:
         self._done.set()
-        # The thread may be waiting for a connection, and every one may be held by a step like this.
-        release_connection()
-        self._thread.join()
+        if self._showing.locked():
+            # It may be waiting for a connection, and every one may be held by a step like this.
+            release_connection()
+            with self._showing:
+                pass
 
     def _keep_showing(self) -> None:
-        shown, shown_at = "", time.monotonic()
+        shown_at = time.monotonic()
         while not self._done.wait(SHOW_SECONDS):
-            text = self.text
-            if text == shown and time.monotonic() - shown_at < SILENCE_SECONDS:
+            # Markdown drops a last space, so that waits for the words after it.
+            text = self.text.rstrip()
+            if text == self._shown and time.monotonic() - shown_at < SILENCE_SECONDS:
                 continue
-            try:
-                leases.update(self.conversation, draft=storable(text))
-            except leases.LeaseLostError:
-                self.unwanted.set()
-                return
-            except DatabaseError as error:
-                logger.warning("A draft was not stored: %s", error)
-            finally:
-                connections.close_all()
-            if text != shown:
-                self._publish(storable(text))
-            shown, shown_at = text, time.monotonic()
+            with self._showing:
+                try:
+                    if not self._done.is_set():
+                        self._show(text)
+                except leases.LeaseLostError:
+                    self.unwanted.set()
+                    return
+                except DatabaseError as error:
+                    logger.warning("A draft was not stored: %s", error)
+                finally:
+                    connections.close_all()
+            shown_at = time.monotonic()
 
-    def _publish(self, text: str) -> None:
-        topic = live.user_topic(self.conversation.owner_id)
-        live.publish(topic, "draft", id=str(self.conversation.pk), html=markdown.render(text))
+    def _show(self, text: str) -> None:
+        """Stores first, so that a page that misses an event finds its words by refreshing."""
+        kept = len(self._shown) if text.startswith(self._shown) else 0
+        added = storable(text[kept:])
+        stored = Concat(Substr("draft", 1, kept), Value(added), output_field=TextField())
+        leases.update(self.conversation, draft=stored)
+        if text == self._shown:
+            return
+        if not kept:
+            self._changes = Changes()
+        self._shown = text
+        live.publish(
+            live.user_topic(self.conversation.owner_id),
+            "draft",
+            id=str(self.conversation.pk),
+            position=self.conversation.length,
+            **self._changes.add(added),
+        )

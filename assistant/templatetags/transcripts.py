@@ -10,6 +10,7 @@ from project.web import markdown
 
 register = template.Library()
 register.filter("markdown", markdown.render)
+register.filter("draft_markdown", markdown.render_draft)
 
 # Enough entries before a call to show what led to it.
 LEAD_UP = 10

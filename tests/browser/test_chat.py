@@ -243,3 +243,53 @@ def test_edited_waiting_and_failed_work_is_accessible(sign_in, model, site):
     expect(page.get_by_role("button", name="Retry")).to_be_visible()
     page.locator("summary").click()
     assert faults(page) == []
+
+
+def transcript(page):
+    return page.locator("#transcript").inner_text()
+
+
+def test_partial_refreshes_and_lost_events_end_in_the_page_that_a_reload_shows(
+    page, sign_in, model, site
+):
+    converse(page, model)
+    model.script(email("Old card"))
+    send(page, "Write to Ann")
+    expect(page.locator(".action")).to_be_visible()
+    converse(page, model, "Meanwhile", "Still waiting.")
+    other = sign_in("customer", page.url)
+    # This tab loses every third change to the draft.
+    other.evaluate("""() => {
+        let count = 0;
+        const lose = (event) => ++count % 3 || event.stopImmediatePropagation();
+        addEventListener(`live:draft:${scroller.dataset.conversation}`, lose, true);
+    }""")
+
+    model.script(say(LONG).paced(0.04), say("Rejected, then."))
+    send(page, "Go on")
+    for tab in (page, other):
+        expect(tab.locator("#draft")).to_contain_text("Paragraph 20.")
+        shown = tab.locator(".prose").last.locator("p").all_text_contents()[:-1]
+        assert shown == LONG.split("\n\n")[: len(shown)]
+    expect(answer(page)).to_contain_text("Paragraph 59.")
+    with page.expect_response(lambda r: "since=" in r.url and "Good day" not in r.text()):
+        decide(site, page.locator(".action"), "reject")
+    for tab in (page, other):
+        expect(answer(tab)).to_have_text("Rejected, then.")
+    shown = [transcript(page), transcript(other)]
+    page.reload()
+    assert shown == [transcript(page)] * 2
+
+
+def test_a_burst_of_events_makes_two_refreshes(page, model):
+    converse(page, model)
+    page.clock.install()
+    page.wait_for_timeout(700)
+    page.evaluate("""() => {
+        window.refreshes = 0;
+        scroller.addEventListener("live:changed", () => refreshes++);
+        const name = `live:conversation:${scroller.dataset.conversation}`;
+        for (let n = 0; n < 50; n++) document.body.dispatchEvent(new CustomEvent(name));
+    }""")
+    page.clock.run_for(2000)
+    assert page.evaluate("refreshes") == 2

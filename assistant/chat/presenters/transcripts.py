@@ -8,6 +8,8 @@ from assistant.chat.presenters.cards import Card, cards
 from assistant.loop import turns
 from assistant.loop.turns import Phase
 from assistant.models import Conversation, Entry, ToolCall
+from assistant.models.calls import State
+from assistant.tools.tool import Kind
 from project.accounts.models import User
 
 PAGE = 60
@@ -18,12 +20,15 @@ class Transcript:
     conversation: Conversation
     read_only: bool
     start: int
+    # Whether it leaves out the first rows, which the reader's page has and which cannot change.
+    is_partial: bool
     # Each entry with the cards of the calls that it made.
     rows: list[tuple[Entry, list[Card]]]
     # Messages that wait for the answer before them.
     queued: list[Entry]
     calls: list[ToolCall]
     is_answering: bool
+    draft_position: int
     can_stop: bool
     # The notice under which Retry is offered.
     failure: Entry | None
@@ -32,14 +37,38 @@ class Transcript:
     def earlier(self) -> int:
         return max(0, self.start - PAGE)
 
+    @property
+    def writes(self) -> list[ToolCall]:
+        return [call for call in self.calls if call.kind == Kind.WRITE]
+
+    @property
+    def next_since(self) -> int:
+        """Where the next refresh begins: at the last message, or a call that had not ended then."""
+        asked = [e for e, _cards in self.rows if e.kind == Entry.Kind.USER and e.position]
+        if not asked or self.conversation.cut_at:
+            return 0
+        last = asked[-1]
+        steps = [
+            call.step or 0
+            for call in self.calls
+            if not call.ended_at or call.ended_at >= last.created_at or call.state == State.UNKNOWN
+        ]
+        return min([last.position or 0, *steps])
+
 
 def latest_start(conversation: Conversation) -> int:
     return max(0, conversation.length - PAGE)
 
 
-def build(conversation: Conversation, *, start: int, viewer: User, read_only: bool) -> Transcript:
-    start = min(start, latest_start(conversation))
-    page = paging.page(conversation, size=conversation.length - start)
+def build(
+    conversation: Conversation, *, start: int, viewer: User, read_only: bool, since: int = 0
+) -> Transcript:
+    start = first = min(start, latest_start(conversation))
+    if start < since < conversation.length and not conversation.cut_at:
+        # A late result is the one thing that changes a call that had ended for good.
+        late = conversation.calls.filter(step__range=(start, since), corrected_at__isnull=False)
+        first = min([since, *filter(None, late.values_list("step", flat=True))])
+    page = paging.page(conversation, size=conversation.length - first)
     placed = [entry for entry in page.entries if entry.position is not None]
     queued = [entry for entry in page.entries if entry.position is None]
     by_step = defaultdict(list)
@@ -61,10 +90,12 @@ def build(conversation: Conversation, *, start: int, viewer: User, read_only: bo
         conversation=conversation,
         read_only=read_only,
         start=start,
+        is_partial=first > start,
         rows=[(entry, by_step[entry.position]) for entry in placed],
         queued=queued,
         calls=page.calls,
         is_answering=is_answering,
+        draft_position=conversation.length + takes_next,
         can_stop=is_answering or phase == Phase.LOOKING_UP,
         failure=last if has_failed and phase == Phase.IDLE and not read_only else None,
     )

@@ -82,15 +82,18 @@ def model_status(request: SignedInRequest) -> HttpResponse:
 
 def _read(request: SignedInRequest, pk: UUID, *, is_refresh: bool) -> dict[str, Any]:
     user = request.user
-    # First, so that whatever comes after the reading below is news.
-    actions.mark_seen(pk, actor=user)
     if not (found := access.read(user, pk=pk)):
         raise Http404
     if found.owner_id != user.pk:
         _note_visit(found, user, is_refresh=is_refresh)
+    elif found.is_unread:
+        # Before its entries and calls are read, so that whatever comes after them is news.
+        actions.mark_seen(pk, actor=user)
+    place = forms.place(request)
+    since = place.get("since") if is_refresh else None
     read_only = found.owner_id != user.pk or user.is_auditor
     shown = transcripts.build(
-        found, start=_start(found, forms.place(request)), viewer=user, read_only=read_only
+        found, start=_start(found, place), since=since or 0, viewer=user, read_only=read_only
     )
     return {"conversation": found, "transcript": shown}
 

@@ -1,7 +1,8 @@
 // The scrolling transcript. It follows new text only while the reader is at its end.
-import { morphChildren } from "../sayso/morph.js";
+import { changeDraft, unmarkDraft } from "./draft.js";
 
 const NEAR_END_PIXELS = 48;
+const GAP_MILLISECONDS = 300;
 const TICK_MILLISECONDS = 10_000;
 
 export function setUpTranscript(scroller) {
@@ -41,16 +42,23 @@ export function setUpTranscript(scroller) {
     return (matchMedia("(pointer: fine)").matches && document.getElementById("message")) || scroller;
   }
 
-  function showDraft(html) {
-    const draft = scroller.querySelector("#draft > .prose");
-    if (!draft) return;
-    const wanted = document.createElement("template");
-    wanted.innerHTML = html; // The server has sanitised it.
-    morphChildren(draft, wanted.content);
+  // At once, then once for each gap, and never dropping the last change.
+  let isResting = false, isOwed = false;
+  function refresh() {
+    isOwed = isResting;
+    if (isResting) return;
+    isResting = true;
+    scroller.dispatchEvent(new CustomEvent("live:changed"));
+    setTimeout(() => {
+      isResting = false;
+      if (isOwed) refresh();
+    }, GAP_MILLISECONDS);
   }
 
-  // A draft that arrives during a refresh may be newer than the one that the refresh brings.
-  let newerDraft, restorePlace;
+  // Changes to the draft that arrive during a refresh may be newer than what the refresh brings.
+  let newerChanges, restorePlace;
+  // Otherwise a refresh asks only for what can still change.
+  let wantsWhole = false;
   let sought = location.hash.match(/^#(entry|call)-([\w-]+)$/);
 
   function showSought() {
@@ -61,22 +69,42 @@ export function setUpTranscript(scroller) {
     showToLatest();
   }
 
-  body.addEventListener(`live:draft:${scroller.dataset.conversation}`, ({ detail }) => {
+  const { conversation } = scroller.dataset;
+  body.addEventListener(`live:conversation:${conversation}`, refresh);
+  body.addEventListener("live:refresh", () => {
+    wantsWhole = true;
+    refresh();
+  });
+  body.addEventListener(`live:draft:${conversation}`, ({ detail }) => {
     const restore = keepPlace();
-    showDraft((newerDraft = detail.html));
+    newerChanges?.push(detail);
+    if (!changeDraft(detail) && !newerChanges) refresh();
     restore();
   });
+  if ("polls" in scroller.dataset) {
+    body.addEventListener("live:queue", refresh);
+    setInterval(() => document.hidden || refresh(), TICK_MILLISECONDS);
+  }
 
   const onRefresh = (type, listener) =>
     scroller.addEventListener(type, (event) => event.target === scroller && listener(event.detail));
   onRefresh("htmx:configRequest", ({ parameters }) => {
-    newerDraft = undefined;
+    newerChanges = [];
     // The address may point into an earlier page.
     if (sought) parameters[sought[1]] = sought[2];
+    else if (!wantsWhole) parameters.since = document.getElementById("transcript").dataset.since;
+    wantsWhole = false;
   });
-  onRefresh("htmx:beforeSwap", () => (restorePlace = keepPlace()));
+  onRefresh("htmx:afterRequest", ({ successful }) => {
+    newerChanges = undefined;
+    wantsWhole ||= !successful;
+  });
+  onRefresh("htmx:beforeSwap", ({ shouldSwap }) => {
+    restorePlace = keepPlace();
+    if (shouldSwap) unmarkDraft();
+  });
   onRefresh("htmx:afterSwap", () => {
-    if (newerDraft !== undefined) showDraft(newerDraft);
+    if (!newerChanges.every(changeDraft)) refresh();
     start.value = Math.min(start.value, document.getElementById("transcript").dataset.start);
     restorePlace();
     showSought();
@@ -87,6 +115,7 @@ export function setUpTranscript(scroller) {
     if (!earlier) return;
     event.preventDefault();
     start.value = earlier.dataset.start;
+    wantsWhole = true;
     htmx.trigger(body, "chat:refresh");
   });
   toLatest.addEventListener("click", () => {
@@ -104,7 +133,6 @@ export function setUpTranscript(scroller) {
     if (toLatest.hidden) goToEnd();
     else showToLatest();
   }).observe(scroller);
-  setInterval(() => document.hidden || htmx.trigger(body, "live:tick"), TICK_MILLISECONDS);
 
   goToEnd();
   showSought();

@@ -1,3 +1,4 @@
+import re
 import uuid
 from unittest.mock import Mock
 
@@ -6,13 +7,14 @@ from django.core.cache import cache
 from django.db import connection
 from django.template import Context, Template
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from assistant.chat.presenters import transcripts
 from assistant.chat.views import pages
-from assistant.models import Assistant, Conversation
+from assistant.models import Assistant, Conversation, ToolCall
 from assistant.profiles import language_models
 from project.audit.models import Event
-from tests.support.driving import Chat, approve
+from tests.support.driving import Chat, approve, reject
 from tests.support.model_server import call, fail, say
 from tests.support.pages import words
 
@@ -206,3 +208,53 @@ def test_queries_do_not_grow_with_entries_calls_or_conversations(chat, web, url,
     add("bob")
     add("cy")
     assert [queries(web, path) for path in paths] == few
+
+
+def refresh_after(page, web, url):
+    since = re.search(r'data-since="(\d+)"', page.text)[1]
+    return web.get(f"{url}transcript/?since={since}")
+
+
+def test_a_refresh_costs_the_same_however_long_the_page(chat, web, url, supervisor):
+    sizes = []
+    for name in "abcdef":
+        approve(chat.propose(call("post_letter", to=name)), supervisor)
+        page = web.get(url)
+        with CaptureQueriesContext(connection) as made:
+            sizes.append(len(refresh_after(page, web, url).text))
+        assert len(made) <= 14
+        assert all(query["sql"].startswith("SELECT") for query in made)
+    assert max(sizes) < 1.05 * sizes[0]
+
+
+def test_a_refresh_reaches_back_to_a_request_until_it_has_ended(chat, web, url, supervisor):
+    chat.ask("Opening")
+    letter = chat.propose(call("post_letter", to="ann"))
+    chat.ask("Meanwhile")
+    page = refresh_after(web.get(url), web, url)
+    reject(letter, supervisor)
+    for _ in range(2):
+        page = refresh_after(page, web, url)
+        assert "A supervisor rejected this." in page.text
+        assert 'id="offer"' in page.text
+        assert "You: Opening" not in words(page)
+    chat.ask("Thanks")
+    page = refresh_after(refresh_after(page, web, url), web, url)
+    assert f"call-{letter.pk}" not in page.text
+
+
+def test_a_refresh_brings_a_late_result_on_an_old_card(chat, web, url, supervisor):
+    letter = chat.propose(call("post_letter", to="ann"))
+    approve(letter, supervisor)
+    chat.ask("Thanks")
+    page = web.get(url)
+    assert f"call-{letter.pk}" not in refresh_after(page, web, url).text
+    ToolCall.objects.update(corrected_at=timezone.now())
+    assert "went through after all" in refresh_after(page, web, url).text
+
+
+@pytest.mark.parametrize("since", ["-1", "x", "9" * 30, "4"])
+def test_a_senseless_since_refreshes_everything(chat, web, url, since):
+    chat.ask("Opening")
+    chat.ask("Later")
+    assert "You: Opening" in words(web.get(f"{url}transcript/?since={since}"))

@@ -18,6 +18,7 @@ class Reply:
     tokens: tuple = (100, 20, 0, 0)
     # How the stream ends early, if it does: "cut", "dropped", "error", or never: "comments".
     fault: str = ""
+    pace: float = 0
     delay: float = 0
     gate: threading.Event | None = None
     status: int = 200
@@ -65,6 +66,10 @@ class Reply:
     def delayed(self, seconds):
         """Stay silent for a while before answering."""
         return replace(self, delay=seconds)
+
+    def paced(self, seconds):
+        """Pause between the events of a stream."""
+        return replace(self, pace=seconds)
 
     def held(self, gate):
         """Wait for `gate` after the first word of text or, with no text, before the end."""

@@ -151,6 +151,9 @@ class _Handler(BaseHTTPRequestHandler):
             content = content[first:]
             while not (reply.gate.wait(0.05) or released.is_set()):
                 pass
+        while reply.pace and content and not released.wait(reply.pace):
+            self.send_chunk(seen, [content.pop(0)])
+            self.wfile.flush()
         self.send_chunk(seen, content + closing)
         if reply.fault == "dropped":
             self.close_connection = True

@@ -4,15 +4,19 @@
 // Siblings are paired by key, and those without one by their order.
 const keyOf = (node) => node?.dataset?.key ?? node?.getAttribute?.("id");
 
-export function morphChildren(parent, wanted) {
+/** The children before `first` are left as they are. */
+export function morphChildren(parent, wanted, first = parent.firstChild) {
   const wantedKeys = new Set([...wanted.children].map(keyOf));
   const byKey = new Map();
-  for (const child of [...parent.children].filter(keyOf)) {
+  const before = first ? first.previousSibling : parent.lastChild;
+  for (let child = first, next; child; child = next) {
+    next = child.nextSibling;
+    if (!keyOf(child)) continue;
     if (wantedKeys.has(keyOf(child))) byKey.set(keyOf(child), child);
     else child.remove();
   }
 
-  let cursor = parent.firstChild;
+  let cursor = before ? before.nextSibling : parent.firstChild;
   for (const node of [...wanted.childNodes]) {
     const match = keyOf(node) ? byKey.get(keyOf(node)) : keyOf(cursor) ? null : cursor;
     if (match?.nodeName !== node.nodeName) {
@@ -49,7 +53,10 @@ function morph(node, wanted) {
     if (value === null) node.removeAttribute(name);
     else node.setAttribute(name, value);
   }
-  morphChildren(node, wanted);
+  // A partial element holds only its children from some key on.
+  const firstKey = wanted.hasAttribute("data-partial") && keyOf(wanted.firstElementChild);
+  const first = firstKey ? [...node.children].find((child) => keyOf(child) === firstKey) : undefined;
+  morphChildren(node, wanted, first);
 }
 
 htmx.defineExtension("morph", {
