@@ -30,13 +30,12 @@ def read(user: User, **lookup: Any) -> Conversation | None:
     A supervisor sees up to the end of the last request put to them, or of the last handover.
     """
     # The state is read first, so a page that says "idle" is complete.
-    found: Conversation | None
     # Owners poll, so theirs is found with no joins and no question of roles.
-    for found in _all_with_state().filter(owner=user, **lookup):
-        found.owner = user
-        return found
+    for own in _all_with_state().filter(owner=user, **lookup):
+        own.owner = user
+        return own
     rows = with_state(conversations(user)).select_related("owner", "assistant")
-    found = rows.filter(**lookup).first()
+    found: Conversation | None = rows.filter(**lookup).first()
     if not found or user.reads_everything or found.is_handed_over:
         return found
     theirs = gate().put_to(user).filter(conversation=found)

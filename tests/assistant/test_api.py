@@ -2,8 +2,10 @@ import json
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.test import Client
 
 from project.accounts.models import ApiToken
+from project.accounts.tokens import create_token
 from tests.support.driving import add_rule, approve, request_for, settle
 from tests.support.model_server import call, say
 
@@ -141,3 +143,14 @@ def test_a_browser_session_is_not_a_way_into_the_api(client, customer):
     client.force_login(customer)
 
     assert client.post("/api/v1/conversations").status_code == 401
+
+
+def test_polling_for_a_first_answer_takes_three_queries(chat, django_assert_num_queries):
+    token = create_token(chat.user, actor=None)
+    chat.send("Hello")
+    with django_assert_num_queries(3):
+        page = Client().get(
+            f"/api/v1/conversations/{chat.conversation.pk}",
+            headers={"Authorization": f"Bearer {token}"},
+        )
+    assert page.json()["state"] == "working"
