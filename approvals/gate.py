@@ -20,6 +20,7 @@ from assistant.models.calls import State
 from assistant.tools import registry
 from assistant.tools.tool import Context, Json, Kind, Tool, ToolError
 from project.accounts.models import User
+from project.core import statements
 from project.web.localisation import site_midnight, site_today
 
 
@@ -34,8 +35,8 @@ class ApprovalGate(Gate):
             states.refuse(call, lifecycle.DENIED, rule=route.denied_by.name)
             return
         now = timezone.now()
-        request = ApprovalRequest.objects.create(
-            call=call, created_at=now, expires_at=now + quorums.deadline(route)
+        request = statements.insert(
+            ApprovalRequest(call=call, created_at=now, expires_at=now + quorums.deadline(route))
         )
         request.required = []
         revisions.note_reading(request, tool, facts)
@@ -122,7 +123,7 @@ class ApprovalGate(Gate):
         labels.forget_quotes(call)
 
     def is_paused(self) -> bool:
-        return WritePause.objects.exists()
+        return bool(statements.by_pk(WritePause)(1))
 
     def reviewable(self, user: User) -> QuerySet[ToolCall]:
         return ToolCall.objects.filter(request__in=access.routed_to(user))

@@ -6,6 +6,7 @@ from assistant.calls import execution
 from assistant.loop import steps
 from assistant.models import Conversation, ToolCall
 from assistant.privacy import retention
+from assistant.tools.tool import Kind
 from project.runtime import celery, periodic, pools
 
 
@@ -20,7 +21,8 @@ def execute(call_id: str) -> None:
 
 
 def sweep() -> None:
-    celery.sweep(execute, ToolCall.objects.all())
+    celery.sweep(execute, ToolCall.objects.filter(kind=Kind.WRITE))
+    celery.sweep(execute, ToolCall.objects.filter(kind=Kind.READ), queue=pools.READS)
     celery.sweep(advance, Conversation.objects.all(), queue=pools.MODEL)
 
 

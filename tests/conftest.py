@@ -10,6 +10,7 @@ from hypothesis import settings as hypothesis_settings
 from servestatic.middleware import ServeStaticMiddleware
 
 from assistant.profiles import language_models
+from assistant.tools import timeouts
 from project.accounts.tokens import create_token
 from project.operations import sample
 from project.operations.startup import calm_the_collector
@@ -115,6 +116,7 @@ def smtp(settings):
 @pytest.fixture
 def world():
     tools.world.reset()
+    timeouts._tools.clear()
     return tools.world
 
 

@@ -1,6 +1,5 @@
 """Approving, rejecting, and editing then approving."""
 
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from approvals import access
@@ -11,6 +10,8 @@ from approvals.requests import lifecycle, rereading
 from assistant.calls import states
 from assistant.tools.tool import Json
 from project.accounts.models import User
+from project.core import statements
+from project.core.changes import change
 from project.core.errors import ConflictError, ForbiddenError, InvalidError, StaleSignInError
 from project.core.text import canonical, storable
 
@@ -55,7 +56,7 @@ def _decide(
     if decision == Vote.Decision.APPROVE and not is_edit:
         rereading.before_deciding(request)
 
-    with transaction.atomic(durable=True):
+    with change():
         request = lifecycle.lock(request)
         if request.state == ApprovalRequest.State.PENDING:
             lifecycle.bring_up_to_date(request)
@@ -80,7 +81,7 @@ def check_may_vote(request: ApprovalRequest, actor: User, digest: str) -> None:
         if request.current.cause == Revision.Cause.CHANGED:
             raise ConflictError(_("Its facts have changed since you saw it. Read it again."))
         raise ConflictError(_("The request has changed since you saw it. Read it again."))
-    if request.current.votes.filter(voter=actor).exists():
+    if access.has_voted(actor, request):
         raise ConflictError(_("You have already approved this. It needs someone else now."))
 
 
@@ -106,7 +107,7 @@ def _vote(
         "reason": reason,
         "had_fresh_sign_in": is_fresh,
     }
-    shown.votes.create(voter=actor, **vote)
+    statements.insert(Vote(revision=shown, voter=actor, **vote))
     states.record_call(request.call, "request.voted", actor=actor, revision=shown.number, **vote)
     if decision == Vote.Decision.REJECT:
         lifecycle.reject(request, reason, actor=actor)

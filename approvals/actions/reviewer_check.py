@@ -20,7 +20,7 @@ def as_reviewer(request: ApprovalRequest, actor: User, decision: str) -> Iterato
     try:
         if request.call.requester_id == actor.pk:
             raise ForbiddenError(_("Someone other than the requester must decide."))
-        if not access.routed_to(actor).filter(pk=request.pk).exists():
+        if not access.is_routed_to(actor, request):
             if actor.reads_everything:
                 raise ForbiddenError(_("This request is not yours to decide."))
             raise NotFoundError(_("Not found."))

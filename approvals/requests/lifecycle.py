@@ -1,7 +1,9 @@
 """A request's life. Every function here needs the request's call locked."""
 
 from datetime import timedelta
+from typing import Any
 
+from django.db.models import FilteredRelation, QuerySet
 from django.utils import timezone
 
 from approvals.models import ApprovalRequest, Revision, Rule, WritePause
@@ -16,6 +18,8 @@ from assistant.models.calls import State
 from assistant.tools import registry
 from assistant.tools.tool import Json, Tool, ToolError
 from project.accounts.models import User
+from project.core import statements
+from project.core.statements import prepared
 
 DENIED = ToolError("denied", "A rule of this organisation does not allow this. It was not done.")
 REJECTED = ToolError("rejected", "A supervisor rejected this request. It was not done.")
@@ -24,9 +28,20 @@ LEAST_AFTER_A_PAUSE = timedelta(hours=1)
 
 
 def request_of(locked: ToolCall) -> ApprovalRequest:
-    request = ApprovalRequest.objects.select_related("revision").get(call=locked)
+    if not (rows := _of_call(locked.pk)):
+        raise ApprovalRequest.DoesNotExist
+    request: ApprovalRequest = rows[0]
     request.call, request.current.request = locked, request
+    request.required = [row.one for row in rows if getattr(row, "one", None)]
     return request
+
+
+@prepared
+def _of_call(call_id: Any) -> QuerySet[Any]:
+    """The request, once for each `one` of its requirements."""
+    rows: QuerySet[Any] = ApprovalRequest.objects.filter(call=call_id)
+    rows = rows.alias(one=FilteredRelation("requirements"))
+    return rows.select_related("revision", "one").order_by("one__pk")
 
 
 def lock(request: ApprovalRequest) -> ApprovalRequest:
@@ -160,7 +175,7 @@ def follow(call: ToolCall) -> None:
         is_open = state == ApprovalRequest.State.PENDING
         request.state, request.due_at = state, None
         request.closed_at = None if is_open else timezone.now()
-        request.save()
+        statements.save(request)
 
 
 def _state_after(call: ToolCall, before: str) -> str:
@@ -178,7 +193,7 @@ def schedule(request: ApprovalRequest) -> None:
     """Save a pending request with the next time at which the clock matters to it."""
     escalations = [r.escalate_at for r in request.required if not r.is_escalated]
     request.due_at = min(filter(None, [request.expires_at, request.remind_at, *escalations]))
-    request.save()
+    statements.save(request)
 
 
 def announce(request: ApprovalRequest) -> None:

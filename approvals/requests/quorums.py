@@ -9,6 +9,7 @@ from approvals import access
 from approvals.models import ApprovalRequest, Requirement, Rule
 from approvals.rules.routing import Match, Route
 from assistant.tools.tool import Json
+from project.core import statements
 
 
 def afresh(request: ApprovalRequest, route: Route) -> list[Requirement]:
@@ -27,7 +28,8 @@ def lacking(request: ApprovalRequest, route: Route) -> list[Requirement]:
 
 def require(request: ApprovalRequest, route: Route) -> bool:
     """Add what is lacking, and bring the deadline forward to match. Nothing is loosened."""
-    added = Requirement.objects.bulk_create(lacking(request, route))
+    if added := lacking(request, route):
+        statements.insert_all(added)
     request.required += added
     if any(requirement.needs_fresh_sign_in for requirement in added):
         # Their givers are asked again. The audit record keeps what they said.

@@ -2,22 +2,23 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals.models import ApprovalRequest, Revision
 from approvals.requests import lifecycle, revisions
 from assistant.calls import proposals, states
 from assistant.models import ToolCall
-from assistant.models.calls import State
 from assistant.tools import registry
-from assistant.tools.executor import UnfinishedError
-from assistant.tools.tool import Json, Kind, Tool, ToolError
+from assistant.tools.tool import Json, Kind, Tool, ToolError, UnfinishedError
 from project.accounts.models import User
+from project.core.statements import prepared
 from project.core.text import canonical
+from project.runtime import pools
 from project.runtime.celery import send_on_commit
 
 OLD = timedelta(minutes=1)
@@ -26,17 +27,20 @@ TASK = "approvals.tasks.reread"
 
 def after_write(ended: ToolCall) -> None:
     """In the background, for the same customer's other requests."""
-    waiting = ToolCall.objects.filter(
-        ended.same_customer, state__in=[State.AWAITING_APPROVAL, State.APPROVED]
-    )
-    for call_id, name in waiting.values_list("pk", "tool"):
+    for call_id, name in _waiting(ended.requester_id, ended.tenant_id):
         if (tool := registry.get(name)) and tool.has_facts:
-            send_on_commit(TASK, call_id)
+            send_on_commit(TASK, call_id, queue=pools.READS)
+
+
+@prepared
+def _waiting(requester_id: Any, tenant_id: Any) -> QuerySet[ToolCall, Any]:
+    theirs = ToolCall.objects.filter(Q(requester=requester_id) | Q(tenant=tenant_id))
+    return theirs.filter(state__in=proposals.WAITING).values_list("pk", "tool")
 
 
 def on_opening(request: ApprovalRequest) -> None:
     if _may_be_stale(request):
-        send_on_commit(TASK, request.call_id)
+        send_on_commit(TASK, request.call_id, queue=pools.READS)
 
 
 def before_deciding(request: ApprovalRequest) -> bool:

@@ -12,6 +12,7 @@ from assistant.tools import executor
 from assistant.tools.description import Description
 from assistant.tools.tool import Json, Tool, ToolError
 from project.accounts.models import User
+from project.core import statements
 from project.core.text import canonical, sha256
 
 
@@ -89,7 +90,8 @@ def add(
     )
     number = request.revision.number + 1 if request.revision else 1
     text = document(call, tool, facts, number)
-    request.revision = request.revisions.create(
+    revision = Revision(
+        request=request,
         number=number,
         cause=cause,
         author=author,
@@ -98,6 +100,7 @@ def add(
         totals=totals(call, tool, call.arguments, facts),
         origins=labels.dump(origins),
     )
+    request.revision = statements.insert(revision)
     states.record_call(
         call,
         "request.revised",

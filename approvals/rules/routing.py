@@ -4,11 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
+from typing import Any
+
+from django.db.models import Q, QuerySet
 
 from approvals.models import Condition, Rule
 from approvals.rules import conditions
 from assistant.tools.tool import Json, Tool
 from project.accounts.models import User
+from project.core.statements import prepared
 from project.web.localisation import site_day
 
 
@@ -33,13 +37,24 @@ class Route:
 
 def route(tool: Tool, requester: User, arguments: Json, facts: Json, asked_at: datetime) -> Route:
     """Ages count from the day of asking, so that nobody misses a window by our delay."""
-    rules = Rule.objects.filter(is_active=True, tool__in=["", tool.name])
+    rules = _rules_for(tool.name)
+    tests = _conditions_for(tool.name) if rules else []
     values = {"arguments": arguments, "facts": facts, "day": site_day(asked_at)}
     matches = [
-        (rule, match(rule, rule.conditions.all(), tool, requester, values))
-        for rule in rules.prefetch_related("conditions")
+        (rule, match(rule, [t for t in tests if t.rule_id == rule.pk], tool, requester, values))
+        for rule in rules
     ]
     return combine(matches, requester)
+
+
+@prepared
+def _rules_for(tool: Any) -> QuerySet[Rule]:
+    return Rule.objects.filter(Q(tool="") | Q(tool=tool), is_active=True)
+
+
+@prepared
+def _conditions_for(tool: Any) -> QuerySet[Condition]:
+    return Condition.objects.filter(Q(rule__tool="") | Q(rule__tool=tool))
 
 
 def match(

@@ -4,7 +4,6 @@ import logging
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from assistant.calls import outside_results, proposals, states, wake
@@ -12,8 +11,7 @@ from assistant.calls.gate import gate
 from assistant.calls.results import UNKNOWN_OUTCOME
 from assistant.models import ToolCall
 from assistant.models.calls import State
-from assistant.tools import executor
-from assistant.tools.executor import UnfinishedError
+from assistant.tools import executor, registry, timeouts
 from assistant.tools.tool import (
     MAX_ERROR_CHARACTERS,
     Effect,
@@ -22,12 +20,12 @@ from assistant.tools.tool import (
     Tool,
     ToolError,
     UncertainError,
+    UnfinishedError,
 )
 from project.accounts.customers import tenants_of
-from project.accounts.models import User
 from project.core.database import OUTAGE, through_an_outage
 from project.core.text import canonical
-from project.runtime import leases
+from project.runtime import leases, pools
 
 logger = logging.getLogger(__name__)
 
@@ -39,11 +37,15 @@ INTERRUPTED = ToolError("interrupted", "This kept being interrupted, and was not
 
 
 def execute(call_id: UUID | str) -> None:
-    call = leases.claim(ToolCall.objects.select_related("requester"), call_id)
+    call = leases.claim(ToolCall, call_id, along="requester")
     if call is None:
         return
-    with leases.kept(call):
-        if call.kind == Kind.READ:
+    queue = pools.READS if call.kind == Kind.READ else pools.ACTIONS
+    with leases.kept(call), pools.pool(queue).share(call.requester_id, call.tool) as has_room:
+        if not has_room:
+            # This attempt does not count. The sweep brings it back, behind what was due before.
+            leases.update(call, lease=None, due_at=leases.after(0), attempts=call.attempts - 1)
+        elif call.kind == Kind.READ:
             _read(call)
         elif call.state == State.RUNNING:
             # The worker that started it is gone.
@@ -52,9 +54,33 @@ def execute(call_id: UUID | str) -> None:
             _write(call)
 
 
-def _read(call: ToolCall) -> None:
+def start_reads(reads: list[ToolCall]) -> ToolCall | None:
+    """In the transaction that stores them, just after their check.
+
+    Gives one that it has started, which this worker must then `finish_read`. That saves it the
+    queue. The others run beside it, in the reads' own pool.
+    """
+    first = reads[0]
+    is_ours = pools.pool(pools.MODEL).has_room(first.requester_id, first.tool) and (
+        first.tool in registry.tools_for(first.requester, only=first.tool)
+    )
+    for read in reads[is_ours:]:
+        wake.read_worker(read.pk)
+    if not is_ours:
+        return None
+    fields = {**leases.terms(), "attempts": 1, "started_at": timezone.now()}
+    states.move(first, State.RUNNING, fields=fields)
+    return first
+
+
+def finish_read(started: ToolCall) -> None:
+    with leases.kept(started), pools.pool(pools.MODEL).share(started.requester_id, started.tool):
+        _read(started, registry.get(started.tool))
+
+
+def _read(call: ToolCall, checked: Tool | None = None) -> None:
     try:
-        tool = _still_permitted(call)
+        tool = checked if checked and checked.kind == Kind.READ else _still_permitted(call)
         executor.confirm(tool, call.arguments)
         if call.state == State.PROPOSED:
             with leases.holding(call, states.lock) as locked:
@@ -76,15 +102,17 @@ def _write(call: ToolCall) -> None:
         return
     try:
         tool = _still_permitted(call)
+        timeouts.check_threads(tool.name)
         facts = _start(call, tool)
         if facts is None:
             return
     except ToolError as error:
         _not_done(call, error)
         return
-    except UnfinishedError:
+    except UnfinishedError as unfinished:
         # Keep the approval and look again. The attempt counts, so this ends.
-        leases.update(call, lease=None, due_at=leases.after(5))
+        pause = min(max(5, unfinished.error.retry_after_seconds or 0), HELD_SECONDS)
+        leases.update(call, lease=None, due_at=leases.after(pause))
         return
 
     try:
@@ -116,7 +144,7 @@ def _start(call: ToolCall, tool: Tool) -> Json | None:
             gate().cannot_run(locked, tool, error)
         return None
     with leases.holding(call, states.lock) as locked:
-        _check_again(call, User.objects.select_for_update(no_key=True))
+        _check_again(call, lock=True)
         locked.requester = call.requester
         is_same = canonical(arguments) == locked.arguments_json
         if not (is_same or locked.began_at):
@@ -153,7 +181,7 @@ def _effect_in_database(call: ToolCall, tool: Tool, cleared_facts: Json) -> None
                 states.move(locked, State.APPROVED, cause="The facts changed.")
                 return
             # Not locked: a person's row comes after their conversation's.
-            _check_again(call, User.objects.all())
+            _check_again(call, lock=False)
             result = _run(call, tool)
             locked = leases.still_held(call, states.lock(call))
             states.move(locked, State.SUCCEEDED, result=result)
@@ -218,9 +246,9 @@ def _still_permitted(call: ToolCall) -> Tool:
     return tool
 
 
-def _check_again(call: ToolCall, people: QuerySet[User]) -> None:
+def _check_again(call: ToolCall, *, lock: bool) -> None:
     """For the transaction that lets a write happen, since its facts may have taken a while."""
-    call.requester = people.get(pk=call.requester_id)
+    call.requester = call.requester.afresh(lock=lock)
     _still_permitted(call)
 
 

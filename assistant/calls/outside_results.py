@@ -9,13 +9,14 @@ from assistant.calls.proposals import ALREADY_DONE
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools.tool import Json
+from project.core.changes import change
 from project.core.database import take_turns
 
 CAUSE = "The attempt's own result came after a person had settled it otherwise."
 
 
 def store(call: ToolCall, state: State, result: Json) -> None:
-    with transaction.atomic(durable=True):
+    with change():
         locked = states.lock(call)
         if state not in states.ARROWS.get(locked.state, ()):
             states.record_call(locked, "call.late_result", actor=None, state=state, result=result)

@@ -6,20 +6,32 @@ from datetime import datetime
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Q
-from django.db.models.functions import Now
+from django.db.models import Q, QuerySet
 
-from assistant.calls import states, wake
+from assistant.calls import states
 from assistant.calls.gate import gate
 from assistant.models import ToolCall
 from assistant.models.calls import OPEN, State
 from assistant.profiles import access
 from assistant.tools import executor, large_catalogue, registry
-from assistant.tools.tool import ArgumentsError, Context, Effect, Json, Kind, Tool, ToolError
+from assistant.tools.tool import (
+    ArgumentsError,
+    Context,
+    Effect,
+    Json,
+    Kind,
+    Tool,
+    ToolError,
+    UnfinishedError,
+)
 from project.accounts.models import User
+from project.core import statements
 from project.core.masking import MASK
+from project.core.statements import prepared
 from project.core.text import canonical, scalars, sha256, storable
+from project.runtime import leases
 
+WAITING = (State.AWAITING_APPROVAL, State.APPROVED)
 ALREADY_REJECTED = "already_rejected"
 DUPLICATE = ("duplicate", "The same action was already requested and is still open.")
 ALREADY_DONE = ToolError("already_done", "This action has just been done. Do not repeat it.")
@@ -64,7 +76,7 @@ def check(proposal: Proposal, user: User, conversation_id: uuid.UUID | None) -> 
             proposal.for_the_gate = gate().prepare(context, tool, proposal.arguments)
     except ToolError as error:
         proposal.refusal = error
-    except executor.UnfinishedError as unfinished:
+    except UnfinishedError as unfinished:
         proposal.refusal = unfinished.error
 
 
@@ -81,19 +93,22 @@ def read_again(call: ToolCall, tool: Tool) -> tuple[Json, Json]:
         if error.retry_after_seconds is None:
             raise
         # The read failed, which says nothing about the write.
-        raise executor.UnfinishedError(error) from None
+        raise UnfinishedError(error) from None
 
 
 def store(
     proposal: Proposal, *, requester: User, asked_at: datetime, model: str = "", **place: Any
 ) -> ToolCall:
-    """Store a checked proposal, in the transaction that has its conversation locked."""
+    """Store a checked proposal, in the transaction that has its conversation locked.
+
+    A read is left due, for the caller to start.
+    """
     tool = proposal.tool or registry.get(proposal.name)
     arguments_json = "" if proposal.arguments is None else canonical(proposal.arguments)
     is_write = tool is not None and tool.kind == Kind.WRITE
     runs_at_once = not is_write and not proposal.refusal
     mark = fingerprint(proposal.name, arguments_json) if is_write and arguments_json else ""
-    call = ToolCall.objects.create(
+    call = ToolCall(
         id=proposal.id,
         requester=requester,
         tenant_id=requester.tenant_id,
@@ -105,9 +120,10 @@ def store(
         original_fingerprint=mark,
         fingerprint=mark,
         sensitive=_sensitive_values(tool, proposal.given, proposal.arguments) if tool else [],
-        due_at=Now() if runs_at_once else None,
+        due_at=leases.after(0) if runs_at_once else None,
         **place,
     )
+    statements.insert(call)
     # What the model wrote is recorded only where the header and the arguments do not say it.
     written: Json = {} if tool else {"name": call.tool}
     if canonical(given := _as_proposed(proposal, tool)) != arguments_json:
@@ -123,8 +139,8 @@ def store(
         **written,
     )
     if runs_at_once:
-        wake.action_worker(call.pk)
-    elif refusal := proposal.refusal or _obstacle(call, asked_at):
+        return call
+    if refusal := proposal.refusal or _obstacle(call, asked_at):
         states.refuse(call, refusal)
     elif tool:
         try:
@@ -138,7 +154,9 @@ def change_arguments(call: ToolCall, tool: Tool, arguments: Json, *, is_edit: bo
     """Give a locked write a reviewer's arguments, or those that its tool now makes of its own."""
     call.requester.lock()
     mark = fingerprint(call.tool, canonical(arguments))
-    if ToolCall.objects.filter(_same_writes(call, mark), state__in=OPEN).exists():
+    if ToolCall.objects.filter(
+        _same_writes(call.pk, mark), requester=call.requester, state__in=OPEN
+    ).exists():
         raise ToolError(*DUPLICATE)
     if not is_edit:
         # So that this is not put down to a reviewer.
@@ -155,10 +173,18 @@ def fingerprint(tool: str, arguments_json: str) -> str:
     return sha256(f"{tool} {arguments_json}")
 
 
-def _same_writes(call: ToolCall, mark: str) -> Q:
-    """The requester's other writes with this fingerprint, as proposed or as edited."""
-    same = Q(fingerprint=mark) | Q(original_fingerprint=mark)
-    return same & Q(requester=call.requester) & ~Q(pk=call.pk)
+def _same_writes(call_id: Any, mark: Any) -> Q:
+    """Other writes with this fingerprint, as proposed or as edited."""
+    return (Q(fingerprint=mark) | Q(original_fingerprint=mark)) & ~Q(pk=call_id)
+
+
+@prepared
+def _rivals(call_id: Any, requester_id: Any, mark: Any, asked_at: Any) -> QuerySet[ToolCall, Any]:
+    """The requester's waiting writes and recent repeats: each one's state, and which it is."""
+    recent = Q(ended_at=None) | Q(ended_at__gte=asked_at) | Q(state=State.UNKNOWN)
+    repeat = _same_writes(call_id, mark)
+    theirs = ToolCall.objects.filter(recent, repeat | Q(state__in=WAITING), requester=requester_id)
+    return theirs.annotate(is_repeat=repeat).values_list("state", "is_repeat")
 
 
 def _sensitive_values(tool: Tool, *versions: Json | None) -> list[str]:
@@ -185,9 +211,8 @@ def _obstacle(call: ToolCall, asked_at: datetime) -> ToolError | None:
             "Tell the user to check, and to ask again if it is still needed.",
         )
     call.requester.lock()
-    recent = Q(ended_at=None) | Q(ended_at__gte=asked_at) | Q(state=State.UNKNOWN)
-    repeats = ToolCall.objects.filter(_same_writes(call, call.fingerprint), recent)
-    earlier = set(repeats.values_list("state", flat=True))
+    rivals = _rivals(call.pk, call.requester_id, call.fingerprint, asked_at)
+    earlier = {state for state, is_repeat in rivals if is_repeat}
     if earlier.intersection(OPEN):
         return ToolError(*DUPLICATE)
     if State.REJECTED in earlier:
@@ -197,10 +222,8 @@ def _obstacle(call: ToolCall, asked_at: datetime) -> ToolError | None:
     if State.SUCCEEDED in earlier:
         return ALREADY_DONE
 
-    waiting = call.requester.calls.filter(
-        ended_at=None, state__in=[State.AWAITING_APPROVAL, State.APPROVED]
-    )
-    if waiting.count() >= (most := settings.SAYSO_MAX_OPEN_REQUESTS):
+    waiting = sum(state in WAITING for state, _ in rivals)
+    if waiting >= (most := settings.SAYSO_MAX_OPEN_REQUESTS):
         return ToolError(
             "limit_reached", f"This user already has {most} open requests. One must end first."
         )

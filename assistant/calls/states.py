@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.conf import settings
-from django.db.models.functions import Now
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from assistant.calls import results, wake
@@ -14,6 +14,7 @@ from assistant.tools import audiences
 from assistant.tools.tool import Json, Kind, ToolError
 from project.accounts.models import User
 from project.audit.record import record
+from project.core.statements import prepared
 from project.core.text import json_text
 from project.runtime import leases
 
@@ -52,11 +53,37 @@ class IllegalMoveError(Exception):
 
 def lock(call: ToolCall) -> ToolCall:
     """The call as it is now, locked. The order is always conversation, call, person."""
-    conversations = Conversation.objects.select_for_update(no_key=True).only("owner", "open_step")
-    conversation = conversations.get(pk=call.conversation_id) if call.conversation_id else None
-    locked = ToolCall.objects.select_for_update(no_key=True).get(pk=call.pk)
-    locked.conversation, locked.requester = conversation, call.requester
+    conversation = (
+        _locked_conversation.first(call.conversation_id) if call.conversation_id else None
+    )
+    if not (locked := _locked_call.first(call.pk)):
+        raise ToolCall.DoesNotExist
+    is_loaded = ToolCall.requester.is_cached(call)
+    locked.requester = (
+        call.requester if is_loaded else User(pk=call.requester_id).afresh(lock=False)
+    )
+    locked.conversation = conversation
     return locked
+
+
+@prepared
+def _locked_conversation(pk: Any) -> QuerySet[Conversation]:
+    return (
+        Conversation.objects.select_for_update(no_key=True).only("owner", "open_step").filter(pk=pk)
+    )
+
+
+@prepared
+def _locked_call(pk: Any) -> QuerySet[ToolCall]:
+    # A step's calls are stored together, so this cannot go out of date.
+    others = ToolCall.objects.filter(conversation=OuterRef("conversation"), step=OuterRef("step"))
+    rows = ToolCall.objects.select_for_update(no_key=True).filter(pk=pk)
+    return rows.annotate(is_alone=~Exists(others.exclude(pk=pk)))  # type: ignore[no-redef]
+
+
+@prepared
+def _in_state(pk: Any, state: Any) -> QuerySet[ToolCall]:
+    return ToolCall.objects.filter(pk=pk, state=state)
 
 
 def move(
@@ -78,7 +105,9 @@ def move(
 
     changes: Json = {"state": state, "held": False}
     if state != State.RUNNING:
-        changes |= leases.RELEASED | {"due_at": Now() if state == State.APPROVED else None}
+        changes |= leases.RELEASED | {
+            "due_at": leases.after(0) if state == State.APPROVED else None
+        }
     if result is not None:
         # An error is short already, and must keep its shape.
         most = settings.SAYSO_MAX_RESULT_BYTES
@@ -86,7 +115,7 @@ def move(
         changes |= {"result_json": result_json, "ended_at": timezone.now()}
         changes["first_ended_at"] = call.first_ended_at or call.ended_at
     changes |= fields or {}
-    if not ToolCall.objects.filter(pk=call.pk, state=call.state).update(**changes):
+    if not _in_state.update(call.pk, call.state, **changes):
         raise IllegalMoveError(f"The call is no longer {call.state}.")
     for name, value in changes.items():
         setattr(call, name, value)
@@ -132,7 +161,7 @@ def _announce(call: ToolCall) -> None:
 
 
 def _tell_the_loop(ended: ToolCall, conversation: Conversation) -> None:
-    step = conversation.calls.filter(step=ended.step).only("conversation", "index", "kind", "state")
+    step = [] if ended.is_alone else ToolCall.of_step(conversation.pk, ended.step)
     unfinished = [other for other in step if not other.has_ended]
     for other in unfinished:
         if other.state == State.APPROVED and other.index > ended.index:

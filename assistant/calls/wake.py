@@ -1,17 +1,26 @@
 """Waking workers and pages, once the transaction that changed something has committed."""
 
+from typing import Any
+
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from assistant.models import Conversation, ToolCall
 from assistant.models.calls import State
-from project.runtime import live, pools
+from project.core.statements import prepared
+from project.runtime import leases, live, pools
 from project.runtime.celery import send_on_commit
 
 
 def conversation(locked: Conversation) -> None:
     """Make it due. If a worker holds it, that worker reads the inbox as it lets go."""
-    if Conversation.objects.filter(pk=locked.pk, lease=None).update(due_at=Now()):
+    if _unleased.update(locked.pk, due_at=leases.after(0)):
         model_worker(locked.pk)
+
+
+@prepared
+def _unleased(pk: Any) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(pk=pk, lease=None)
 
 
 def model_worker(conversation_id: object) -> None:
@@ -27,6 +36,10 @@ def call(approved: ToolCall) -> None:
 
 def action_worker(call_id: object) -> None:
     send_on_commit("assistant.tasks.execute", call_id)
+
+
+def read_worker(call_id: object) -> None:
+    send_on_commit("assistant.tasks.execute", call_id, queue=pools.READS)
 
 
 def pages(changed: Conversation) -> None:

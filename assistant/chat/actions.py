@@ -23,6 +23,8 @@ from assistant.profiles import language_models
 from assistant.tools.tool import ToolError
 from project.accounts import rates
 from project.accounts.models import User
+from project.core import statements
+from project.core.changes import change
 from project.core.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from project.core.text import storable
 
@@ -97,13 +99,13 @@ def stop(conversation: Conversation, *, actor: User) -> None:
             pass
         # No message may come between a step and its results.
         case Phase.STARTING if locked.open_step is None:
-            if unanswered := transcript.inbox(locked).first():
-                transcript.admit(locked, unanswered)
+            if unanswered := transcript.inbox(locked):
+                transcript.admit(locked, unanswered[0])
         case _other:
             return
     transcript.end_turn(locked, Entry.Notice.STOPPED, gettext_noop("You stopped this answer."))
     transcript.record_event(locked, "turn.stopped", actor=actor)
-    has_work = locked.open_step is not None or transcript.inbox(locked).exists()
+    has_work = locked.open_step is not None or bool(transcript.inbox(locked))
     transcript.release(locked, has_work=has_work)
 
 
@@ -118,7 +120,7 @@ def retry(conversation: Conversation, *, actor: User) -> None:
         ):
             raise ConflictError(_("There is nothing to retry."))
         _record_if_in_rate(locked, "turn.retried", actor)
-        if not transcript.inbox(locked).exists():
+        if not transcript.inbox(locked):
             transcript.start_turn(locked)
         transcript.release(locked, has_work=True)
 
@@ -161,14 +163,19 @@ def _store_message(conversation: Conversation, text: str, actor: User, key: str)
         if earlier.text != text:
             raise ConflictError(_("That idempotency key was used for another message."))
         return earlier
-    rates.check_messages(actor, Entry.objects.all())
-    entry = locked.entries.create(
-        kind=Entry.Kind.USER, author=actor, text=text, idempotency_key=key
+    rates.check_messages(actor, Entry)
+    entry = statements.insert(
+        Entry(
+            conversation=locked, kind=Entry.Kind.USER, author=actor, text=text, idempotency_key=key
+        )
     )
     locked.title = locked.title or paging.title_from(text)
     transcript.record_event(locked, "message.sent", actor=actor, characters=len(text))
-    transcript.save(locked)
-    wake.conversation(locked)
+    if locked.lease:
+        # The worker that holds it reads the inbox as it lets go.
+        transcript.save(locked)
+    else:
+        transcript.release(locked, has_work=True)
     return entry
 
 
@@ -176,7 +183,7 @@ def _store_message(conversation: Conversation, text: str, actor: User, key: str)
 def _limited(conversation: Conversation, actor: User) -> Iterator[None]:
     """A transaction that a limit may undo, which is then recorded."""
     write = partial(transcript.record_event, conversation)
-    with rates.recording_limits(actor, write), transaction.atomic(durable=True):
+    with rates.recording_limits(actor, write), change():
         yield
 
 

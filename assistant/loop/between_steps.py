@@ -14,7 +14,7 @@ from project.core.text import json_text
 
 def cross(conversation: Conversation) -> bool:
     """Bring a locked conversation up to date, and say whether the model is to be called."""
-    inbox = list(transcript.inbox(conversation))
+    inbox = transcript.inbox(conversation)
     messages = [entry for entry in inbox if entry.kind == Entry.Kind.USER]
     updates = [entry for entry in inbox if entry.kind == Entry.Kind.UPDATE]
 
@@ -79,4 +79,5 @@ def _use_todays_prompt(conversation: Conversation) -> None:
     digest = snapshots.todays_hash(conversation)
     if digest != conversation.snapshot_id:
         conversation.snapshot_id = digest
+        conversation.model = conversation.model or conversation.model_name
         conversation.segment_start = conversation.length

@@ -5,11 +5,12 @@ of two that start together at least one sees the other, and a budget is passed b
 one request, however many run at once.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import genai_prices
@@ -32,9 +33,14 @@ from assistant.providers.base import (
     Usage,
 )
 from project.accounts.models import User
+from project.core import statements
 from project.core.database import release_connection
 from project.core.errors import LimitError
+from project.core.statements import Slot, prepared
 from project.web.localisation import site_midnight, site_today
+
+# The column, plus the third value that `_total` is given.
+PLUS = {unit: F(unit) + Slot(2, Spend._meta.get_field(unit)) for unit in ("usd", "tokens")}
 
 
 class BudgetHeldError(LimitError):
@@ -72,10 +78,7 @@ class Meter:
         self.written_bytes = self.streamed_tokens = 0
         self.is_billed = False
         self.reported = Usage()
-        # At worst, every byte is a token, and is written to the cache at a higher rate.
-        at_most = Usage(self.prompt_bytes, self.provider.max_output_tokens)
-        cached = replace(at_most, cache_write_tokens=self.prompt_bytes)
-        self.hold = _hold(user, *max(_amount(cost(model, use), use) for use in (at_most, cached)))
+        self.hold = _hold(user, *_most(model, self.prompt_bytes, self.provider.max_output_tokens))
 
     def stream(self, request: Request) -> Generator[str | Reply, None, None]:
         release_connection()
@@ -87,7 +90,7 @@ class Meter:
                     has_begun = True
                     if isinstance(event, Reply):
                         self.reported = event.usage
-                        self.written_bytes = _size(replace(event.turn, items=""))
+                        self.written_bytes = _size([replace(event.turn, items="")])
                     else:
                         self.written_bytes += _bytes(event)
                     yield event
@@ -115,17 +118,32 @@ class Meter:
         return Usage(_tokens(self.prompt_bytes), max(by_size, self.streamed_tokens))
 
 
+def _most(model: str, prompt_bytes: int, output_tokens: int) -> tuple[str, Decimal | int]:
+    # Rounded up, so that the price need seldom be worked out anew.
+    rates = str(settings.SAYSO_PRICES.get(model))
+    return _worst_case(model, -(-prompt_bytes // 256) * 256, output_tokens, rates, site_today())
+
+
+@lru_cache(maxsize=4096)
+def _worst_case(
+    model: str, size: int, output: int, *prices_as_of: object
+) -> tuple[str, Decimal | int]:
+    # At worst, every byte is a token, and is written to the cache at a higher rate.
+    at_most = Usage(size, output)
+    cached = replace(at_most, cache_write_tokens=size)
+    return max(_amount(cost(model, usage), usage) for usage in (at_most, cached))
+
+
 def _hold(user: User, unit: str, amount: Decimal | int) -> Spend | None:
     if not amount:
         return None
     now, today = timezone.now(), site_today()
     until = now + timedelta(seconds=settings.SAYSO_TURN_SECONDS)
-    hold = Spend.objects.create(user=user, day=today, held_until=until, **{unit: amount})
-    others = Spend.objects.filter(day=today).exclude(pk=hold.pk)
-    if not _why_not(others, user, unit):
+    hold = statements.insert(Spend(user=user, day=today, held_until=until, **{unit: amount}))
+    if not _why_not(hold, unit, held_until=until + timedelta(days=1)):
         return hold
-    hold.delete()
-    if reason := _why_not(others.exclude(held_until__gt=now), user, unit):
+    statements.delete(hold)
+    if reason := _why_not(hold, unit, held_until=now):
         midnight = site_midnight(today + timedelta(days=1))
         raise LimitError(reason, retry_after=int((midnight - now).total_seconds()) + 1)
     raise BudgetHeldError(
@@ -133,27 +151,39 @@ def _hold(user: User, unit: str, amount: Decimal | int) -> Spend | None:
     )
 
 
-def _why_not(rows: QuerySet[Spend], user: User, unit: str) -> str:
+def _why_not(hold: Spend, unit: str, *, held_until: datetime) -> str:
+    """Counts what is spent, and the other holds that end by then."""
     limits: dict[str, tuple[Decimal | int, Decimal | int]] = {
         "usd": (settings.SAYSO_USER_DAILY_USD, settings.SAYSO_SITE_DAILY_USD),
         "tokens": (settings.SAYSO_USER_DAILY_TOKENS, settings.SAYSO_SITE_DAILY_TOKENS),
     }
     own_limit, site_limit = limits[unit]
-    used = rows.aggregate(own=Sum(unit, filter=Q(user=user)), site=Sum(unit))
-    if (used["own"] or 0) >= own_limit:
+    own, site = _used.first(hold.pk, hold.user_id, hold.day, held_until, unit=unit) or (0, 0)
+    if (own or 0) >= own_limit:
         return gettext_noop("You have reached today's limit. Please try again tomorrow.")
-    if (used["site"] or 0) >= site_limit:
+    if site >= site_limit:
         return gettext_noop(
             "The assistant has reached its limit for today. Please try again tomorrow."
         )
     return ""
 
 
+@prepared
+def _used(hold_id: Any, user_id: Any, day: Any, until: Any, *, unit: str) -> QuerySet[Spend, Any]:
+    others = Spend.objects.filter(day=day).exclude(pk=hold_id).exclude(held_until__gt=until)
+    sums = others.values("day").annotate(own=Sum(unit, filter=Q(user=user_id)), site=Sum(unit))
+    return sums.values_list("own", "site")
+
+
 def _charge(hold: Spend, unit: str, amount: Decimal | int) -> None:
-    total: dict[str, Any] = {"user_id": hold.user_id, "day": hold.day, "held_until": None}
-    while amount and not Spend.objects.filter(**total).update(**{unit: F(unit) + amount}):
-        Spend.objects.get_or_create(**total)
-    hold.delete()
+    while amount and not _total.update(hold.user_id, hold.day, amount, **{unit: PLUS[unit]}):
+        Spend.objects.get_or_create(user_id=hold.user_id, day=hold.day, held_until=None)
+    statements.delete(hold)
+
+
+@prepared
+def _total(user_id: Any, day: Any, amount: Any) -> QuerySet[Spend]:
+    return Spend.objects.filter(user=user_id, day=day, held_until=None)
 
 
 def _amount(usd: Decimal | None, usage: Usage) -> tuple[str, Decimal | int]:
@@ -162,7 +192,7 @@ def _amount(usd: Decimal | None, usage: Usage) -> tuple[str, Decimal | int]:
 
 
 def _bytes(*texts: str) -> int:
-    return sum(len(text.encode(errors="replace")) for text in texts)
+    return len("".join(texts).encode(errors="replace"))
 
 
 def _tokens(size: int) -> int:
@@ -172,13 +202,17 @@ def _tokens(size: int) -> int:
 def _prompt_size(request: Request) -> int:
     tools = sum(_bytes(tool.description, str(tool.parameters)) for tool in request.tools)
     fixed = _bytes(request.system, str(request.output_schema or ""))
-    return fixed + tools + sum(map(_size, request.turns))
+    return fixed + tools + _size(request.turns)
 
 
-def _size(turn: Turn) -> int:
-    if isinstance(turn, ResultsTurn):
-        return _bytes(*(result.content for result in turn.results))
-    if isinstance(turn, ModelTurn):
-        # Its items go back in its place, and hold its reasoning too.
-        return _bytes(turn.items) or _bytes(turn.text, *(call.arguments for call in turn.calls))
-    return _bytes(turn.text)
+def _size(turns: Sequence[Turn]) -> int:
+    texts: list[str] = []
+    for turn in turns:
+        if isinstance(turn, ResultsTurn):
+            texts += [result.content for result in turn.results]
+        elif isinstance(turn, ModelTurn):
+            # Its items go back in its place, and hold its reasoning too.
+            texts += [turn.items] if turn.items else [turn.text, *(c.arguments for c in turn.calls)]
+        else:
+            texts.append(turn.text)
+    return _bytes(*texts)

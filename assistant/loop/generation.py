@@ -25,6 +25,7 @@ from assistant.providers.base import (
     Request,
     ToolChoice,
 )
+from project.core.changes import change
 from project.core.database import release_connection
 from project.core.errors import LimitError
 from project.core.text import json_text
@@ -53,6 +54,7 @@ class Generation:
         self.prompt = snapshots.load(conversation.snapshot_id)
         self.draft = Draft(conversation)
         self.started = time.monotonic()
+        self._unrecorded: tuple[budget.Meter, dict[str, Any]] | None = None
 
     @property
     def seconds(self) -> float:
@@ -73,6 +75,20 @@ class Generation:
             if not fallback:
                 raise
             return self._with_retries(fallback)
+
+    def record(self) -> None:
+        """Charge and record the last request, in the caller's transaction, unless that is done."""
+        if self._unrecorded:
+            meter, outcome = self._unrecorded
+            transcript.record_event(
+                self.conversation, "model.requested", **meter.settle(), **outcome
+            )
+            transaction.on_commit(lambda: setattr(self, "_unrecorded", None))
+
+    def record_apart(self) -> None:
+        if self._unrecorded:
+            with change():
+                self.record()
 
     def _with_retries(self, model: str) -> Reply:
         prompt_bytes = len(self.prompt.system) + len(json_text(list(map(vars, self.prompt.tools))))
@@ -114,12 +130,13 @@ class Generation:
             # A broken stream's text is not kept, so a retry cannot double it.
             self.draft.text = ""
             logger.warning("A request to %s failed: %s", model, error)
-            self._record(meter, started, error=error.detail or str(error))
+            self._note(meter, started, error=error.detail or str(error))
+            self.record_apart()
             raise
         except (leases.LeaseLostError, TurnLimitError):
-            self._record(meter, started, error="Abandoned before it ended.")
+            self._note(meter, started, error="Abandoned before it ended.")
             raise
-        self._record(meter, started, stop=reply.stop)
+        self._note(meter, started, stop=reply.stop)
         return reply
 
     def _within_budget(self, model: str, request: Request) -> budget.Meter:
@@ -161,14 +178,9 @@ class Generation:
             raise TurnLimitError(gettext_noop("The assistant took too long, so it was stopped."))
         return left
 
-    def _record(self, meter: budget.Meter, started: float, **outcome: Any) -> None:
-        with transaction.atomic(durable=True):
-            transcript.record_event(
-                self.conversation,
-                "model.requested",
-                model=meter.model,
-                snapshot=self.conversation.snapshot_id,
-                seconds=round(time.monotonic() - started, 3),
-                **meter.settle(),
-                **outcome,
-            )
+    def _note(self, meter: budget.Meter, started: float, **outcome: Any) -> None:
+        asked = {"model": meter.model, "snapshot": self.conversation.snapshot_id}
+        self._unrecorded = (
+            meter,
+            asked | outcome | {"seconds": round(time.monotonic() - started, 3)},
+        )

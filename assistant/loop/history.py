@@ -1,18 +1,22 @@
 """What the model is sent: the transcript's current window, as provider-neutral turns."""
 
-import json
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from pydantic_core import from_json
 
 from assistant.calls import results
 from assistant.models import Conversation, Entry
 from assistant.models.calls import OPEN
 from assistant.providers.base import Call, ModelTurn, Result, ResultsTurn, Turn, UserTurn
 from assistant.tools.tool import ACTION_UPDATE
+from project.core.statements import prepared
 from project.core.text import json_text
 from project.runtime import leases
 
-SENT = [Entry.Kind.USER, Entry.Kind.MODEL, Entry.Kind.RESULTS, Entry.Kind.UPDATE]
+USER, MODEL, RESULTS = Entry.Kind.USER, Entry.Kind.MODEL, Entry.Kind.RESULTS
+SENT = [USER, MODEL, RESULTS, Entry.Kind.UPDATE]
 # Dropping more than is needed leaves room to grow, so the cached prefix lasts a while.
 KEPT_SHARE = 0.6
 
@@ -29,21 +33,34 @@ class Row(NamedTuple):
         return len(self.text.encode()) + len(self.parts.encode())
 
 
+@prepared
+def _window(conversation_id: Any, start: Any) -> QuerySet[Entry, Any]:
+    sent = Entry.objects.filter(conversation=conversation_id, position__gte=start, kind__in=SENT)
+    return sent.order_by("position").values_list(*Row._fields)
+
+
 class History:
     """The window of a conversation whose lease we hold."""
 
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
-        window = conversation.entries.filter(
-            position__gte=conversation.window_start, kind__in=SENT
-        ).order_by("position")
-        self.rows = [Row(*values) for values in window.values_list(*Row._fields)]
+        self.rows = list(map(Row._make, _window(conversation.pk, conversation.window_start)))
 
     def turns(self) -> list[Turn]:
-        first, *rest = self.rows
-        turns = [*self._turns_of(first), *_updates(self.conversation.carried)]
-        for row in rest:
-            turns += self._turns_of(row)
+        turns: list[Turn] = []
+        segment_start = self.conversation.segment_start
+        for position, kind, text, parts, items in self.rows:
+            if kind == USER:
+                turns.append(UserTurn(text))
+            elif kind == MODEL:
+                calls = [Call(**part) for part in from_json(parts)]
+                turns.append(ModelTurn(text, calls, items if position >= segment_start else ""))
+            elif kind == RESULTS:
+                turns.append(ResultsTurn([Result(**part) for part in from_json(parts)]))
+            else:
+                turns += _updates(parts)
+        # A window that has dropped anything starts with a message.
+        turns[1:1] = _updates(self.conversation.carried)
         return turns
 
     def fit(self, model: str, room: int) -> None:
@@ -64,12 +81,12 @@ class History:
             setattr(self.conversation, name, value)
 
     def _size(self) -> int:
-        return sum(row.size for row in self.rows)
+        return len("".join([row.text + row.parts for row in self.rows]).encode())
 
     def _drop_oldest_turns(self, room: int) -> bool:
         start, size = 0, self._size()
         for index, row in enumerate(self.rows):
-            if row.kind == Entry.Kind.USER:
+            if row.kind == USER:
                 start = index
                 if size <= room:
                     break
@@ -83,23 +100,10 @@ class History:
         self.start_segment(window_start=position, carried=json_text(carried))
         return True
 
-    def _turns_of(self, row: Row) -> Iterator[Turn]:
-        match row.kind:
-            case Entry.Kind.USER:
-                yield UserTurn(row.text)
-            case Entry.Kind.MODEL:
-                calls = [Call(**part) for part in json.loads(row.parts)]
-                is_ours = row.position >= self.conversation.segment_start
-                yield ModelTurn(row.text, calls, row.items if is_ours else "")
-            case Entry.Kind.RESULTS:
-                yield ResultsTurn([Result(**part) for part in json.loads(row.parts)])
-            case Entry.Kind.UPDATE:
-                yield from _updates(row.parts)
-
 
 def _updates(parts: str) -> Iterator[Turn]:
     # As a tool's result, because a reviewer's words must not pass for the user's or ours.
-    for update in json.loads(parts):
+    for update in from_json(parts):
         arguments = json_text({"action_id": update["action_id"]})
         yield ModelTurn(calls=[Call(ACTION_UPDATE, arguments, update["id"])])
         yield ResultsTurn([Result(update["content"])])

@@ -3,8 +3,10 @@
 import json
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from assistant.models import Assistant, Conversation, Snapshot
 from assistant.profiles import access
@@ -12,6 +14,7 @@ from assistant.providers.base import ToolChoice, ToolSpec
 from assistant.tools import large_catalogue
 from assistant.tools.tool import ACTION_UPDATE, Tool
 from project.audit.record import record
+from project.core.statements import prepared
 from project.core.text import json_text, sha256
 
 INSTRUCTIONS = "You are a customer support assistant. Answer briefly, in the user's language."
@@ -67,11 +70,16 @@ def todays_hash(conversation: Conversation) -> str:
     # Keys stay in their order: models fill in arguments in the order of the schema.
     text = json_text(content)
     digest = sha256(text)
-    if digest != conversation.snapshot_id:
+    if digest != conversation.snapshot_id and not _stored(digest):
         _, created = Snapshot.objects.get_or_create(hash=digest, defaults={"text": text})
         if created:
             record("snapshot.stored", actor=None, snapshot=digest, **content)
     return digest
+
+
+@prepared
+def _stored(digest: Any) -> QuerySet[Snapshot, Any]:
+    return Snapshot.objects.filter(hash=digest).values_list("hash")
 
 
 @lru_cache(maxsize=64)

@@ -1,19 +1,22 @@
 """One step of a conversation: claim it, call the model, store what the model said, let go."""
 
+from dataclasses import replace
 from uuid import UUID
 
 from django.conf import settings
 from django.utils.translation import gettext_noop
 
-from assistant.calls import proposals
+from assistant.calls import execution, proposals
 from assistant.calls.proposals import Proposal
 from assistant.loop import between_steps, transcript
 from assistant.loop.generation import Generation, TurnLimitError, is_last_step
-from assistant.models import Conversation, Entry
+from assistant.models import Conversation, Entry, ToolCall
+from assistant.models.calls import State
 from assistant.profiles import language_models
 from assistant.providers.base import Call, ProviderError, Reply, Stop
 from assistant.tools import large_catalogue
 from assistant.tools.tool import ToolError
+from project.core.changes import change
 from project.core.text import json_text, storable
 from project.runtime import leases
 
@@ -22,42 +25,65 @@ def advance(conversation_id: UUID | str) -> None:
     # The conversation stays due meanwhile, so the sweep comes back for it.
     if language_models.is_preparing():
         return
-    claimed = leases.claim(Conversation.objects.only("lease"), conversation_id)
-    if claimed is None:
-        return
-    with leases.kept(claimed):
-        with leases.holding(claimed, transcript.lock) as conversation:
-            owes_a_step = _begin(conversation)
-        if owes_a_step:
-            _take_step(conversation)
+    try:
+        with change():
+            conversation = transcript.claim(UUID(str(conversation_id)))
+            if not (conversation and _begin(conversation)):
+                return
+    except Exception:
+        # The attempt counts, though its claim was rolled back.
+        leases.claim(Conversation, conversation_id)
+        raise
+    read = None
+    with leases.kept(conversation):
+        read = _take_step(conversation)
+    if read:
+        execution.finish_read(read)
 
 
 def _begin(conversation: Conversation) -> bool:
     if conversation.attempts > leases.MAX_ATTEMPTS:
         _fail(conversation, Entry.Notice.FAILED, gettext_noop("Something went wrong on our side."))
         return False
+    was_mid_turn = conversation.answer_owed and conversation.steps and not conversation.draft
+    before = conversation.length
     if not between_steps.cross(conversation):
         transcript.release(conversation, has_work=False)
         return False
     conversation.draft = ""
-    transcript.save(conversation)
+    # Pages show a step's results as its calls end, so adding only those is no news.
+    transcript.save(conversation, shows=not was_mid_turn or conversation.length > before + 1)
     return True
 
 
-def _take_step(conversation: Conversation) -> None:
+def _take_step(conversation: Conversation) -> ToolCall | None:
+    """Gives a read that it has started, for this worker to finish."""
     generation = Generation(conversation)
     try:
         with generation.draft:
-            reply = generation.reply()
+            reply = _within_bounds(generation.reply())
+        proposed = _check_calls(conversation, reply)
+        with leases.holding(conversation, transcript.lock) as locked:
+            generation.record()
+            locked.worked_seconds += generation.seconds
+            return _store(locked, reply, proposed)
     except (ProviderError, TurnLimitError) as error:
         notice = Entry.Notice.LIMIT if isinstance(error, TurnLimitError) else Entry.Notice.FAILED
         with leases.holding(conversation, transcript.lock) as locked:
+            generation.record()
             _fail(locked, notice, str(error))
-    else:
-        proposed = _check_calls(conversation, reply)
-        with leases.holding(conversation, transcript.lock) as locked:
-            locked.worked_seconds += generation.seconds
-            _store(locked, reply, proposed)
+        return None
+    finally:
+        generation.record_apart()
+
+
+def _within_bounds(reply: Reply) -> Reply:
+    """Of a flood of calls, keep those that may run, and one to be refused for the rest."""
+    most = settings.SAYSO_MAX_CALLS_PER_STEP
+    if len(reply.turn.calls) <= 2 * most:
+        return reply
+    # The provider's own items hold them all, and each would need its result.
+    return replace(reply, turn=replace(reply.turn, calls=reply.turn.calls[: most + 1], items=""))
 
 
 def _check_calls(conversation: Conversation, reply: Reply) -> list[Proposal]:
@@ -70,7 +96,9 @@ def _check_calls(conversation: Conversation, reply: Reply) -> list[Proposal]:
         elif is_last_step(conversation):
             proposal.refusal = ToolError("limit_reached", "This turn has no steps left.")
         elif index >= most:
-            proposal.refusal = ToolError("limit_reached", f"A step may make {most} calls.")
+            proposal.refusal = ToolError(
+                "limit_reached", f"A step may make {most} calls. No later one was run."
+            )
         elif not proposal.refusal:
             proposals.check(proposal, conversation.owner, conversation.pk)
     return proposed
@@ -85,7 +113,7 @@ def _proposal(call: Call) -> Proposal:
         return Proposal(name, "", refusal=error)
 
 
-def _store(conversation: Conversation, reply: Reply, proposed: list[Proposal]) -> None:
+def _store(conversation: Conversation, reply: Reply, proposed: list[Proposal]) -> ToolCall | None:
     step, text = conversation.length, storable(reply.turn.text)
     conversation.steps += 1
     if text.strip() or proposed or (reply.stop == Stop.PAUSED and reply.turn.items):
@@ -95,6 +123,7 @@ def _store(conversation: Conversation, reply: Reply, proposed: list[Proposal]) -
         items = storable(reply.turn.items)
         transcript.append(conversation, Entry.Kind.MODEL, text=text, parts=parts, items=items)
 
+    calls, read = [], None
     if proposed:
         conversation.open_step = step
         calls = [
@@ -109,11 +138,16 @@ def _store(conversation: Conversation, reply: Reply, proposed: list[Proposal]) -
             )
             for index, proposal in enumerate(proposed)
         ]
-        goes_on = all(call.has_ended for call in calls)
     else:
         _finish(conversation, reply.stop, is_empty=not text.strip())
-        goes_on = conversation.answer_owed
-    transcript.release(conversation, has_work=goes_on or transcript.inbox(conversation).exists())
+    if reads := [call for call in calls if call.state == State.PROPOSED]:
+        # The last of them to end wakes the loop, which then reads the inbox.
+        read, has_work = execution.start_reads(reads), False
+    else:
+        goes_on = all(call.has_ended for call in calls) if calls else conversation.answer_owed
+        has_work = goes_on or bool(transcript.inbox(conversation))
+    transcript.release(conversation, has_work=has_work)
+    return read
 
 
 def _finish(conversation: Conversation, stop: Stop, *, is_empty: bool) -> None:
@@ -134,6 +168,6 @@ def _finish(conversation: Conversation, stop: Stop, *, is_empty: bool) -> None:
 
 def _fail(conversation: Conversation, notice: Entry.Notice, text: str) -> None:
     # A failure before any turn began would only come again, so that one waits for Retry.
-    goes_on = conversation.answer_owed and transcript.inbox(conversation).exists()
+    goes_on = conversation.answer_owed and bool(transcript.inbox(conversation))
     transcript.fail_turn(conversation, notice, text)
     transcript.release(conversation, has_work=goes_on)

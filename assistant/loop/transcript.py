@@ -1,6 +1,7 @@
 """Writing to a conversation. Every function here needs it locked, and `save` ends the change."""
 
 from typing import Any
+from uuid import UUID
 
 from django.db.models import QuerySet
 from django.db.models.functions import Now
@@ -10,15 +11,37 @@ from assistant.calls import wake
 from assistant.models import Conversation, Entry
 from project.accounts.models import User
 from project.audit.record import record
+from project.core import statements
+from project.core.statements import prepared
+from project.runtime import leases
 
 
 def lock(conversation: Conversation) -> Conversation:
-    rows = Conversation.objects.select_for_update(no_key=True, of=["self"])
-    return rows.select_related("owner").get(pk=conversation.pk)
+    if not (locked := _locked.first(conversation.pk, if_due=False)):
+        raise Conversation.DoesNotExist
+    return locked
 
 
-def inbox(conversation: Conversation) -> QuerySet[Entry]:
-    return conversation.entries.filter(position=None).order_by("pk")
+def claim(conversation_id: UUID) -> Conversation | None:
+    """Lock it if it is due. It is leased once it is saved."""
+    if locked := _locked.first(conversation_id, if_due=True):
+        vars(locked).update(leases.terms(), attempts=locked.attempts + 1)
+    return locked
+
+
+@prepared
+def _locked(pk: Any, *, if_due: bool) -> QuerySet[Conversation]:
+    rows = Conversation.objects.select_for_update(no_key=True, of=["self"]).filter(pk=pk)
+    return (rows.filter(due_at__lte=Now()) if if_due else rows).select_related("owner", "assistant")
+
+
+def inbox(conversation: Conversation) -> list[Entry]:
+    return _unplaced(conversation.pk)
+
+
+@prepared
+def _unplaced(conversation_id: Any) -> QuerySet[Entry]:
+    return Entry.objects.filter(conversation=conversation_id, position=None).order_by("pk")
 
 
 def last_of_turn(conversation: Conversation) -> Entry | None:
@@ -28,13 +51,15 @@ def last_of_turn(conversation: Conversation) -> Entry | None:
 
 
 def append(conversation: Conversation, kind: Entry.Kind, **fields: Any) -> None:
-    conversation.entries.create(kind=kind, position=conversation.length, **fields)
+    statements.insert(
+        Entry(conversation=conversation, kind=kind, position=conversation.length, **fields)
+    )
     conversation.length += 1
 
 
 def admit(conversation: Conversation, entry: Entry) -> None:
     """Move an entry from the inbox to the end of the transcript."""
-    Entry.objects.filter(pk=entry.pk).update(position=conversation.length)
+    statements.by_pk(Entry).update(entry.pk, position=conversation.length)
     conversation.length += 1
 
 
@@ -61,16 +86,18 @@ def fail_turn(conversation: Conversation, notice: Entry.Notice, text: str) -> No
 def release(conversation: Conversation, *, has_work: bool) -> None:
     """Let go of the lease and save, setting in the same write whether it is due again."""
     conversation.lease, conversation.attempts, conversation.draft = None, 0, ""
-    conversation.due_at = Now() if has_work else None
+    conversation.due_at = leases.after(0) if has_work else None
     save(conversation)
     if has_work:
         wake.model_worker(conversation.pk)
 
 
-def save(conversation: Conversation) -> None:
-    conversation.updated_at = timezone.now()
-    conversation.save()
-    wake.pages(conversation)
+def save(conversation: Conversation, *, shows: bool = True) -> None:
+    """`shows` is whether the change is one that its pages would show."""
+    if shows:
+        conversation.updated_at = timezone.now()
+        wake.pages(conversation)
+    statements.save(conversation)
 
 
 def record_event(

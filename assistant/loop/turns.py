@@ -37,4 +37,7 @@ def phase(conversation: Conversation, calls: Iterable[ToolCall]) -> Phase:
 def open_calls(conversation: Conversation) -> list[ToolCall]:
     if conversation.open_step is None:
         return []
-    return list(conversation.calls.filter(step=conversation.open_step).order_by("index"))
+    calls = ToolCall.of_step(conversation.pk, conversation.open_step)
+    for call in calls:
+        call.conversation = conversation
+    return calls

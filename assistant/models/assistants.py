@@ -1,10 +1,10 @@
+from typing import Any
+
 from django.conf import settings
 from django.contrib.auth.models import Group
 from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
-
-from project.accounts.models import User
 
 
 class Restricted(models.Model):
@@ -19,7 +19,7 @@ class Restricted(models.Model):
         abstract = True
 
     @staticmethod
-    def admitting(user: User) -> Q:
+    def admitting(user: Any) -> Q:
         return Q(is_for_everyone=True) | Q(groups__user=user)
 
 

@@ -11,6 +11,7 @@ from assistant.models.conversations import Conversation
 from assistant.tools import audiences, registry
 from assistant.tools.tool import Context, Effect, Json, Kind
 from project.accounts.models import Tenant, User
+from project.core.statements import prepared
 from project.core.text import difference
 from project.runtime.models import Leased
 
@@ -95,6 +96,9 @@ class ToolCall(Leased):
     # When its attempt's late result overturned what a person had settled.
     corrected_at = models.DateTimeField(null=True)
 
+    # Whether it is known to be its step's only call, which `states.lock` finds out.
+    is_alone = False
+
     class Meta:
         verbose_name = _("call")
         verbose_name_plural = _("calls")
@@ -140,6 +144,11 @@ class ToolCall(Leased):
 
     def __str__(self) -> str:
         return f"{self.tool} ({self.get_state_display()})"
+
+    @staticmethod
+    @prepared
+    def of_step(conversation_id: Any, step: Any) -> "models.QuerySet[ToolCall]":
+        return ToolCall.objects.filter(conversation=conversation_id, step=step).order_by("index")
 
     @property
     def arguments(self) -> Json:

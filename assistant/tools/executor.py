@@ -14,8 +14,17 @@ from django.conf import settings
 from django.db import connections, transaction
 from pydantic_core import from_json, to_jsonable_python
 
+from assistant.tools import timeouts
 from assistant.tools.database_cutoff import Revocable
-from assistant.tools.tool import ArgumentsError, Context, Effect, Json, Tool, ToolError
+from assistant.tools.tool import (
+    ArgumentsError,
+    Context,
+    Effect,
+    Json,
+    Tool,
+    ToolError,
+    UnfinishedError,
+)
 from project.core.database import release_connection, through_an_outage
 from project.core.text import canonical, json_text
 from project.web import localisation
@@ -25,14 +34,6 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 TRUNCATED = "Too long; this is the beginning."
-
-
-class UnfinishedError(Exception):
-    """The tool crashed or ran out of time, so what it did is not known."""
-
-    def __init__(self, error: ToolError) -> None:
-        super().__init__(error.message)
-        self.error = error
 
 
 def parse_arguments(text: str) -> Json:
@@ -88,6 +89,7 @@ def run(tool: Tool, context: Context, arguments: Json) -> Json:
 
 def look_up(tool: Tool, work: Callable[[], T]) -> T:
     """`within_deadline`, for work that has no effect and so may be tried again."""
+    timeouts.check_lookup(tool.name)
     return within_deadline(tool, lambda: through_an_outage(work))
 
 
@@ -115,7 +117,9 @@ def within_deadline(tool: Tool, work: Callable[[], T]) -> T:
 
     release_connection()
     threading.Thread(target=copy_context().run, args=(attempt,), daemon=True).start()
-    if not wait([outcome], timeout=settings.SAYSO_TOOL_SECONDS).done:
+    timed_out = not wait([outcome], timeout=settings.SAYSO_TOOL_SECONDS).done
+    timeouts.note(tool.name, outcome, timed_out=timed_out)
+    if timed_out:
         database.revoke()
         seconds = f"{settings.SAYSO_TOOL_SECONDS:g}"
         raise UnfinishedError(ToolError("timeout", f"The tool took over {seconds} seconds."))

@@ -68,6 +68,14 @@ class ToolError(Exception):
         return {"error": error}
 
 
+class UnfinishedError(Exception):
+    """The tool crashed or ran out of time, so what it did is not known."""
+
+    def __init__(self, error: ToolError) -> None:
+        super().__init__(error.message)
+        self.error = error
+
+
 class UncertainError(Exception):
     """The other side reported a fault, and may have acted first. People read the message."""
 

@@ -15,6 +15,7 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
+from project.core.statements import prepared
 from project.web.localisation import site_today
 
 # Sent in the transaction that saves a tenant that exists. `before` is the row as it was.
@@ -185,8 +186,7 @@ class User(AbstractUser):
     @cached_property
     def _roles(self) -> set[str]:
         # Not `has_perm`, which would make every superuser an approver.
-        held = _role_permissions().filter(Q(group__user=self.pk) | Q(user=self.pk))
-        return set(held.values_list("codename", flat=True)) if self.is_active else set()
+        return set(_roles_of(self.pk)) if self.is_active else set()
 
     @property
     def is_auditor(self) -> bool:
@@ -218,7 +218,28 @@ class User(AbstractUser):
 
     def lock(self) -> None:
         """Hold this person's row until the transaction ends, to count against a limit."""
-        User.objects.select_for_update(no_key=True).values("pk").get(pk=self.pk)
+        _locked_id(self.pk)
+
+    def afresh(self, *, lock: bool) -> "User":
+        """The account as it stands now."""
+        [user] = _account(self.pk, lock=lock)
+        return user
+
+
+@prepared
+def _locked_id(pk: Any) -> QuerySet[User, Any]:
+    return User.objects.select_for_update(no_key=True).filter(pk=pk).values_list("pk")
+
+
+@prepared
+def _account(pk: Any, *, lock: bool) -> QuerySet[User]:
+    return (User.objects.select_for_update(no_key=True) if lock else User.objects).filter(pk=pk)
+
+
+@prepared
+def _roles_of(pk: Any) -> QuerySet[Permission, str]:
+    held = _role_permissions().filter(Q(group__user=pk) | Q(user=pk))
+    return held.values_list("codename", flat=True)
 
 
 @cache

@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.core.cache import cache
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
@@ -16,6 +16,7 @@ from project.accounts.models import User
 from project.audit.models import Event
 from project.audit.record import record
 from project.core.errors import LimitError
+from project.core.statements import prepared
 from project.core.text import sha256
 
 MINUTE = timedelta(minutes=1)
@@ -33,24 +34,41 @@ TOO_OFTEN = {
 }
 
 
-def seconds_to_wait(done: QuerySet[Any], time: str = "created_at") -> int:
-    """Until one more may join `done` within `SAYSO_MESSAGES_PER_MINUTE`. Zero if it may now."""
+def seconds_to_wait(actor: User, model: type[Model], by: str, **where: Any) -> int:
+    """Until the actor may have one more such row within `SAYSO_MESSAGES_PER_MINUTE`, or zero.
+
+    `by` is the field that names them. `where` may have `time`, another field than `created_at`.
+    """
     minute_ago, most = timezone.now() - MINUTE, settings.SAYSO_MESSAGES_PER_MINUTE
-    recent = done.filter(**{f"{time}__gt": minute_ago}).order_by(f"-{time}")
-    oldest = recent.values_list(time, flat=True)[most - 1 : most].first()
+    oldest = _oldest_counted.first(actor.pk, minute_ago, most=most, model=model, by=by, **where)
     return int((oldest - minute_ago).total_seconds()) + 1 if oldest else 0
 
 
-def check_messages(actor: User, sent: QuerySet[Any]) -> None:
+@prepared
+def _oldest_counted(
+    actor_id: Any,
+    since: Any,
+    *,
+    most: int,
+    model: type[Model],
+    by: str,
+    time: str = "created_at",
+    **where: Any,
+) -> QuerySet[Any]:
+    recent = model._base_manager.filter(**{by: actor_id, f"{time}__gt": since}, **where)
+    return recent.order_by(f"-{time}").values_list(time, flat=True)[most - 1 : most]
+
+
+def check_messages(actor: User, sent: type[Model]) -> None:
     message = gettext_noop(
         "You are sending messages too quickly. Try again in %(seconds)s seconds."
     )
-    _check(actor, sent.filter(author=actor), "created_at", message)
+    _check(actor, message, sent, "author")
 
 
 def check_events(actor: User, kind: str) -> None:
     """Limit an act by the events that it leaves. Call this in the transaction that records it."""
-    _check(actor, Event.objects.filter(actor_id=actor.pk, kind=kind), "at", TOO_OFTEN[kind])
+    _check(actor, TOO_OFTEN[kind], Event, "actor_id", time="at", kind=kind)
 
 
 @contextmanager
@@ -75,7 +93,7 @@ def record_refusal(
         cache.set(key, True, MINUTE.seconds)
 
 
-def _check(actor: User, done: QuerySet[Any], time: str, message: str) -> None:
+def _check(actor: User, message: str, model: type[Model], by: str, **where: Any) -> None:
     actor.lock()
-    if seconds := seconds_to_wait(done, time):
+    if seconds := seconds_to_wait(actor, model, by, **where):
         raise LimitError(message, retry_after=seconds, seconds=seconds)

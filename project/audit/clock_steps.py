@@ -2,13 +2,27 @@
 
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
 
 from project.audit import keys
 from project.audit.formats import CLOCK_STEP, LONGEST_DELAY, ClockStep, Statement
-from project.audit.models import Event, read_payload
+from project.audit.models import Checkpoint, Event, read_payload
+from project.core.statements import Sql, prepared
 
 # A smaller step needs no evidence: it is well within what verification allows.
 SMALLEST_STEP = LONGEST_DELAY / 2
+
+
+def checkpoint_well_after(now: datetime) -> Sql:
+    return _last_checkpoint_from.sql(now + SMALLEST_STEP)
+
+
+@prepared
+def _last_checkpoint_from(time: Any) -> QuerySet[Any]:
+    last = Checkpoint.objects.order_by("-position").values("position")[:1]
+    return Checkpoint.objects.filter(position=last, at__gte=time).values("position")
 
 
 def unrecorded_step(last: Statement | None, now: datetime) -> ClockStep | None:

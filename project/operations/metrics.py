@@ -4,9 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Min, Sum
+from django.db.models import Count, Min, QuerySet, Sum
 from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse, HttpResponseNotFound
 from django.utils import timezone
@@ -19,6 +20,7 @@ from prometheus_client.registry import Collector
 from approvals.models import ApprovalRequest, WritePause
 from assistant.models import Conversation, Spend, ToolCall
 from assistant.models.calls import State
+from assistant.tools.tool import Kind
 from project.audit.models import Payload
 from project.core import disk
 from project.runtime import broker, pools
@@ -61,7 +63,12 @@ def _approvals() -> Iterator[Gauge]:
 def _work() -> Iterator[Gauge]:
     depth = Gauge("sayso_work_due", "Work that waits for a worker.", labels=["queue"])
     wait = Gauge("sayso_oldest_work_seconds", "The longest such wait.", labels=["queue"])
-    for queue, rows in [(pools.MODEL, Conversation.objects), (pools.ACTIONS, ToolCall.objects)]:
+    queues: dict[str, QuerySet[Any]] = {
+        pools.MODEL: Conversation.objects.all(),
+        pools.READS: ToolCall.objects.filter(kind=Kind.READ),
+        pools.ACTIONS: ToolCall.objects.filter(kind=Kind.WRITE),
+    }
+    for queue, rows in queues.items():
         due = rows.filter(due_at__lte=Now()).aggregate(depth=Count("*"), since=Min("due_at"))
         depth.add_metric([queue], due["depth"])
         wait.add_metric([queue], _age(due["since"]))

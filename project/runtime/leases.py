@@ -10,13 +10,16 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import DatabaseError, connections, transaction
+from django.db import DatabaseError, connections
 from django.db.models import Expression, F, QuerySet
 from django.db.models.functions import Now
 
+from project.core.changes import change
+from project.core.statements import prepared
 from project.runtime.models import Leased
 
 logger = logging.getLogger(__name__)
@@ -24,6 +27,7 @@ logger = logging.getLogger(__name__)
 Row = TypeVar("Row", bound=Leased)
 
 MAX_ATTEMPTS = 3
+ONE_MORE = F("attempts") + 1
 RELEASED = {"lease": None, "attempts": 0}
 
 
@@ -31,30 +35,48 @@ class LeaseLostError(Exception):
     """The row was stopped, withdrawn or given to another worker."""
 
 
+@lru_cache
 def after(seconds: float) -> Expression:
     # SQLite writes a sum with more digits, which would sort after the very same instant.
     return Now() + timedelta(seconds=seconds) if seconds else Now()
 
 
-def claim(rows: QuerySet[Row], row_id: uuid.UUID | str) -> Row | None:
-    lease = uuid.uuid4()
-    won = rows.filter(pk=row_id, due_at__lte=Now()).update(
-        lease=lease, due_at=after(settings.SAYSO_LEASE_SECONDS), attempts=F("attempts") + 1
-    )
-    return rows.filter(pk=row_id, lease=lease).first() if won else None
+def terms() -> dict[str, Any]:
+    """The fields of a new lease."""
+    return {"lease": uuid.uuid4(), "due_at": after(settings.SAYSO_LEASE_SECONDS)}
+
+
+def claim(model: type[Row], row_id: uuid.UUID | str, *, along: str = "") -> Row | None:
+    """Lease a row if it is due. It comes `along` with the related row of that name."""
+    row_id, lease = uuid.UUID(str(row_id)), terms()
+    won = _due(model).update(row_id, **lease, attempts=ONE_MORE)
+    return _leased(model).first(row_id, lease["lease"], along=along) if won else None
 
 
 def update(row: Leased, **fields: Any) -> None:
     """Write to a row, if its lease is still ours."""
-    rows = type(row)._default_manager.filter(pk=row.pk, lease=row.lease, lease__isnull=False)
-    if not rows.update(**fields):
+    if not _leased(type(row)).update(row.pk, row.lease, **fields):
         raise LeaseLostError
+
+
+@cache
+def _due(model: type[Row]) -> prepared[Row]:
+    return prepared(lambda pk: model._base_manager.filter(pk=pk, due_at__lte=Now()))
+
+
+@cache
+def _leased(model: type[Row]) -> prepared[Row]:
+    def rows(pk: Any, lease: Any, along: str = "") -> QuerySet[Row]:
+        found = model._base_manager.filter(pk=pk, lease=lease)
+        return found.select_related(along) if along else found
+
+    return prepared(rows)
 
 
 @contextmanager
 def holding(row: Row, lock: Callable[[Row], Row]) -> Iterator[Row]:
     """A transaction on the row as it is now, locked, if its lease is still ours."""
-    with transaction.atomic(durable=True):
+    with change():
         yield still_held(row, lock(row))
 
 

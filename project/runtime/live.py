@@ -14,9 +14,9 @@ from typing import NamedTuple
 import redis
 import redis.asyncio
 from django.conf import settings
-from django.db import transaction
 from django.dispatch import receiver
 
+from project.core.changes import once_on_commit
 from project.runtime import broker
 from project.signals import erasing_person
 
@@ -59,7 +59,11 @@ def _make_up_for_lost_messages(**kwargs: object) -> None:
 
 
 def publish_on_commit(topic: str, event: str, **data: str) -> None:
-    transaction.on_commit(lambda: publish(topic, event, **data))
+    once_on_commit(_publish_pairs, topic, event, *data.items())
+
+
+def _publish_pairs(topic: str, event: str, *data: tuple[str, str]) -> None:
+    publish(topic, event, **dict(data))
 
 
 @receiver(erasing_person)

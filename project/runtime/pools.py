@@ -2,16 +2,21 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 
 from django.conf import settings
 from django.db import connections
 
-# Apart, so that slow models never hold up an approved action.
+# Apart, so that neither slow models nor slow lookups hold up an approved action.
 MODEL = "model"
 ACTIONS = "actions"
+READS = "reads"
+QUEUES = (MODEL, READS, ACTIONS)
+# The part of a pool that one person, and one tool, may take.
+PERSON_SHARE, TOOL_SHARE = 0.5, 0.75
 
 
 class Pool:
@@ -19,6 +24,7 @@ class Pool:
         self.size = size
         self._executor = ThreadPoolExecutor(size, thread_name_prefix=name)
         self._jobs: Counter[Hashable] = Counter()
+        self._holders: Counter[int | str] = Counter()
         self._changed = threading.Condition()
         self._is_draining = False
 
@@ -40,6 +46,22 @@ class Pool:
         with self._changed:
             if self._jobs.total() <= self.size and key not in self._jobs and not self._is_draining:
                 self._start(job, key)
+
+    def has_room(self, person: int, tool: str) -> bool:
+        shares: list[tuple[int | str, float]] = [(person, PERSON_SHARE), (tool, TOOL_SHARE)]
+        return all(self._holders[holder] < share * self.size for holder, share in shares)
+
+    @contextmanager
+    def share(self, person: int, tool: str) -> Iterator[bool]:
+        """Count the block against them both, if both have room. Says whether they had."""
+        with self._changed:
+            taken = Counter[int | str]([person, tool] if self.has_room(person, tool) else [])
+            self._holders += taken
+        try:
+            yield bool(taken)
+        finally:
+            with self._changed:
+                self._holders -= taken
 
     def close(self) -> None:
         with self._changed:
@@ -65,5 +87,6 @@ class Pool:
 
 @cache
 def pool(queue: str) -> Pool:
-    sizes = {MODEL: settings.SAYSO_MODEL_THREADS, ACTIONS: settings.SAYSO_ACTION_THREADS}
-    return Pool(queue, sizes[queue])
+    return Pool(
+        queue, settings.SAYSO_MODEL_THREADS if queue == MODEL else settings.SAYSO_ACTION_THREADS
+    )

@@ -18,7 +18,7 @@ from django.db import connections
 from project.core import logs
 from project.runtime import periodic
 from project.runtime.celery import make_app
-from project.runtime.pools import ACTIONS, MODEL, pool
+from project.runtime.pools import ACTIONS, MODEL, QUEUES, READS, pool
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Workers:
         self.prepare = prepare
         self.stopping = threading.Event()
         self.has_failed = False
-        self.consumers = {queue: _consumer(queue) for queue in (MODEL, ACTIONS)}
+        self.consumers = {queue: _consumer(queue) for queue in QUEUES}
 
     def run_during(self, main: Callable[[], object]) -> NoReturn:
         """Work until `main` returns or a signal stops it; then drain, and end the process."""
@@ -83,12 +83,13 @@ class Workers:
     def _drain(self) -> None:
         logger.info("Finishing the work in hand.")
         self.stopping.set()
-        pool(MODEL).close()
-        pool(ACTIONS).close()
+        for queue in QUEUES:
+            pool(queue).close()
         began = time.monotonic()
         # An effect cut short would be `unknown`, so it gets time for its facts and its run.
         pool(ACTIONS).wait_until_idle(2 * settings.SAYSO_TOOL_SECONDS)
-        pool(MODEL).wait_until_idle(settings.SAYSO_DRAIN_SECONDS - (time.monotonic() - began))
+        for queue in (MODEL, READS):
+            pool(queue).wait_until_idle(settings.SAYSO_DRAIN_SECONDS - (time.monotonic() - began))
 
 
 def _consumer(queue: str) -> Any:

@@ -85,6 +85,9 @@ def every_page(objects, people):
             pages.append(page)
             addresses.add(path)
             templates |= page.templates
+    decision = {"decision": "approve", "id": objects["request"]}
+    clients["supervisor"].post("/approvals/bulk/decide/", decision)
+    pages.append(fetch(clients["supervisor"], "GET", "/approvals/bulk/results/", role="supervisor"))
     return [*pages, *of_signing_in(), *without_a_route(clients["customer"])]
 
 

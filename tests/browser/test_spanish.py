@@ -22,7 +22,7 @@ def test_a_refund_goes_through_chat_queue_and_audit_in_spanish(sign_in, model):
     assert faults(chat) == []
 
     queue = sign_in("supervisor", "/approvals/", **IN_BOGOTA)
-    queue.get_by_role("link", name="Reembolsar un pedido").click()
+    queue.get_by_role("link", name="Reembolsar 20.50 USD").click()
     expect(queue.get_by_role("region", name="Lo que se hará")).to_contain_text("20.50 USD")
     assert faults(queue) == []
     queue.get_by_role("button", name="Aprobar", exact=True).click()

@@ -47,10 +47,9 @@ def on_entry(instance, **kwargs):
     around_commit(f"the {instance.kind} entry")
 
 
-def claim(*arguments, claim=leases.claim):
-    if row := claim(*arguments):
-        reach(f"after claiming {row.tool if isinstance(row, ToolCall) else 'a conversation'}")
-    return row
+def kept(row, kept=leases.kept):
+    reach(f"after claiming {row.tool if isinstance(row, ToolCall) else 'a conversation'}")
+    return kept(row)
 
 
 def run(tool, *arguments, run=executor.run):
@@ -60,4 +59,4 @@ def run(tool, *arguments, run=executor.run):
     return result
 
 
-leases.claim, executor.run = claim, run
+leases.kept, executor.run = kept, run

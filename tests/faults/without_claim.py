@@ -6,13 +6,14 @@ longer committed before its effect. That is how a loop that stores only results 
 
 from django.db import transaction
 
-from assistant.calls import execution, states
+from assistant.calls import execution, proposals, states
 from assistant.calls.gate import gate
 
 
-def start_without_claiming(call, tool, facts):
+def start_without_claiming(call, tool):
+    _, facts = proposals.read_again(call, tool)
     with transaction.atomic():
-        return gate().clearance(states.lock(call), tool, facts) is not None
+        return facts if gate().clearance(states.lock(call), tool, facts) else None
 
 
 assert hasattr(execution, "_start")

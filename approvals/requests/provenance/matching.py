@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from django.utils.functional import cached_property
@@ -34,6 +35,7 @@ OTHER_UNIT = re.compile(
 MONEY = re.compile(rf"(?:[A-Z]{{3}} ?|[^\w\s-])?({NUMBER.pattern})(?: ?[A-Z]{{3}}| ?[^\w\s])?")
 INVISIBLE = re.compile(r"[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufeff]")
 SENTENCE_END = re.compile(r"[.!?]\s|[\n。]")
+ASCII_SIGNS = bytes(code for code in range(128) if not chr(code).isalnum())
 QUOTED_AROUND = 120
 LONGEST_SPELLING = 100
 
@@ -79,28 +81,39 @@ class Message:
 
     def __init__(self, text: str) -> None:
         self.text = text.lower()
-        found = words(self.text)
-        self.words, self.phrase = set(found), f" {' '.join(found)} "
-        self.amounts = {*map(_amount, AMOUNT.findall(text))}
-        self.amounts |= {IN_WORDS[word] for word in self.words & IN_WORDS.keys()}
+
+    @cached_property
+    def words(self) -> list[str]:
+        return words(self.text)
+
+    @cached_property
+    def amounts(self) -> set[Decimal]:
+        spelt = (IN_WORDS[word] for word in self.words if word in IN_WORDS)
+        return {*map(_amount, AMOUNT.findall(self.text)), *spelt}
 
     def has(self, sought: Sought) -> bool:
         if sought.number is not None:
             return sought.number in self.amounts or (
                 sought.is_whole_number and sought.text in self.words
             )
-        if not sought.words or sought.words[0] not in self.words:
+        if not (sought.words and all(map(self.text.__contains__, sought.words))):
             return False
         is_spelt_so = not sought.is_exact or as_id(sought.text) in self.text
-        return is_spelt_so and f" {' '.join(sought.words)} " in self.phrase
+        return is_spelt_so and f" {' '.join(sought.words)} " in f" {' '.join(self.words)} "
 
 
 class Passage:
     """What a tool returned. Its writer may have disguised a value, which a model still reads."""
 
     def __init__(self, text: str) -> None:
-        self.text = INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+        is_plain = text.isascii()
+        self.text = text if is_plain else INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
         self.bare = _bare(self.text)
+
+    def may_hold(self, sought: Sought) -> bool:
+        """A quick look at a whole result's JSON, which spares parsing most of them."""
+        is_hard_to_tell = sought.number is not None or not sought.spellings or "\\" in self.text
+        return is_hard_to_tell or any(map(self.bare.__contains__, sought.spellings))
 
     def quote(self, sought: Sought) -> str:
         """The sentence that mentions the value, or nothing."""
@@ -133,9 +146,12 @@ def _amount(digits: str) -> Decimal:
 
 
 def _bare(text: str) -> str:
+    if text.isascii():
+        return text.encode().translate(None, ASCII_SIGNS).decode().lower()
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text)).lower()
 
 
+@lru_cache
 def _pattern(spelling: str) -> str:
     """A short value must stand as it is. A longer one may be broken up by spaces or signs."""
     gap = r"[\W_]{0,3}" if len(spelling) >= 6 else r"[\W_]?" if not spelling.isdigit() else ""

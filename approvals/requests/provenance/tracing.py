@@ -1,10 +1,12 @@
 """Searching a conversation for the values of a write."""
 
+import json
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet
 from django.utils.functional import cached_property
 
 from approvals.requests.provenance import matching
@@ -15,7 +17,9 @@ from assistant.models import Entry, ToolCall
 from assistant.tools import audiences, executor, registry
 from assistant.tools.tool import Context, Json, Tool
 from project.audit.models import Event
+from project.core.database import ExistsByRow
 from project.core.paths import Path, covers, leaves
+from project.core.statements import prepared
 from project.core.text import scalars
 
 # How many of the latest messages, results, and results with outsiders' text are searched.
@@ -44,11 +48,11 @@ def trace(
 class _Result:
     """One earlier call's result, as the model read it."""
 
-    def __init__(self, call: ToolCall, tool: Tool | None, *, used_a_model: bool) -> None:
-        self.call_id, self.tool = call.pk, call.tool
-        self.arguments = list(scalars(call.arguments))
+    def __init__(self, call: Any, tool: Tool | None) -> None:
+        self.call_id, self.tool = call.id, call.tool
+        self.arguments = list(scalars(json.loads(call.arguments_json or "{}")))
         self.asked = Passage("\n".join(self.arguments))
-        result = executor.uncut(stored := audiences.without(call.result))
+        result = executor.uncut(stored := audiences.without(json.loads(call.result_json)))
         untrusted = tool.untrusted if tool else ("*",)
         if untrusted and "truncated" in result and result is stored:
             # It has lost its fields.
@@ -63,7 +67,7 @@ class _Result:
             field = ".".join(key for key in path if isinstance(key, str))
             if any(covers(pattern, path) for pattern in untrusted):
                 self.outsiders.append((field, Passage(text)))
-            elif not used_a_model:
+            elif not call.used_a_model:
                 self.texts.append((field, text))
                 self.fields[matching.as_id(text)] = field
                 if money := matching.MONEY.fullmatch(text):
@@ -76,29 +80,31 @@ class _Result:
     def look(
         self, source: Source, sought: Sought, was_typed: Callable[[Sought], Any]
     ) -> Json | None:
-        # Looking up what the user typed, such as an order's number, is not the model's own idea.
-        is_echo = bool(self.asked.quote(sought)) and any(
-            Passage(text).quote(sought) and not was_typed(Sought(text)) for text in self.arguments
-        )
         place = {"found": source, "call_id": str(self.call_id), "tool": self.tool}
         if source == Source.FIELD:
             key = matching.as_id(sought.text) if sought.number is None else sought.number
-            return (
-                None if is_echo or key not in self.fields else place | {"field": self.fields[key]}
-            )
-        if source == Source.RUNNING_TEXT and is_echo:
-            return None
+            is_found = key in self.fields and not self._echoes(sought, was_typed)
+            return place | {"field": self.fields[key]} if is_found else None
         for field, passage in self.outsiders if source == Source.OUTSIDERS else self.passages:
-            is_only_an_echo = is_echo and passage.bare in self.asked.bare
-            if not is_only_an_echo and (quote := passage.quote(sought)):
-                return place | {"field": field, "quote": quote}
+            if quote := passage.quote(sought):
+                # Outsiders may have added to what the model asked for.
+                may_be_an_echo = source == Source.RUNNING_TEXT or passage.bare in self.asked.bare
+                if not (may_be_an_echo and self._echoes(sought, was_typed)):
+                    return place | {"field": field, "quote": quote}
         return None
+
+    def _echoes(self, sought: Sought, was_typed: Callable[[Sought], Any]) -> bool:
+        # Looking up what the user typed, such as an order's number, is not the model's own idea.
+        return bool(self.asked.quote(sought)) and any(
+            Passage(text).quote(sought) and not was_typed(Sought(text)) for text in self.arguments
+        )
 
 
 class _Conversation:
     def __init__(self, context: Context, before: int) -> None:
         self.pk, self.before = context.conversation_id, before
         self.own_addresses = {context.user.email.lower(), context.user.verified_email} - {""}
+        self._result = cache(lambda call: _Result(call, self.tools.get(call.tool)))
 
     def find(self, sought: Sought, *, is_default: bool) -> Json:
         """The first source that fits."""
@@ -108,8 +114,9 @@ class _Conversation:
             return {"found": Source.OWN_ADDRESS}
         if is_default:
             return {"found": Source.DEFAULT}
+        results = [self._result(call) for call, whole in self.calls if whole.may_hold(sought)]
         for source in (Source.OUTSIDERS, Source.FIELD, Source.RUNNING_TEXT):
-            for result in self.results:
+            for result in results:
                 if place := result.look(source, sought, self._typed_in):
                     return place
         return {"found": Source.MODEL}
@@ -119,32 +126,42 @@ class _Conversation:
 
     @cached_property
     def messages(self) -> list[tuple[int, Message]]:
-        typed = Entry.objects.filter(
-            conversation=self.pk, kind=Entry.Kind.USER, position__lt=self.before
-        )
-        latest = typed.order_by("-position").values_list("pk", "text")[:DEPTH]
-        return [(pk, Message(text)) for pk, text in latest]
+        return [(pk, Message(text)) for pk, text in _messages(self.pk, self.before, depth=DEPTH)]
 
     @cached_property
-    def results(self) -> list[_Result]:
-        rows = ToolCall.objects.filter(conversation=self.pk, step__lt=self.before).exclude(
-            result_json=""
-        )
-        if not (calls := self._latest(rows)):
-            return []
-        tools = registry.all_tools()
+    def tools(self) -> dict[str, Tool]:
+        return registry.all_tools()
+
+    @cached_property
+    def calls(self) -> list[tuple[Any, Passage]]:
+        calls = _calls(self.pk, self.before, depth=DEPTH, besides=())
         if len(calls) == DEPTH:
             # So that a run of harmless lookups cannot push a planted value out of reach.
-            plain = [name for name, tool in tools.items() if not tool.untrusted]
-            calls = list(dict.fromkeys(calls + self._latest(rows.exclude(tool__in=plain))))
-        asked = Event.objects.filter(kind="model.requested", call_id__in=[c.pk for c in calls])
-        extracted = set(asked.values_list("call_id", flat=True))
-        return [_Result(c, tools.get(c.tool), used_a_model=c.pk in extracted) for c in calls]
+            plain = tuple(name for name, tool in self.tools.items() if not tool.untrusted)
+            calls = list(
+                dict.fromkeys(calls + _calls(self.pk, self.before, depth=DEPTH, besides=plain))
+            )
+        return [(call, Passage(call.result_json)) for call in calls]
 
-    def _latest(self, rows: QuerySet[ToolCall]) -> list[ToolCall]:
-        return list(
-            rows.only("tool", "arguments_json", "result_json").order_by("-step", "index")[:DEPTH]
-        )
+
+@prepared
+def _messages(conversation_id: Any, before: Any, *, depth: int) -> QuerySet[Entry, Any]:
+    typed = Entry.objects.filter(
+        conversation=conversation_id, kind=Entry.Kind.USER, position__lt=before
+    )
+    return typed.order_by("-position").values_list("pk", "text")[:depth]
+
+
+@prepared
+def _calls(
+    conversation_id: Any, before: Any, *, depth: int, besides: tuple[str, ...]
+) -> QuerySet[Any]:
+    asked = Event.objects.filter(kind="model.requested", call_id=OuterRef("pk"))
+    rows = ToolCall.objects.filter(conversation=conversation_id, step__lt=before)
+    ended = rows.exclude(result_json="").exclude(tool__in=besides).order_by("-step", "index")
+    return ended.annotate(used_a_model=ExistsByRow(asked)).values_list(
+        "id", "tool", "arguments_json", "result_json", "used_a_model", named=True
+    )[:depth]
 
 
 def _texts(result: Json) -> Iterator[tuple[Path, str]]:

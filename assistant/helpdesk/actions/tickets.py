@@ -95,7 +95,7 @@ def _reply(ticket: Ticket, text: str, actor: User) -> Reply:
     last = locked.replies.last()
     if last and (last.author_id, last.text) == (actor.pk, text) and now - last.created_at < MINUTE:
         return last
-    rates.check_messages(actor, Reply.objects.all())
+    rates.check_messages(actor, Reply)
 
     is_from_staff = actor.pk != locked.requester_id
     is_mailed = is_from_staff and mail.is_available() and mail.address_of(locked.requester)

@@ -57,7 +57,7 @@ def confirm(upload: Upload, *, actor: User) -> None:
 
 
 def process(upload_id: UUID | str) -> None:
-    upload = leases.claim(Upload.objects.select_related("author"), upload_id)
+    upload = leases.claim(Upload, upload_id, along="author")
     if upload is None:
         return
     with leases.kept(upload), localisation.writing_to(upload.author):

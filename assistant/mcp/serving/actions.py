@@ -6,10 +6,11 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from assistant.calls import proposals
+from assistant.calls import proposals, wake
 from assistant.calls.proposals import Proposal
 from assistant.mcp.models import AgentCall
 from assistant.models import ToolCall
+from assistant.models.calls import State
 from assistant.tools import registry
 from assistant.tools.tool import ArgumentsError, Json, Kind, ToolError
 from project.accounts import rates
@@ -60,6 +61,8 @@ def _call_tool(name: str, arguments: Json, actor: User) -> ToolCall:
         call = proposals.store(
             proposal, requester=actor, asked_at=timezone.now(), origin=ToolCall.Origin.MCP
         )
+        if call.state == State.PROPOSED:
+            wake.read_worker(call.pk)
         AgentCall.objects.create(
             call=call,
             requester=actor,
@@ -79,6 +82,6 @@ def _repeated(key: str, fingerprint: str, actor: User) -> ToolCall | None:
 
 
 def _check_rate(actor: User) -> None:
-    if seconds := rates.seconds_to_wait(AgentCall.objects.filter(requester=actor)):
+    if seconds := rates.seconds_to_wait(actor, AgentCall, "requester"):
         message = f"A user may make {settings.SAYSO_MESSAGES_PER_MINUTE} calls a minute."
         raise ToolError("limit_reached", message, retry_after_seconds=seconds)

@@ -35,7 +35,7 @@ def test_an_unfinished_outside_write_becomes_unknown_and_never_runs(
     if state != "awaiting_approval":
         vote(made, supervisor)
     if state == "running":
-        tool, claimed = registry.all_tools()[made.tool], leases.claim(ToolCall.objects, made.pk)
+        tool, claimed = registry.all_tools()[made.tool], leases.claim(ToolCall, made.pk)
         execution._start(claimed, tool)
     assert chat.calls[0].state == state
 

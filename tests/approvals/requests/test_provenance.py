@@ -2,13 +2,17 @@
 
 import pytest
 from django.db import transaction
+from hypothesis import given
+from hypothesis import strategies as st
 
 from approvals.models import Revision
 from approvals.requests import cautions
 from approvals.requests.provenance import labels, tracing
+from approvals.requests.provenance.matching import Passage, Sought, as_id
 from assistant.privacy import erasure
 from assistant.tools import registry
 from project.audit.record import record
+from project.core.text import json_text
 from tests.support.driving import add_rule, request_for, settle, vote
 from tests.support.model_server import call
 
@@ -151,3 +155,11 @@ def test_automatic_approval_takes_no_value_that_was_only_looked_up_or_vouched_fo
     add_rule(tool="swap_items", outcome="automatic")
     _, warnings = trace(call("swap_items", order_id=ORDER, item_ids=[LAMP]), said=ORDER)
     assert (warnings, chat.calls[-1].state) == ([], "awaiting_approval")
+
+
+@given(st.text(min_size=1), st.text(), st.text())
+def test_the_quick_look_at_a_result_misses_nothing(value, before, after):
+    sought, text = Sought(value), before + value + after
+    for stored in (value, text):
+        if as_id(stored) == as_id(value) or Passage(stored).quote(sought):
+            assert Passage(json_text({"field": stored})).may_hold(sought)

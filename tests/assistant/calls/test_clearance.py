@@ -17,6 +17,7 @@ from project.runtime import leases
 from tests.support import tools
 from tests.support.driving import approve, settle, state, together, vote
 from tests.support.model_server import call
+from tests.support.servers import wait_for
 
 LETTER = call("post_letter", to="ann@example.com")
 
@@ -66,9 +67,11 @@ def test_reads_of_one_step_run_concurrently(chat, model, world):
     world.before = threading.Barrier(2, timeout=10).wait
     model.script(call("look_up", key="a") + call("look_up", key="b"))
     chat.send("Both.")
-    tasks.advance(chat.conversation.pk)
 
-    together(*[lambda read=read: tasks.execute(read.pk) for read in chat.calls])
+    def other_worker():
+        tasks.execute(wait_for(lambda: chat.calls)[1].pk)
+
+    together(lambda: tasks.advance(chat.conversation.pk), other_worker)
 
     assert [read.state for read in chat.calls] == ["succeeded", "succeeded"]
 

@@ -106,7 +106,7 @@ def test_an_approval_outlasts_many_crashes_before_its_write_starts(
     vote(letter, supervisor)
 
     for _ in range(crashes):
-        assert leases.claim(ToolCall.objects.all(), letter.pk)
+        assert leases.claim(ToolCall, letter.pk)
         hurry()
     settle()
 
@@ -143,10 +143,10 @@ def test_a_database_write_that_times_out_is_retried_and_happens_once(
 
 
 def test_a_read_that_keeps_crashing_its_worker_fails(chat, model, killed_worker):
-    model.script(call("look_up", key="a"))
+    model.script(call("look_up", key="first") + call("look_up", key="a"))
     chat.send("Go.")
     tasks.advance(chat.conversation.pk)
-    (read,) = chat.calls
+    _, read = chat.calls
 
     for _ in range(3):
         killed_worker(read)

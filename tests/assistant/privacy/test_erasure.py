@@ -198,7 +198,7 @@ def test_nothing_is_erased_unconfirmed_or_while_work_is_under_way_or_in_doubt(
     letter = chat.propose(call("post_letter", to="ann@example.com"))
     model.script(say("Unsure."))
     chat.send("Hello?")
-    leases.claim(Conversation.objects.all(), chat.conversation.pk)
+    leases.claim(Conversation, chat.conversation.pk)
     with pytest.raises(CommandError, match="working for them"):
         erase("customer")
     approve(letter, supervisor)
