@@ -11,19 +11,6 @@ from django.utils.translation import gettext_lazy as _
 from project.audit.kinds import KINDS
 
 
-class HashField(models.CharField):
-    """Hexadecimal digits, stored as half as many bytes."""
-
-    def get_internal_type(self) -> str:
-        return "BinaryField"
-
-    def get_prep_value(self, value: Any) -> Any:
-        return bytes.fromhex(value)
-
-    def from_db_value(self, value: bytes | str, *args: Any) -> str:
-        return value.hex() if isinstance(value, bytes) else value
-
-
 class Event(models.Model):
     """An immutable header. Its ids are not foreign keys: it outlives what it names."""
 
@@ -34,7 +21,7 @@ class Event(models.Model):
     tenant_id = models.BigIntegerField(_("tenant id"), null=True)
     call_id = models.UUIDField(_("call id"), null=True)
     conversation_id = models.UUIDField(_("conversation id"), null=True)
-    payload_hash = HashField(_("payload hash"), max_length=64)
+    payload_hash = models.CharField(_("payload hash"), max_length=64)
 
     class Meta:
         verbose_name = _("event")

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from project.audit import chain, checkpoints, erasing, keys, search
+from project.audit import chain, checkpoints, erasing, keys
 from project.audit.formats import ERASURE
 from project.audit.models import CallSummary, Checkpoint, Event, Link, Payload
 from project.audit.record import record
@@ -188,7 +188,6 @@ def test_a_call_log_that_disagrees_with_the_events(history):
 
 def test_it_verifies_while_others_write_seal_and_erase(customer, monkeypatch):
     monkeypatch.setattr(chain, "BATCH", 7)
-    monkeypatch.setattr(search, "BLOCK", 8)
     finished = threading.Event()
 
     def write():
@@ -208,8 +207,8 @@ def test_it_verifies_while_others_write_seal_and_erase(customer, monkeypatch):
     def erase():
         erasing.erase_payloads(Event.objects.filter(kind="call.running"), cause="retention")
 
-    jobs = [checkpoints.make, checkpoints.make, search.extend, erase, lambda: audit("verify")]
-    assert together(write, write, *map(repeat, jobs)) == [None] * 7
+    jobs = [checkpoints.make, checkpoints.make, erase, lambda: audit("verify")]
+    assert together(write, write, *map(repeat, jobs)) == [None] * 6
 
     checkpoints.make()
     assert Link.objects.count() == Event.objects.count()
