@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from assistant.models import Conversation, ToolCall
 from assistant.models.calls import State
@@ -14,7 +15,7 @@ from project.runtime.celery import send_on_commit
 
 def conversation(locked: Conversation) -> None:
     """Make it due. If a worker holds it, that worker reads the inbox as it lets go."""
-    if _unleased.update(locked.pk, due_at=leases.after(0)):
+    if _unleased.update(locked.pk, due_at=leases.after(0), updated_at=timezone.now()):
         model_worker(locked.pk)
 
 

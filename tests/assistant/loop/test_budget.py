@@ -192,7 +192,8 @@ def test_reasoning_before_a_stream_broke_is_charged(chat):
 def test_a_request_holds_the_most_that_its_prompt_could_cost(settings, customer, model, turn):
     rates = {"input": Decimal(100), "output": Decimal(0), "cache_write": Decimal(200)}
     settings.SAYSO_PRICES = {MODEL: rates}
-    assert budget.Meter(customer, MODEL, Request("", [turn])).hold.usd == Decimal("1.8")
+    # Its 9,000 bytes are rounded up to 9,216.
+    assert budget.Meter(customer, MODEL, Request("", [turn])).hold.usd == Decimal("1.8432")
 
 
 def test_a_request_whose_worker_died_counts_in_full(priced, customer, model):

@@ -21,7 +21,7 @@ REPLIES = {
 @pytest.fixture
 def held(chat):
     chat.send("Hello")
-    return leases.claim(Conversation.objects.all(), chat.conversation.pk)
+    return leases.claim(Conversation, chat.conversation.pk)
 
 
 @pytest.fixture
