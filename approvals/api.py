@@ -12,9 +12,12 @@ from approvals.actions.decide import decide
 from approvals.actions.settle_unknown import settle
 from approvals.actions.withdraw import withdraw
 from approvals.models import ApprovalRequest, Vote
+from approvals.queue.lanes import Lanes
 from approvals.requests import cautions, rereading, revisions
+from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools import registry
+from assistant.tools.tool import Tool
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
 from project.accounts.request_types import SignedInRequest
@@ -58,12 +61,12 @@ class RequestOut(Schema):
     expires_at: datetime
 
     @staticmethod
-    def resolve_summary(request: ApprovalRequest) -> str:
-        return revisions.describe(request, registry.get(request.call.tool)).summary
+    def resolve_summary(request: ApprovalRequest, context: dict[str, Any]) -> str:
+        return revisions.describe(request, _tool(request, context)).summary
 
     @staticmethod
-    def resolve_warnings(request: ApprovalRequest) -> list[str]:
-        return list(map(str, cautions.of(request, registry.get(request.call.tool))))
+    def resolve_warnings(request: ApprovalRequest, context: dict[str, Any]) -> list[str]:
+        return list(map(str, cautions.of(request, _tool(request, context))))
 
 
 class DecisionIn(Schema, extra="forbid"):
@@ -86,7 +89,9 @@ def list_requests(
     """Oldest first. `unknown` lists the requests whose call waits to be settled."""
     rows = _visible(request).order_by("created_at", "pk")
     if state == "unknown":
-        return rows.filter(call__state=State.UNKNOWN)
+        return rows.filter(call__in=ToolCall.objects.filter(state=State.UNKNOWN))
+    if state == ApprovalRequest.State.PENDING:
+        return rows.filter(Lanes(request.user).to_see())
     return rows.filter(state=state) if state else rows
 
 
@@ -131,6 +136,14 @@ def add_settlement(
     was_done = body.outcome == "done"
     settle(_any_request(request_id), was_done=was_done, note=body.note, actor=request.user)
     return read_request(request, request_id)
+
+
+def _tool(request: ApprovalRequest, context: dict[str, Any]) -> Tool | None:
+    # Once for a response, since the tools of other servers take a query.
+    if "tools" not in context:
+        context["tools"] = registry.all_tools()
+    tools: dict[str, Tool] = context["tools"]
+    return tools.get(request.call.tool)
 
 
 def _visible(request: SignedInRequest) -> QuerySet[ApprovalRequest]:

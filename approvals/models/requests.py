@@ -7,6 +7,7 @@ from django.conf import settings
 from django.contrib.auth.models import Group
 from django.db import models
 from django.db.models import Q
+from django.db.models.query_utils import DeferredAttribute
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.functional import cached_property
@@ -16,6 +17,8 @@ from django.utils.translation import gettext_lazy as _
 from approvals.models.rules import Rule
 from assistant.models import ToolCall
 from assistant.tools.tool import Json
+
+ANY_GROUP = 0
 
 
 class ApprovalRequest(models.Model):
@@ -66,6 +69,8 @@ class ApprovalRequest(models.Model):
     closed_at = models.DateTimeField(null=True)
     # When staff took it off their follow-up list, after an expiry or an overturned settlement.
     followed_up_at = models.DateTimeField(null=True)
+    # Only while it is pending: its tool and the groups that it may ask, as in "send_email 0 7".
+    lane = models.TextField(null=True, editable=False)  # noqa: DJ001
 
     class Meta:
         verbose_name = _("request")
@@ -78,6 +83,11 @@ class ApprovalRequest(models.Model):
                 fields=["state", "created_at"],
                 condition=Q(state="expired", followed_up_at=None),
                 name="requests_to_follow_up",
+            ),
+            models.Index(
+                fields=["lane", "created_at"],
+                condition=Q(lane__isnull=False),
+                name="requests_by_lane",
             ),
         ]
 
@@ -124,6 +134,25 @@ class ApprovalRequest(models.Model):
 
     def needs_fresh_sign_in(self) -> bool:
         return any(requirement.needs_fresh_sign_in for requirement in self.required)
+
+
+class CurrentLane(DeferredAttribute):
+    """Works a request's lane out as it is read, so that every way of saving keeps it true."""
+
+    def __get__(self, request: Any, cls: Any = None) -> Any:
+        if request and request.state != ApprovalRequest.State.PENDING:
+            return None
+        if not (request and "required" in vars(request)):
+            return super().__get__(request, cls)
+        groups = {r.group_id or ANY_GROUP for r in request.required}
+        groups |= {r.escalation_group_id for r in request.required if r.escalation_group_id}
+        return " ".join([request.call.tool, *map(str, sorted(groups))])
+
+    def __set__(self, request: ApprovalRequest, stored: str | None) -> None:
+        vars(request)["lane"] = stored
+
+
+ApprovalRequest.lane = CurrentLane(ApprovalRequest._meta.get_field("lane"))  # type: ignore[assignment]
 
 
 class Revision(models.Model):

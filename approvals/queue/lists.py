@@ -11,6 +11,7 @@ from django.utils.translation import pgettext_lazy
 
 from approvals import access
 from approvals.models import ApprovalRequest, Revision, Vote
+from approvals.queue.lanes import NOT_CLOSED, Lanes
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from project.accounts.models import User
@@ -49,12 +50,14 @@ class Cursor:
         return cls(at or request.created_at, request.pk)
 
 
-def in_tab(user: User, tab: Tab) -> Requests:
-    rows = access.requests(user)
+def in_tab(lanes: Lanes, tab: Tab) -> Requests:
+    rows = access.requests(lanes.user)
     if tab == Tab.PENDING:
-        return rows.filter(state=ApprovalRequest.State.PENDING)
+        return rows.filter(lanes.to_see())
     if tab == Tab.UNKNOWN:
-        in_doubt = ToolCall.objects.filter(Q(state=State.UNKNOWN) | Q(corrected_at__isnull=False))
+        # For an OR, SQLite would read every call.
+        calls = ToolCall.objects.values("pk")
+        in_doubt = calls.filter(state=State.UNKNOWN).union(calls.filter(corrected_at__isnull=False))
         return rows.filter(call__in=in_doubt, followed_up_at=None)
     if tab == Tab.EXPIRED:
         return rows.filter(
@@ -64,10 +67,9 @@ def in_tab(user: User, tab: Tab) -> Requests:
 
 
 def awaiting(user: User, rows: Requests) -> Requests:
-    """Those of `rows` that are pending, and that this person can vote on now."""
+    """Those of these pending requests that this person can vote on now."""
     voted = Vote.objects.filter(revision=OuterRef("revision"), voter=user)
-    pending = rows.filter(state=ApprovalRequest.State.PENDING)
-    theirs = access.decidable(user, pending).exclude(edit_needs_another=True, last_editor=user)
+    theirs = access.decidable(user, rows).exclude(edit_needs_another=True, last_editor=user)
     return theirs.exclude(Exists(voted))
 
 
@@ -75,18 +77,19 @@ def came_back(user: User) -> Requests:
     """Those that this person lately approved, and that then did not run as they saw them."""
     lately = user.votes.filter(decision=Vote.Decision.APPROVE).order_by("-pk")[:PAGE_SIZE]
     rows = ApprovalRequest.objects.filter(
-        pk__in=list(lately.values_list("revision__request", flat=True))
+        NOT_CLOSED, pk__in=list(lately.values_list("revision__request", flat=True))
     )
     return awaiting(user, rows.exclude(revision__cause=Revision.Cause.EDITED)).order_by(
         "created_at"
     )
 
 
-def waiting_count(user: User) -> str:
+def waiting_count(user: User, lanes: Lanes | None = None) -> str:
     """How many wait for this supervisor or, for someone who only reads, for anyone."""
+    lanes = lanes or Lanes(user)
     if user.is_supervisor:
-        return count(awaiting(user, ApprovalRequest.objects.all()))
-    return count(in_tab(user, Tab.PENDING).filter(requester_rule=""))
+        return count(awaiting(user, ApprovalRequest.objects.filter(lanes.to_decide())))
+    return count(in_tab(lanes, Tab.PENDING).filter(requester_rule=""))
 
 
 def count(rows: Requests) -> str:

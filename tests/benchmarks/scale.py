@@ -3,8 +3,10 @@
 import time
 from statistics import median
 
-from django.db import connection, transaction
-from django.test import Client
+from django.conf import settings
+from django.contrib.auth.models import Group
+from django.db import connection
+from django.test import Client, override_settings
 
 from approvals.models import ApprovalRequest
 from assistant.models import Conversation, ToolCall
@@ -13,56 +15,11 @@ from project.accounts.tokens import create_token
 from tests.benchmarks import model
 from tests.benchmarks.in_process import Sayso, run_periodic_jobs
 from tests.benchmarks.table import Row
+from tests.support.copies import add_people, add_waiting, copy, key, owner
 
 WAITING, CALLS = 100_000, 1_000_000
 SMALL = 1000
-OTHER_PEOPLE = 5000
-
-
-def copy(row, numbers, **columns):
-    """Copy a row for each `n` of `numbers`, with these columns as SQL: the ORM takes minutes."""
-    meta = row._meta
-    fields = [f for f in meta.concrete_fields if f is not meta.auto_field or f.column in columns]
-    names = [f'"{field.column}"' for field in fields]
-    values = [columns.get(field.column, name) for field, name in zip(fields, names, strict=True)]
-    with transaction.atomic(), connection.cursor() as cursor:
-        # Without checking a million foreign keys one by one.
-        cursor.execute("SET LOCAL session_replication_role = replica")
-        cursor.execute(
-            f"INSERT INTO {meta.db_table} ({', '.join(names)}) SELECT {', '.join(values)}"
-            f" FROM {meta.db_table}, generate_series(%s, %s) AS n WHERE id = %s",
-            [numbers.start, numbers.stop - 1, row.pk],
-        )
-
-
-def key(kind, number="n"):
-    return f"md5('{kind}' || {number})::uuid"
-
-
-def owner(customer, number="n"):
-    # A tenth of everything is the measured customer's.
-    other = f"1000000 + mod({number}, {OTHER_PEOPLE})"
-    return f"CASE WHEN mod({number}, 10) = 0 THEN {customer} ELSE {other} END"
-
-
-def add_waiting(request, numbers):
-    """Conversations that each wait on a request like this one."""
-    call, at = request.call, "now() - n * interval '1 second'"
-    person, mark = owner(call.requester_id), "md5(n::text)"
-    copy(call.conversation, numbers, id=key("chat"), owner_id=person, updated_at=at)
-    copy(
-        call,
-        numbers,
-        id=key("write"),
-        conversation_id=key("chat"),
-        requester_id=person,
-        fingerprint=mark,
-        original_fingerprint=mark,
-    )
-    ids = {"id": key("request"), "call_id": key("write"), "revision_id": "1000000 + n"}
-    copy(request, numbers, created_at=at, **ids)
-    copy(request.revision, numbers, id="1000000 + n", request_id=key("request"))
-    copy(request.requirements.get(), numbers, request_id=key("request"))
+RARE = "post_letter"
 
 
 def add_finished_calls(request, count):
@@ -71,14 +28,30 @@ def add_finished_calls(request, count):
     copy(read, range(count), id=key("read"), requester_id=owner(read.requester_id, chat), **place)
 
 
-def page(username, path):
+def add_rare(request):
+    """Leave this request and its copies to one group. One more, the newest, is unlike them."""
+    common, rare = (Group.objects.create(name=name) for name in ["Common", "Rare"])
+    User.objects.get(username="supervisor").groups.add(common, rare)
+    User.objects.get(username="supervisor2").groups.add(rare)
+    add_waiting(request, range(-10, -9))
+    newest = ApprovalRequest.objects.latest("created_at")
+    ToolCall.objects.filter(request=newest).update(tool=RARE, arguments_json='{"to":"ORD-77"}')
+    for each, group in [(request, common), (newest, rare)]:
+        each.requirements.update(group=group)
+        each.required = list(each.requirements.all())
+        each.save()
+
+
+def page(username, path, rows=None):
     user = User.objects.get(username=username)
     client = Client(SERVER_NAME="localhost")
     client.force_login(user)
     headers = {"Authorization": f"Bearer {create_token(user, actor=None)}"}
 
     def load():
-        assert client.get(path, headers=headers).status_code == 200
+        response = client.get(path, headers=headers)
+        assert response.status_code == 200
+        assert rows in (None, response.text.count("data-id="))
 
     return load
 
@@ -98,12 +71,24 @@ def timings(jobs):
 
 def measure():
     request = Sayso().ask(model.message("waiting"))
+    # Only now, so that the model is offered the same tools as in every other benchmark.
+    with override_settings(SAYSO_TOOLS=[*settings.SAYSO_TOOLS, "tests.support.tools"]):
+        yield from at_both_sizes(request)
+
+
+def at_both_sizes(request):
     run_periodic_jobs()
     request.refresh_from_db()
-    copy(request.call.requester, range(OTHER_PEOPLE), id="1000000 + n", username="'other' || n")
+    add_people(request.call.requester)
+    add_rare(request)
     jobs = {
         "The queue page": page("supervisor", "/approvals/"),
         "The queue in the API": page("supervisor", "/api/v1/approvals?state=pending"),
+        "The queue, for a rare tool": page("supervisor", f"/approvals/?tool={RARE}", rows=1),
+        "The queue, for a rare word": page("supervisor", "/approvals/?requester=ORD-77", rows=1),
+        "The queue, for a rare status": page("supervisor", "/approvals/?only=stuck", rows=0),
+        "The queue of a group that is asked little": page("supervisor2", "/approvals/", rows=1),
+        "The same in the API": page("supervisor2", "/api/v1/approvals?state=pending"),
         "The chat page with its list": page("customer", "/"),
         "The sweep and every periodic job": run_periodic_jobs,
     }

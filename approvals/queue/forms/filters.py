@@ -8,19 +8,24 @@ from django.db.models import Exists, OuterRef, Q
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from approvals import staffing
+from approvals import access, staffing
 from approvals.models import ApprovalRequest
 from approvals.queue import lists
+from approvals.queue.lanes import NOT_CLOSED, Lanes
 from approvals.queue.lists import Cursor, Requests, Tab
 from approvals.rules.validation import write_tools
-from assistant.models.calls import State
+from assistant.models import ToolCall
+from assistant.models.calls import OPEN, State
 from project.accounts.models import User
 from project.audit.models import Event
 from project.core.text import search_pattern
 
 MINE, STUCK, FAILED = "mine", "stuck", "failed"
+MANY = 1000
 # After a match in JSON: it is not inside a key.
 IN_A_VALUE = r'(?![^"\\]*":)'
+# What JSON escapes, an id may drop, or LIKE folds otherwise than a pattern, as with a Turkish i.
+NOT_PLAIN = re.compile(r'[^!-~]|["\\#iI]')
 ONLY = {
     Tab.PENDING: {MINE: _("Waiting for me"), STUCK: _("Too few approvers")},
     Tab.DECIDED: {
@@ -46,7 +51,7 @@ class FilterForm(forms.Form):
 
     def __init__(self, data: QueryDict, user: User) -> None:
         super().__init__(data, label_suffix="")
-        self.user = user
+        self.user, self.lanes = user, Lanes(user)
         self.tab = next((tab for tab in Tab if tab == data.get("tab")), Tab.PENDING)
         writes = {name: tool.title for name, tool in write_tools().items()}
         self.fields["tool"] = forms.ChoiceField(
@@ -79,15 +84,18 @@ class FilterForm(forms.Form):
         return f"?{urlencode(kept)}" if kept else ""
 
     def rows(self) -> Requests:
-        rows, chosen = lists.in_tab(self.user, self.tab), self.chosen
+        chosen = self.chosen
+        words = chosen.get("requester", "").split()[:5]
+        if self.tab == Tab.PENDING:
+            rows = access.requests(self.user).filter(self._pending(words))
+        else:
+            rows = lists.in_tab(self.lanes, self.tab).filter(_mention(words, "call__"))
         if "tool" in chosen:
             rows = rows.filter(call__tool=chosen["tool"])
-        for word in chosen.get("requester", "").split()[:5]:
-            rows = rows.filter(_mentions(word))
         if chosen.get("only") == MINE:
             return lists.awaiting(self.user, rows)
         if chosen.get("only") == STUCK:
-            return rows.filter(pk__in=staffing.stuck())
+            return rows
         if chosen.get("only") == FAILED:
             # One that then expired, or that a rule then denied, no longer reads "approved".
             approval = Event.objects.filter(call_id=OuterRef("call"), kind="call.approved")
@@ -95,11 +103,34 @@ class FilterForm(forms.Form):
             return rows.filter(Exists(approval), call__state__in=not_done)
         return rows.filter(state=chosen["only"]) if "only" in chosen else rows
 
+    def _pending(self, words: list[str]) -> Q:
+        """A few are fetched by id. Of many, a walk in order soon finds a page."""
+        mention = _mention(words, "call__")
+        if self.chosen.get("only") == STUCK:
+            return NOT_CLOSED & Q(pk__in=staffing.stuck()) & mention
+        if words:
+            # Both tests of the state, so that SQLite sees that the index of open calls will do.
+            waiting = ToolCall.objects.filter(state__in=OPEN, state=State.AWAITING_APPROVAL)
+            found = list(waiting.filter(_mention(words)).values_list("pk", flat=True)[:MANY])
+            if len(found) < MANY:
+                return NOT_CLOSED & Q(call__in=found)
+        return self.lanes.to_see(self.chosen.get("tool", "")) & mention
 
-def _mentions(word: str) -> Q:
-    pattern = search_pattern(word)
-    people = Q(tenant__external_id__iregex=pattern)
-    for field in ["username", "email", "first_name", "last_name", "tenant__name"]:
-        people |= Q(**{f"{field}__iregex": re.escape(word)})
-    in_arguments = Q(call__arguments_json__iregex=pattern + IN_A_VALUE)
-    return in_arguments | Q(call__requester__in=User.objects.filter(people))
+
+def _mention(words: list[str], call: str = "") -> Q:
+    """For calls that have every word. `call` is the path to them."""
+    found = Q()
+    for word in words:
+        pattern = search_pattern(word)
+        people = _has("tenant__external_id", word, pattern)
+        for field in ["username", "email", "first_name", "last_name", "tenant__name"]:
+            people |= _has(field, word, re.escape(word))
+        by_them = Q(**{f"{call}requester__in": User.objects.filter(people)})
+        found &= _has(f"{call}arguments_json", word, pattern + IN_A_VALUE) | by_them
+    return found
+
+
+def _has(field: str, word: str, pattern: str) -> Q:
+    """A pattern is slow, so LIKE goes first, with the word's longest plain part."""
+    plain = max(NOT_PLAIN.split(word), key=len)
+    return Q(**{f"{field}__icontains": plain}) & Q(**{f"{field}__iregex": pattern})

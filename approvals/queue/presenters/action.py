@@ -6,6 +6,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
+from django.db.models import prefetch_related_objects
 from django.template.loader import render_to_string
 from django.utils.functional import cached_property
 from django.utils.safestring import SafeString
@@ -15,6 +16,7 @@ from approvals.requests import cautions, hidden_text, revisions
 from approvals.requests.provenance import labels
 from approvals.requests.provenance.origin import Origin, Source
 from assistant.tools import registry
+from assistant.tools.tool import Tool
 from project.core.paths import Path
 from project.core.text import scalars
 from project.web import display, tables
@@ -41,10 +43,12 @@ class Step:
 
 
 class Action:
-    def __init__(self, request: ApprovalRequest, *, page: str | None = "") -> None:
+    def __init__(
+        self, request: ApprovalRequest, *, page: str | None = "", tool: Tool | None = None
+    ) -> None:
         """`page` is where its conversation is shown, or None if the reader may not see that."""
         self.request, self.shown, self.page = request, request.current, page
-        self.tool = registry.get(request.call.tool)
+        self.tool = tool or registry.get(request.call.tool)
         self.description = revisions.describe(request, self.tool)
 
     @cached_property
@@ -91,14 +95,15 @@ class Action:
         """Newest first."""
         if self.shown.number == 1:
             return []
-        earlier = self.request.revisions.filter(number__lte=self.shown.number)
+        earlier = [r for r in self.request.revisions.all() if r.number <= self.shown.number]
+        prefetch_related_objects(earlier, "author")
         return [
             Step(
                 new,
                 display.changes(old.arguments, new.arguments),
                 display.changes(old.facts, new.facts),
             )
-            for new, old in pairwise(earlier.select_related("author").order_by("-number"))
+            for new, old in pairwise(sorted(earlier, key=lambda revision: -revision.number))
         ]
 
     def _value(self, path: Path, text: str, origins: list[Origin]) -> SafeString:

@@ -15,7 +15,7 @@ from approvals.queue.forms.decisions import DecisionForm, ids, parsed, typed
 from approvals.queue.forms.filters import FilterForm
 from approvals.queue.presenters import outcomes
 from approvals.queue.presenters.action import Action
-from approvals.queue.presenters.activity import activity
+from approvals.queue.presenters.activity import activity, prefetch
 from approvals.queue.views.common import back, posted, staff_page, visible
 from approvals.requests import rereading
 from project.accounts import fresh_sign_in
@@ -43,10 +43,11 @@ def review(request: SignedInRequest) -> HttpResponse:
     asking = (p.request.needs_fresh_sign_in() for p in shown if p.awaits_viewer)
     if decision == Vote.Decision.APPROVE and not fresh_sign_in.is_fresh(request) and any(asking):
         return fresh_sign_in.confirm_then(request, request.get_full_path())
+    prefetch([progress.request for progress in shown])
     items = [
         (
             progress,
-            Action(progress.request, page=progress.request.get_absolute_url()),
+            Action(progress.request, page=progress.request.get_absolute_url(), tool=progress.tool),
             activity(progress.request, request.user),
         )
         for progress in shown

@@ -76,10 +76,10 @@ def _list(request: SignedInRequest, shown: list[UUID]) -> dict[str, Any]:
     return {
         "filters": filters,
         "tabs": [
-            (other, "" if other == Tab.DECIDED else lists.count(lists.in_tab(user, other)))
+            (other, "" if other == Tab.DECIDED else lists.count(lists.in_tab(filters.lanes, other)))
             for other in Tab
         ],
-        "waiting": lists.waiting_count(user),
+        "waiting": lists.waiting_count(user, filters.lanes),
         "rows": [(pk, progress.get(pk), pk in current) for pk in ids],
         "is_behind": len(arrivals) > room,
         "has_leavers": len(current) < len(ids),

@@ -1,0 +1,66 @@
+"""Many waiting requests, copied from one in SQL: the ORM takes minutes."""
+
+from django.db import connection, transaction
+
+OTHER_PEOPLE = 5000
+
+
+def copy(row, numbers, **columns):
+    """Copy a row for each `n` of `numbers`, with these columns as SQL."""
+    meta = row._meta
+    fields = [f for f in meta.concrete_fields if f is not meta.auto_field or f.column in columns]
+    names = [f'"{field.column}"' for field in fields]
+    values = [columns.get(field.column, name) for field, name in zip(fields, names, strict=True)]
+    with transaction.atomic(), connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            # Without checking a million foreign keys one by one.
+            cursor.execute("SET LOCAL session_replication_role = replica")
+        cursor.execute(
+            f"INSERT INTO {meta.db_table} ({', '.join(names)}) SELECT {', '.join(values)}"
+            f" FROM {meta.db_table}, (WITH RECURSIVE up(n) AS (SELECT {numbers.start} UNION ALL"
+            f" SELECT n + 1 FROM up WHERE n + 1 < {numbers.stop}) SELECT n FROM up) AS up"
+            " WHERE id = %s",
+            [meta.pk.get_db_prep_value(row.pk, connection)],
+        )
+
+
+def key(kind, number="n"):
+    return f"md5('{kind}' || ({number}))" + ("::uuid" if connection.vendor == "postgresql" else "")
+
+
+def seconds_ago():
+    if connection.vendor == "postgresql":
+        return "now() - n * interval '1 second'"
+    return "datetime('now', -n || ' seconds')"
+
+
+def owner(customer, number="n", people=OTHER_PEOPLE):
+    # A tenth of everything is the measured customer's.
+    other = f"1000000 + mod({number}, {people})"
+    return f"CASE WHEN mod({number}, 10) = 0 THEN {customer} ELSE {other} END"
+
+
+def add_people(like, count=OTHER_PEOPLE):
+    names = {"username": "'other' || n", "email": "'other' || n || '@example.com'"}
+    copy(like, range(count), id="1000000 + n", **names)
+
+
+@transaction.atomic
+def add_waiting(request, numbers, people=OTHER_PEOPLE):
+    """Conversations that each wait on a request like this one."""
+    call, at = request.call, seconds_ago()
+    person, mark = owner(call.requester_id, people=people), "md5('' || n)"
+    copy(call.conversation, numbers, id=key("chat"), owner_id=person, updated_at=at)
+    copy(
+        call,
+        numbers,
+        id=key("write"),
+        conversation_id=key("chat"),
+        requester_id=person,
+        fingerprint=mark,
+        original_fingerprint=mark,
+    )
+    copy(request.revision, numbers, id="1000000 + n", request_id=key("request"))
+    ids = {"id": key("request"), "call_id": key("write"), "revision_id": "1000000 + n"}
+    copy(request, numbers, created_at=at, **ids)
+    copy(request.requirements.get(), numbers, request_id=key("request"))
