@@ -3,6 +3,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
@@ -21,6 +22,7 @@ from assistant.tools.tool import Tool
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
 from project.accounts.request_types import SignedInRequest
+from project.core.statements import prepared
 
 router = Router(tags=["Approvals"])
 
@@ -153,6 +155,11 @@ def _visible(request: SignedInRequest) -> QuerySet[ApprovalRequest]:
 
 def _any_request(request_id: UUID) -> ApprovalRequest:
     # Unscoped, because the action checks access itself and records a refusal.
-    return get_object_or_404(
-        ApprovalRequest.objects.select_related("call__requester"), pk=request_id
-    )
+    if not (found := _with_call.first(request_id)):
+        raise Http404
+    return found
+
+
+@prepared
+def _with_call(pk: Any) -> QuerySet[ApprovalRequest]:
+    return ApprovalRequest.objects.select_related("call__requester", "revision").filter(pk=pk)

@@ -1,9 +1,10 @@
 """What the assistant asks of approvals: take this write, and may it run now?"""
 
 from collections.abc import Sequence
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals import access
@@ -21,6 +22,7 @@ from assistant.tools import registry
 from assistant.tools.tool import Context, Json, Kind, Tool, ToolError
 from project.accounts.models import User
 from project.core import statements
+from project.core.statements import prepared
 from project.web.localisation import site_midnight, site_today
 
 
@@ -98,9 +100,10 @@ class ApprovalGate(Gate):
         confirming.confirm(call, digest)
 
     def standing(self, calls: Sequence[ToolCall]) -> dict[UUID, Standing]:
-        writes = [call for call in calls if call.kind == Kind.WRITE]
-        prefetch_related_objects(writes, "request__revision")
-        requests = [call.request for call in writes if hasattr(call, "request")]
+        writes = {call.pk: call for call in calls if call.kind == Kind.WRITE}
+        requests = _of_calls(*writes) if writes else []
+        for request in requests:
+            request.call = writes[request.call_id]
         return super().standing(calls) | {
             r.call_id: Standing(r.facts, r.current.digest if r.awaits_requester else "")
             for r in requests
@@ -130,6 +133,11 @@ class ApprovalGate(Gate):
 
     def put_to(self, user: User) -> QuerySet[ToolCall]:
         return ToolCall.objects.filter(request__in=access.put_to(user))
+
+
+@prepared
+def _of_calls(*call_ids: Any) -> QuerySet[ApprovalRequest]:
+    return ApprovalRequest.objects.filter(call__id__in=call_ids).select_related("revision")
 
 
 def _may_approve_unseen(request: ApprovalRequest, tool: Tool, rule: Rule) -> bool:

@@ -123,8 +123,7 @@ def read_conversation(
     before: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
 ) -> dict[str, Any]:
     """The latest page, oldest first. Poll it until `state` is no longer `working`."""
-    if not (conversation := access.read(request.user, pk=conversation_id)):
-        raise Http404
+    conversation = _conversation(request, conversation_id)
     actions.note_opened(conversation, actor=request.user)
     page = paging.page(conversation, before=before, size=PAGE)
     return {
@@ -180,4 +179,6 @@ def _call(request: SignedInRequest, call_id: UUID) -> ToolCall:
 
 
 def _conversation(request: SignedInRequest, conversation_id: UUID) -> Conversation:
-    return get_object_or_404(access.conversations(request.user), pk=conversation_id)
+    if not (found := access.read(request.user, pk=conversation_id)):
+        raise Http404
+    return found

@@ -1,6 +1,5 @@
 """Who sees what. Pages, the API and the admin all start from these."""
 
-from functools import cache
 from typing import Any
 
 from django.db.models import Case, OuterRef, Q, QuerySet, Value, When
@@ -11,6 +10,7 @@ from assistant.models import Conversation, ToolCall
 from assistant.models.calls import State
 from project.accounts.models import User
 from project.core.database import ExistsByRow
+from project.core.statements import prepared
 
 
 def conversations(user: User) -> QuerySet[Conversation]:
@@ -31,12 +31,12 @@ def read(user: User, **lookup: Any) -> Conversation | None:
     """
     # The state is read first, so a page that says "idle" is complete.
     # Owners poll, so theirs is found with no joins and no question of roles.
-    for own in _all_with_state().filter(owner=user, **lookup):
+    for own in _own(user.pk, lookup["pk"]) if "pk" in lookup else ():
         own.owner = user
         return own
     rows = with_state(conversations(user)).select_related("owner", "assistant")
     found: Conversation | None = rows.filter(**lookup).first()
-    if not found or user.reads_everything or found.is_handed_over:
+    if not found or found.owner_id == user.pk or user.reads_everything or found.is_handed_over:
         return found
     theirs = gate().put_to(user).filter(conversation=found)
     endings = list(theirs.values_list(paging.FIRST_ENDING, flat=True))
@@ -55,9 +55,9 @@ def calls(user: User) -> QuerySet[ToolCall]:
     return ToolCall.objects.filter(visible)
 
 
-@cache
-def _all_with_state() -> QuerySet[Conversation]:
-    return with_state(Conversation.objects.all())
+@prepared
+def _own(owner_id: Any, pk: Any) -> QuerySet[Conversation]:
+    return with_state(Conversation.objects.filter(owner=owner_id, pk=pk))
 
 
 def with_state(rows: QuerySet[Conversation]) -> QuerySet[Any]:

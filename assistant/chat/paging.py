@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from django.db.models import F, Max, Q
+from django.db.models import F, Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils.text import Truncator
 
 from assistant.models import Conversation, Entry, ToolCall
+from project.core.statements import prepared
 
+LAST = 2**31 - 1
 UNSEEN = [Entry.Kind.RESULTS, Entry.Kind.UPDATE]
 
 # Settling a call later must not show a supervisor what has been said since.
@@ -27,22 +30,38 @@ class Page:
 
 def page(conversation: Conversation, *, size: int, before: int | None = None) -> Page:
     start = max(0, (before or conversation.length) - size)
-    entries = conversation.entries.exclude(kind__in=UNSEEN).defer("parts", "items")
-    calls = conversation.calls.filter(step__gte=start)
-    if conversation.cut_at:
-        entries = entries.filter(created_at__lte=conversation.cut_at, position__isnull=False)
-        calls = calls.alias(ending=FIRST_ENDING).filter(ending__lte=conversation.cut_at)
-    if before:
-        entries = entries.filter(position__gte=start, position__lt=before)
-        calls = calls.filter(step__lt=before)
-    else:
-        entries = entries.filter(Q(position__gte=start) | Q(position=None))
-    shown = list(entries.order_by(F("position").asc(nulls_last=True), "pk"))
+    span, is_cut = (
+        (conversation.pk, start, before or LAST, conversation.cut_at),
+        bool(conversation.cut_at),
+    )
+    shown = _entries(*span, is_cut=is_cut, with_inbox=not (before or is_cut))
     has_replies = any(entry.kind == Entry.Kind.MODEL for entry in shown)
-    made = list(calls.order_by("step", "index")) if has_replies else []
+    made = _calls(*span, is_cut=is_cut) if has_replies else []
+    for row in shown:
+        row.conversation = conversation
     for call in made:
-        call.requester = conversation.owner
+        call.conversation, call.requester = conversation, conversation.owner
     return Page(entries=shown, calls=made, before=start or None)
+
+
+@prepared
+def _entries(
+    pk: Any, start: Any, end: Any, cut_at: Any, *, is_cut: bool, with_inbox: bool
+) -> QuerySet[Entry]:
+    placed = Q(position__gte=start, position__lt=end)
+    rows = Entry.objects.filter(
+        placed | Q(position=None) if with_inbox else placed, conversation=pk
+    )
+    rows = rows.filter(created_at__lte=cut_at) if is_cut else rows
+    shown = rows.exclude(kind__in=UNSEEN).defer("parts", "items")
+    return shown.order_by(F("position").asc(nulls_last=True), "pk")
+
+
+@prepared
+def _calls(pk: Any, start: Any, end: Any, cut_at: Any, *, is_cut: bool) -> QuerySet[ToolCall]:
+    rows = ToolCall.objects.filter(conversation=pk, step__gte=start, step__lt=end)
+    rows = rows.alias(ending=FIRST_ENDING).filter(ending__lte=cut_at) if is_cut else rows
+    return rows.order_by("step", "index")
 
 
 def as_of(conversation: Conversation, moment: datetime) -> Conversation:

@@ -1,14 +1,17 @@
 import secrets
 from collections.abc import Iterable
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from project.accounts.events import acting
 from project.accounts.models import ApiToken, Scope, User
 from project.core.errors import InvalidError
+from project.core.statements import prepared
 from project.core.text import sha256
 
 DEFAULT_DAYS = 90
@@ -40,8 +43,13 @@ def create_token(
 
 
 def find_token(secret: str) -> ApiToken | None:
-    live = ApiToken.objects.filter(user__is_active=True, expires_at__gt=timezone.now())
-    return live.select_related("user").filter(hash=sha256(secret)).first()
+    return _live_token.first(sha256(secret), timezone.now())
+
+
+@prepared
+def _live_token(digest: Any, now: Any) -> QuerySet[ApiToken]:
+    live = ApiToken.objects.filter(user__is_active=True, expires_at__gt=now)
+    return live.select_related("user").filter(hash=digest)
 
 
 def useful_scopes(user: User) -> list[Scope]:

@@ -1,10 +1,11 @@
 """Statements that are built once. Building one costs the ORM several times what running it does.
 
-They are for the path of a message, a vote and a write. Anywhere else, use the ORM as it comes.
+They are for the path of a message, a vote, a write and a look at them.
+Anywhere else, use the ORM as it comes.
 """
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -47,7 +48,7 @@ class prepared(Generic[Row]):  # noqa: N801
 
     def __init__(self, build: "Callable[..., QuerySet[Any, Row]]") -> None:
         self.build = build
-        self._select, self._update = cache(self._build_select), cache(self._build_update)
+        self._select, self._update = lru_cache(self._build_select), lru_cache(self._build_update)
 
     def __call__(self, *values: Any, **fixed: Hashable) -> list[Row]:
         rows, compiler, sql = self._select(len(values), **fixed)
