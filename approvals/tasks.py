@@ -9,7 +9,7 @@ from project.runtime import outbox, periodic
 
 @shared_task
 def reread(call_id: str) -> None:
-    rereading.reread(UUID(call_id))
+    rereading.if_there_is_room(UUID(call_id))
 
 
 periodic.every(5, deadlines.enforce)

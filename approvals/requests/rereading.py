@@ -50,6 +50,14 @@ def before_deciding(request: ApprovalRequest) -> bool:
     return is_needed
 
 
+def if_there_is_room(call_id: UUID) -> None:
+    """Otherwise it is dropped: the facts are read again before a decision in any case."""
+    for person, tool in ToolCall.objects.filter(pk=call_id).values_list("requester", "tool"):
+        with pools.pool(pools.READS).share(person, tool) as has_room:
+            if has_room:
+                reread(call_id)
+
+
 def reread(call_id: UUID) -> None:
     rows = ApprovalRequest.objects.select_related("call__requester")
     if not (seen := rows.filter(call=call_id).first()) or not seen.call.can_be_cancelled:

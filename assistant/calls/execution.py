@@ -11,6 +11,7 @@ from assistant.calls.gate import gate
 from assistant.calls.results import UNKNOWN_OUTCOME
 from assistant.models import ToolCall
 from assistant.models.calls import State
+from assistant.profiles import access
 from assistant.tools import executor, registry, timeouts
 from assistant.tools.tool import (
     MAX_ERROR_CHARACTERS,
@@ -43,8 +44,7 @@ def execute(call_id: UUID | str) -> None:
     queue = pools.READS if call.kind == Kind.READ else pools.ACTIONS
     with leases.kept(call), pools.pool(queue).share(call.requester_id, call.tool) as has_room:
         if not has_room:
-            # This attempt does not count. The sweep brings it back, behind what was due before.
-            leases.update(call, lease=None, due_at=leases.after(0), attempts=call.attempts - 1)
+            _give_back(call)
         elif call.kind == Kind.READ:
             _read(call)
         elif call.state == State.RUNNING:
@@ -55,14 +55,14 @@ def execute(call_id: UUID | str) -> None:
 
 
 def start_reads(reads: list[ToolCall]) -> ToolCall | None:
-    """In the transaction that stores them, just after their check.
+    """In the transaction that stores them.
 
     Gives one that it has started, which this worker must then `finish_read`. That saves it the
     queue. The others run beside it, in the reads' own pool.
     """
     first = reads[0]
     is_ours = pools.pool(pools.MODEL).has_room(first.requester_id, first.tool) and (
-        first.tool in registry.tools_for(first.requester, only=first.tool)
+        first.tool in access.tools_for(first.requester, first.conversation_id, only=first.tool)
     )
     for read in reads[is_ours:]:
         wake.read_worker(read.pk)
@@ -74,8 +74,19 @@ def start_reads(reads: list[ToolCall]) -> ToolCall | None:
 
 
 def finish_read(started: ToolCall) -> None:
-    with leases.kept(started), pools.pool(pools.MODEL).share(started.requester_id, started.tool):
-        _read(started, registry.get(started.tool))
+    with (
+        leases.kept(started),
+        pools.pool(pools.MODEL).share(started.requester_id, started.tool) as has_room,
+    ):
+        if has_room:
+            _read(started, registry.get(started.tool))
+        else:
+            _give_back(started)
+
+
+def _give_back(call: ToolCall) -> None:
+    """This attempt does not count. The sweep brings it back, behind what was due before."""
+    leases.update(call, lease=None, due_at=leases.after(0), attempts=call.attempts - 1)
 
 
 def _read(call: ToolCall, checked: Tool | None = None) -> None:
@@ -85,7 +96,7 @@ def _read(call: ToolCall, checked: Tool | None = None) -> None:
         if call.state == State.PROPOSED:
             with leases.holding(call, states.lock) as locked:
                 states.move(locked, State.RUNNING, fields={"started_at": timezone.now()})
-        result = executor.look_up(tool, lambda: _run(call, tool))
+        result = executor.look_up(tool, call.requester, lambda: _run(call, tool))
     except ToolError as error:
         _not_done(call, error)
     except UnfinishedError as unfinished:
@@ -101,8 +112,11 @@ def _write(call: ToolCall) -> None:
             _postpone(locked, held=gate().is_paused())
         return
     try:
-        tool = _still_permitted(call)
-        timeouts.check_threads(tool.name)
+        tool = registry.get(call.tool)
+        # Only facts are read before the check in the transaction that starts it.
+        if not tool or tool.has_facts or tool.kind != Kind.WRITE:
+            tool = _still_permitted(call)
+        timeouts.check_threads(tool.name, call.requester_id)
         facts = _start(call, tool)
         if facts is None:
             return
@@ -110,16 +124,19 @@ def _write(call: ToolCall) -> None:
         _not_done(call, error)
         return
     except UnfinishedError as unfinished:
-        # Keep the approval and look again. The attempt counts, so this ends.
+        # Keep the approval and look again. An attempt that was made counts, so this ends.
+        attempts = call.attempts - (unfinished.error.code == timeouts.UNAVAILABLE)
         pause = min(max(5, unfinished.error.retry_after_seconds or 0), HELD_SECONDS)
-        leases.update(call, lease=None, due_at=leases.after(pause))
+        leases.update(call, lease=None, due_at=leases.after(pause), attempts=attempts)
         return
 
     try:
         if tool.effect == Effect.DATABASE:
-            executor.within_deadline(tool, lambda: _effect_in_database(call, tool, facts))
+            executor.within_deadline(
+                tool, call.requester, lambda: _effect_in_database(call, tool, facts)
+            )
         else:
-            executor.within_deadline(tool, lambda: _effect_outside(call, tool))
+            executor.within_deadline(tool, call.requester, lambda: _effect_outside(call, tool))
     except ToolError as error:
         _not_done(call, error)
     except UnfinishedError as unfinished:

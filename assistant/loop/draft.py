@@ -7,17 +7,21 @@ from collections.abc import Mapping
 from typing import Self
 
 from django.db import DatabaseError, connections
-from django.db.models import TextField, Value
+from django.db.models import IntegerField, TextField
 from django.db.models.functions import Concat, Substr
 
 from assistant.models import Conversation
 from project.core.database import release_connection
+from project.core.statements import Slot
 from project.core.text import storable
 from project.runtime import leases, live
 from project.web import markdown
 
 logger = logging.getLogger(__name__)
 
+EXTENDED = Concat(
+    Substr("draft", 1, Slot(2, IntegerField())), Slot(3, TextField()), output_field=TextField()
+)
 SHOW_SECONDS = 0.1
 # How long a worker may take to notice Stop while the model shows no text.
 SILENCE_SECONDS = 1
@@ -97,8 +101,7 @@ class Draft:
         """Stores first, so that a page that misses an event finds its words by refreshing."""
         kept = len(self._shown) if text.startswith(self._shown) else 0
         added = storable(text[kept:])
-        stored = Concat(Substr("draft", 1, kept), Value(added), output_field=TextField())
-        leases.update(self.conversation, draft=stored)
+        leases.update(self.conversation, kept, added, draft=EXTENDED)
         if text == self._shown:
             return
         if not kept:

@@ -1,5 +1,6 @@
 """One step of a conversation: claim it, call the model, store what the model said, let go."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from uuid import UUID
 
@@ -14,31 +15,43 @@ from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import State
 from assistant.profiles import language_models
 from assistant.providers.base import Call, ProviderError, Reply, Stop
-from assistant.tools import large_catalogue
+from assistant.tools import large_catalogue, registry
 from assistant.tools.tool import ToolError
+from project.core import statements
 from project.core.changes import change
 from project.core.text import json_text, storable
-from project.runtime import leases
+from project.runtime import leases, pools
 
 
 def advance(conversation_id: UUID | str) -> None:
     # The conversation stays due meanwhile, so the sweep comes back for it.
     if language_models.is_preparing():
         return
+    read = None
+    with ExitStack() as share:
+        if conversation := _claim(UUID(str(conversation_id)), share):
+            with leases.kept(conversation):
+                read = _take_step(conversation)
+    if read:
+        execution.finish_read(read)
+
+
+def _claim(conversation_id: UUID, share: ExitStack) -> Conversation | None:
+    """Lease it if it owes a step, and if its owner has room for one."""
     try:
         with change():
-            conversation = transcript.claim(UUID(str(conversation_id)))
-            if not (conversation and _begin(conversation)):
-                return
+            if not (conversation := transcript.claim(conversation_id)):
+                return None
+            if not share.enter_context(pools.pool(pools.MODEL).share(conversation.owner_id)):
+                statements.by_pk(Conversation).update(
+                    conversation_id, due_at=leases.after(0), lease=None
+                )
+                return None
+            return conversation if _begin(conversation) else None
     except Exception:
         # The attempt counts, though its claim was rolled back.
         leases.claim(Conversation, conversation_id)
         raise
-    read = None
-    with leases.kept(conversation):
-        read = _take_step(conversation)
-    if read:
-        execution.finish_read(read)
 
 
 def _begin(conversation: Conversation) -> bool:
@@ -62,7 +75,11 @@ def _take_step(conversation: Conversation) -> ToolCall | None:
     try:
         with generation.draft:
             reply = _within_bounds(generation.reply())
-        proposed = _check_calls(conversation, reply)
+        proposed = list(map(_proposal, reply.turn.calls))
+        if any((tool := registry.get(one.name)) and tool.has_facts for one in proposed):
+            # Reading them may take long, and a crash meanwhile must not lose the record.
+            generation.record_apart()
+        _check_calls(conversation, reply, proposed)
         with leases.holding(conversation, transcript.lock) as locked:
             generation.record()
             locked.worked_seconds += generation.seconds
@@ -86,8 +103,7 @@ def _within_bounds(reply: Reply) -> Reply:
     return replace(reply, turn=replace(reply.turn, calls=reply.turn.calls[: most + 1], items=""))
 
 
-def _check_calls(conversation: Conversation, reply: Reply) -> list[Proposal]:
-    proposed = list(map(_proposal, reply.turn.calls))
+def _check_calls(conversation: Conversation, reply: Reply, proposed: list[Proposal]) -> None:
     most = settings.SAYSO_MAX_CALLS_PER_STEP
     for index, proposal in enumerate(proposed):
         if reply.stop == Stop.TRUNCATED:
@@ -101,7 +117,6 @@ def _check_calls(conversation: Conversation, reply: Reply) -> list[Proposal]:
             )
         elif not proposal.refusal:
             proposals.check(proposal, conversation.owner, conversation.pk)
-    return proposed
 
 
 def _proposal(call: Call) -> Proposal:

@@ -25,7 +25,8 @@ from assistant.tools.tool import (
     ToolError,
     UnfinishedError,
 )
-from project.core.database import release_connection, through_an_outage
+from project.accounts.models import User
+from project.core.database import BORROWS_BRIEFLY, release_connection, through_an_outage
 from project.core.text import canonical, json_text
 from project.web import localisation
 
@@ -78,7 +79,7 @@ def facts(tool: Tool, context: Context, arguments: Json) -> Json:
         with transaction.atomic() if tool.effect == Effect.DATABASE else nullcontext():
             return tool.facts(context, arguments)
 
-    return look_up(tool, gather)
+    return look_up(tool, context.user, gather)
 
 
 def run(tool: Tool, context: Context, arguments: Json) -> Json:
@@ -87,13 +88,13 @@ def run(tool: Tool, context: Context, arguments: Json) -> Json:
     return result if isinstance(result, dict) else {"result": result}
 
 
-def look_up(tool: Tool, work: Callable[[], T]) -> T:
+def look_up(tool: Tool, user: User, work: Callable[[], T]) -> T:
     """`within_deadline`, for work that has no effect and so may be tried again."""
-    timeouts.check_lookup(tool.name)
-    return within_deadline(tool, lambda: through_an_outage(work))
+    timeouts.check_lookup(tool.name, user.pk)
+    return within_deadline(tool, user, lambda: through_an_outage(work))
 
 
-def within_deadline(tool: Tool, work: Callable[[], T]) -> T:
+def within_deadline(tool: Tool, user: User, work: Callable[[], T]) -> T:
     """Do `work`, raising only `ToolError` or `UnfinishedError`.
 
     A thread cannot be killed, so work that overruns is left to end by itself.
@@ -104,6 +105,7 @@ def within_deadline(tool: Tool, work: Callable[[], T]) -> T:
     access = database.granted() if tool.effect == Effect.DATABASE else nullcontext()
 
     def attempt() -> None:
+        BORROWS_BRIEFLY.set(True)
         try:
             # Whoever is looking, a tool gives the same facts, or their digest would differ.
             with localisation.using(), access:
@@ -118,7 +120,7 @@ def within_deadline(tool: Tool, work: Callable[[], T]) -> T:
     release_connection()
     threading.Thread(target=copy_context().run, args=(attempt,), daemon=True).start()
     timed_out = not wait([outcome], timeout=settings.SAYSO_TOOL_SECONDS).done
-    timeouts.note(tool.name, outcome, timed_out=timed_out)
+    timeouts.note(tool.name, user.pk, outcome, timed_out=timed_out)
     if timed_out:
         database.revoke()
         seconds = f"{settings.SAYSO_TOOL_SECONDS:g}"

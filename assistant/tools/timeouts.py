@@ -3,50 +3,61 @@
 import math
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
 from assistant.tools.tool import ToolError, UnfinishedError
 
+UNAVAILABLE = "not_tried"
 IN_A_ROW = 5
+# It rests for everybody once it has timed out for this many. One person's own case may be at fault.
+PEOPLE = 3
 REST_SECONDS = 30
-MOST_LEFT_RUNNING = 64
+MOST_LEFT_RUNNING, MOST_LEFT_BY_ONE = 64, 16
 
 
 @dataclass
 class _History:
-    in_a_row: int = 0
+    # How often it has timed out for each person, since it last answered anybody.
+    streak: Counter[int] = field(default_factory=Counter)
     rests_until: float = 0
-    left_running: set[Future[Any]] = field(default_factory=set)
+    left_running: dict[Future[Any], int] = field(default_factory=dict)
 
 
 _tools: defaultdict[str, _History] = defaultdict(_History)
 _lock = threading.Lock()
 
 
-def check_lookup(tool: str) -> None:
-    check_threads(tool)
-    if (left := _tools[tool].rests_until - time.monotonic()) > 0:
-        raise _unavailable(math.ceil(left))
+def check_lookup(tool: str, person: int) -> None:
+    check_threads(tool, person)
+    with _lock:
+        history = _tools[tool]
+        is_for_all = len(history.streak) >= PEOPLE and history.streak.total() >= IN_A_ROW
+        left = history.rests_until - time.monotonic()
+        if left > 0 and (is_for_all or history.streak[person] >= IN_A_ROW):
+            raise _unavailable(math.ceil(left))
 
 
-def check_threads(tool: str) -> None:
-    if len(_tools[tool].left_running) >= MOST_LEFT_RUNNING:
+def check_threads(tool: str, person: int) -> None:
+    owners = list(_tools[tool].left_running.values())
+    if len(owners) >= MOST_LEFT_RUNNING or owners.count(person) >= MOST_LEFT_BY_ONE:
         raise _unavailable(REST_SECONDS)
 
 
-def note(tool: str, attempt: Future[Any], *, timed_out: bool) -> None:
+def note(tool: str, person: int, attempt: Future[Any], *, timed_out: bool) -> None:
     with _lock:
         history = _tools[tool]
-        history.in_a_row = history.in_a_row + 1 if timed_out else 0
-        history.rests_until = time.monotonic() + REST_SECONDS if history.in_a_row >= IN_A_ROW else 0
-    if timed_out:
-        history.left_running.add(attempt)
-        attempt.add_done_callback(history.left_running.discard)
+        if not timed_out:
+            history.streak.clear()
+            return
+        history.streak[person] += 1
+        history.rests_until = time.monotonic() + REST_SECONDS
+        history.left_running[attempt] = person
+    attempt.add_done_callback(history.left_running.pop)
 
 
 def _unavailable(seconds: int) -> UnfinishedError:
     message = "This tool keeps timing out, so it was not tried. Try again shortly."
-    return UnfinishedError(ToolError("unavailable", message, retry_after_seconds=seconds))
+    return UnfinishedError(ToolError(UNAVAILABLE, message, retry_after_seconds=seconds))

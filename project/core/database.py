@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +23,9 @@ OUTAGE = (OperationalError, InterfaceError, InternalError)
 TRIES_IN_AN_OUTAGE = 3
 
 T = TypeVar("T")
+
+# Set where other people's code runs, which may hang: a pooled connection goes back after each use.
+BORROWS_BRIEFLY = ContextVar("borrows_briefly", default=False)
 
 
 class ExistsByRow(Exists):

@@ -53,9 +53,9 @@ def claim(model: type[Row], row_id: uuid.UUID | str, *, along: str = "") -> Row 
     return _leased(model).first(row_id, lease["lease"], along=along) if won else None
 
 
-def update(row: Leased, **fields: Any) -> None:
-    """Write to a row, if its lease is still ours."""
-    if not _leased(type(row)).update(row.pk, row.lease, **fields):
+def update(row: Leased, *values: Any, **fields: Any) -> None:
+    """Write to a row, if its lease is still ours. `values` fill the fields' slots, from 2 on."""
+    if not _leased(type(row)).update(row.pk, row.lease, *values, **fields):
         raise LeaseLostError
 
 
@@ -66,7 +66,7 @@ def _due(model: type[Row]) -> prepared[Row]:
 
 @cache
 def _leased(model: type[Row]) -> prepared[Row]:
-    def rows(pk: Any, lease: Any, along: str = "") -> QuerySet[Row]:
+    def rows(pk: Any, lease: Any, *values: Any, along: str = "") -> QuerySet[Row]:
         found = model._base_manager.filter(pk=pk, lease=lease)
         return found.select_related(along) if along else found
 

@@ -15,8 +15,9 @@ MODEL = "model"
 ACTIONS = "actions"
 READS = "reads"
 QUEUES = (MODEL, READS, ACTIONS)
-# The part of a pool that one person, and one tool, may take.
-PERSON_SHARE, TOOL_SHARE = 0.5, 0.75
+# So a tool gets three quarters of a pool at most, as a person gets half.
+TOOL_OVER_FREE = 3
+ANYBODY = "*"
 
 
 class Pool:
@@ -24,7 +25,7 @@ class Pool:
         self.size = size
         self._executor = ThreadPoolExecutor(size, thread_name_prefix=name)
         self._jobs: Counter[Hashable] = Counter()
-        self._holders: Counter[int | str] = Counter()
+        self._holders: Counter[Hashable] = Counter()
         self._changed = threading.Condition()
         self._is_draining = False
 
@@ -47,15 +48,17 @@ class Pool:
             if self._jobs.total() <= self.size and key not in self._jobs and not self._is_draining:
                 self._start(job, key)
 
-    def has_room(self, person: int, tool: str) -> bool:
-        shares: list[tuple[int | str, float]] = [(person, PERSON_SHARE), (tool, TOOL_SHARE)]
-        return all(self._holders[holder] < share * self.size for holder, share in shares)
+    def has_room(self, person: int, tool: str = "") -> bool:
+        """Each may hold so many times what is still free, so some is always left for others."""
+        free = self.size - self._holders[ANYBODY]
+        return self._holders[person] < free and self._holders[tool] < TOOL_OVER_FREE * free
 
     @contextmanager
-    def share(self, person: int, tool: str) -> Iterator[bool]:
+    def share(self, person: int, tool: str = "") -> Iterator[bool]:
         """Count the block against them both, if both have room. Says whether they had."""
         with self._changed:
-            taken = Counter[int | str]([person, tool] if self.has_room(person, tool) else [])
+            holders = filter(None, [ANYBODY, person, tool]) if self.has_room(person, tool) else ()
+            taken = Counter[Hashable](holders)
             self._holders += taken
         try:
             yield bool(taken)

@@ -90,16 +90,14 @@ class Card:
         return Description(call.tool, tool, call.arguments, self.standing.facts, is_public=True)
 
     @property
+    def picture(self) -> str:
+        """A template may leave a value out, and nobody confirms what they are not shown."""
+        return "" if self.standing.to_confirm else self.action.picture
+
+    @property
     def values(self) -> list[tuple[str, SafeString]]:
-        """Each argument, unless the tool's template shows it. Nobody confirms what is left out."""
-        action = self.action
-        if action.picture and not self.standing.to_confirm:
-            return []
-        return [
-            (label(name), tables.table(value, self._leaf, (name,)))
-            for name, value in action.ordered_arguments.items()
-            if not (isinstance(value, str) and action.pictures(value))
-        ]
+        arguments = {} if self.picture else self.action.ordered_arguments
+        return [(label(k), tables.table(v, self._leaf, (k,))) for k, v in arguments.items()]
 
     @property
     def facts(self) -> Json:

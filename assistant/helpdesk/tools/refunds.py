@@ -73,7 +73,7 @@ def summary(arguments: RefundArguments, facts: Balance) -> str:
 
 def vouches(arguments: RefundArguments, facts: Balance) -> Json:
     # `balance` finds only the customer's own orders.
-    checked = {"order_id": gettext_noop("One of the customer's own orders")}
+    checked = {"order_id": gettext_noop("An order on this account")}
     if arguments.amount == facts.order_total - facts.refunded_so_far:
         checked["amount"] = gettext_noop("All that is left to refund")
     return checked

@@ -34,10 +34,10 @@ def killed_worker(monkeypatch):
     def run(pending):
         real = executor.within_deadline
 
-        def die_once_running(tool, work):
+        def die_once_running(tool, user, work):
             if ToolCall.objects.get(pk=pending.pk).state == State.RUNNING:
                 raise Killed
-            return real(tool, work)
+            return real(tool, user, work)
 
         with monkeypatch.context() as patch, suppress(Killed):
             patch.setattr(executor, "within_deadline", die_once_running)

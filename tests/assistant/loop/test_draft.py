@@ -83,3 +83,10 @@ def test_a_reply_within_the_first_tick_costs_nothing(held, events, monkeypatch):
         writing.text = "Hello"
     assert (update.call_count, events) == (0, [])
     assert connection.connection is connected
+
+
+def test_every_tick_uses_the_same_statement(held, events):
+    write(held, "Some words. " * 2)
+    built = leases._leased(Conversation)._update.cache_info().misses
+    write(held, "Other words. " * 50)
+    assert leases._leased(Conversation)._update.cache_info().misses == built

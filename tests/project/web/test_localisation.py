@@ -181,7 +181,7 @@ def test_a_tool_runs_in_the_sites_language_and_zone_whoever_is_looking():
     tool = registry.get("issue_refund")
     with localisation.using("es", "Europe/Madrid"):
         assert look() == ("Reembolsar un pedido", "Europe/Madrid")
-        assert executor.within_deadline(tool, look) == ("Refund an order", "UTC")
+        assert executor.within_deadline(tool, User(), look) == ("Refund an order", "UTC")
 
 
 def test_each_approver_is_emailed_in_their_own_language(
