@@ -1,5 +1,7 @@
 """Requests that a rule leaves to the person who asked."""
 
+from functools import partial
+
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
@@ -11,6 +13,7 @@ from assistant.calls import states
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools.tool import Json
+from project.accounts import rates
 from project.core.errors import ActionError, ConflictError, ForbiddenError
 from project.web.localisation import site_midnight, site_today
 
@@ -33,7 +36,8 @@ def confirm(call: ToolCall, digest: str) -> None:
         _confirm(call, digest)
     except ActionError as error:
         details = {"decision": "confirm", "code": error.code, "cause": error.message}
-        states.record_call(call, "request.decision_refused", actor=call.requester, **details)
+        reason, write = f"{call.pk} confirm {error.code}", partial(states.record_call, call)
+        rates.record_refusal(call.requester, reason, write, "request.decision_refused", **details)
         raise
 
 

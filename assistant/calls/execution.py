@@ -112,10 +112,7 @@ def _write(call: ToolCall) -> None:
             _postpone(locked, held=gate().is_paused())
         return
     try:
-        tool = registry.get(call.tool)
-        # Only facts are read before the check in the transaction that starts it.
-        if not tool or tool.has_facts or tool.kind != Kind.WRITE:
-            tool = _still_permitted(call)
+        tool = _still_permitted(call)
         timeouts.check_threads(tool.name, call.requester_id)
         facts = _start(call, tool)
         if facts is None:

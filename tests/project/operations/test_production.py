@@ -9,6 +9,7 @@ import httpx2
 import pytest
 import redis
 
+from project.runtime.pools import QUEUES
 from tests.support.deployment import Deployment, Process, ask, at_rest, decide, events, sign_in
 from tests.support.model_server import call, say
 from tests.support.servers import wait_for
@@ -67,7 +68,7 @@ def readiness(deployment):
 def is_consuming(deployment):
     with redis.Redis.from_url(deployment.redis.url) as client:
         commands = [connection["cmd"] for connection in client.client_list()]
-    return commands.count("brpop") == 2 and {"subscribe", "ping"} & set(commands)
+    return commands.count("brpop") == len(QUEUES) and {"subscribe", "ping"} & set(commands)
 
 
 def test_an_approved_write_runs_in_a_worker(deployment, cycle):
@@ -158,7 +159,9 @@ def test_a_busy_worker_leaves_work_in_the_queue_and_still_runs_approved_actions(
     [write] = at_rest(customer, waiting)["calls"]
     slow = threading.Event()
     model.responder = lambda seen: say("At last.").held(slow)
-    paths = [ask(customer, "Hi") for _ in range(THREADS + 4)]
+    # One person gets only half of the threads.
+    askers = [customer, deployment.api("customer2"), *[customer] * 4]
+    paths = [ask(asker, "Hi") for asker in askers]
     wait_for(lambda: len(model.requests) == 1 + THREADS)
 
     with redis.Redis.from_url(deployment.redis.url) as client:
@@ -168,8 +171,8 @@ def test_a_busy_worker_leaves_work_in_the_queue_and_still_runs_approved_actions(
     assert len(model.requests) == 1 + THREADS
 
     slow.set()
-    for path in [waiting, *paths]:
-        assert at_rest(customer, path)["messages"][-1]["text"] == "At last."
+    for asker, path in [(customer, waiting), *zip(askers, paths, strict=True)]:
+        assert at_rest(asker, path)["messages"][-1]["text"] == "At last."
 
 
 def test_a_stopping_worker_finishes_its_turn_and_takes_no_other(deployment, customer, model):

@@ -121,7 +121,7 @@ def test_a_step_holds_no_connection_while_it_waits_for_its_draft(chat, monkeypat
     # Or a crowd of steps would hold the whole pool, each waiting for a thread that needs one.
     steps_own, is_waiting, was_freed = connections["default"], threading.Event(), []
 
-    def update_once_a_connection_is_free(row, **fields):
+    def update_once_a_connection_is_free(row, *values, **fields):
         is_waiting.set()
         was_freed.append(wait_for(lambda: steps_own.connection is None))
 
