@@ -10,9 +10,20 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Expression, Field, Model, QuerySet, Value
+from django.db.models import (
+    BooleanField,
+    CharField,
+    Expression,
+    Field,
+    Model,
+    QuerySet,
+    TextField,
+    Value,
+)
 from django.db.models.signals import post_save
 from django.db.models.sql import Query, UpdateQuery
+
+PLAIN = {BooleanField, CharField, TextField}
 
 Row = TypeVar("Row")
 Stored = TypeVar("Stored", bound=Model)
@@ -34,9 +45,8 @@ class Slot(Expression):
         return "%s", [self]
 
     def fill(self, values: Sequence[Any], database: BaseDatabaseWrapper) -> Any:
-        if (value := values[self.place]) is None:
-            return None
-        return (self.adapter or _adapter(type(value), value)).get_db_prep_save(value, database)
+        value = values[self.place]
+        return _adapted(self.adapter or _adapter(type(value), value), value, database)
 
 
 class prepared(Generic[Row]):  # noqa: N801
@@ -68,7 +78,7 @@ class prepared(Generic[Row]):  # noqa: N801
 
     def update(self, *values: Any, **changes: Any) -> int:
         """As `QuerySet.update`. An expression in `changes` is built once, so it must not vary."""
-        shape = [(k, v if hasattr(v, "resolve_expression") else None) for k, v in changes.items()]
+        shape = [(k, v if isinstance(v, Expression) else None) for k, v in changes.items()]
         database = connections[DEFAULT_DB_ALIAS]
         sql = self._update(len(values), tuple(shape))
         with database.cursor() as cursor:
@@ -82,6 +92,7 @@ class prepared(Generic[Row]):  # noqa: N801
         columns = [column for column, *_ in compiler.select[: compiler.col_count]]
         converters = compiler.get_converters(columns)
         compiler.get_converters = lambda columns: converters
+        compiler.has_composite_fields = lambda columns: False
         return rows, compiler, sql
 
     def _build_update(self, count: int, shape: tuple[tuple[str, Any], ...]) -> Sql:
@@ -146,10 +157,17 @@ def _filled(sql: Sql, values: Sequence[Any], database: BaseDatabaseWrapper) -> S
     return Sql(sql.text, [p.fill(values, database) if type(p) is Slot else p for p in sql.params])
 
 
-def _cell(field: "Field[Any, Any]", value: Any, database: BaseDatabaseWrapper) -> Sql:
-    if hasattr(value, "resolve_expression"):
+def _cell(
+    field: "Field[Any, Any]", value: Any, database: BaseDatabaseWrapper
+) -> tuple[str, Sequence[Any]]:
+    if isinstance(value, Expression):
         return _compiled(value)
-    return Sql("%s", [field.get_db_prep_save(value, database)])
+    return "%s", [_adapted(field, value, database)]
+
+
+def _adapted(field: "Field[Any, Any]", value: Any, database: BaseDatabaseWrapper) -> Any:
+    is_ready = value is None or (type(value) in (str, bool) and type(field) in PLAIN)
+    return value if is_ready else field.get_db_prep_save(value, database)
 
 
 @cache
@@ -163,7 +181,7 @@ _adapters: dict[type, "Field[Any, Any]"] = {}
 
 def _adapter(kind: type, sample: Any) -> "Field[Any, Any]":
     if kind not in _adapters:
-        _adapters[kind] = Value(sample).output_field
+        _adapters[kind] = Field() if sample is None else Value(sample).output_field
     return _adapters[kind]
 
 
