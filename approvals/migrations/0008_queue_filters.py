@@ -33,4 +33,8 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.RunPython(fill_lanes, migrations.RunPython.noop),
+        migrations.AddIndex(
+            model_name="approvalrequest",
+            index=models.Index(fields=["created_at"], name="requests_by_age"),
+        ),
     ]

@@ -78,6 +78,7 @@ class ApprovalRequest(models.Model):
         indexes = [
             models.Index(fields=["state", "created_at"], name="requests_in_order"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="requests_due"),
+            models.Index(fields=["created_at"], name="requests_by_age"),
             models.Index(fields=["closed_at"], name="requests_by_closing"),
             models.Index(
                 fields=["state", "created_at"],

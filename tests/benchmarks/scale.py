@@ -84,6 +84,7 @@ def at_both_sizes(request):
     jobs = {
         "The queue page": page("supervisor", "/approvals/"),
         "The queue in the API": page("supervisor", "/api/v1/approvals?state=pending"),
+        "Requests in any state, in the API": page("supervisor", "/api/v1/approvals"),
         "The queue, for a rare tool": page("supervisor", f"/approvals/?tool={RARE}", rows=1),
         "The queue, for a rare word": page("supervisor", "/approvals/?requester=ORD-77", rows=1),
         "The queue, for a rare status": page("supervisor", "/approvals/?only=stuck", rows=0),
