@@ -1,6 +1,6 @@
 """Time and peak memory of the `import` command: python -m tests.benchmarks.importing [ORDERS...]
 
-Each run is a process of its own, on a fresh SQLite database. See docs/importing.md.
+Each run is a process of its own, on a fresh SQLite database. See docs/benchmarks.md.
 """
 
 import csv
