@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-from assistant.providers.schemas import strict_problem
+from assistant.providers.schemas import NULL_IS_A_VALUE, strict_problem
 from assistant.providers.tool_words import terms
 from assistant.tools import large_catalogue
 from assistant.tools.search import WHEN_NOT_TO_USE, fields, purpose
@@ -43,7 +43,8 @@ def _problems(tool: Tool) -> Iterator[str]:
         yield from _field_problems(path, field, tool.parameters.get("$defs", {}))
     if problem := strict_problem(tool.parameters, "anthropic"):
         yield f"Anthropic's strict mode refuses the schema: {problem}."
-    if problem := strict_problem(tool.parameters, "openai"):
+    # A null that means something is no fault of the tool's. It is just not sent as strict.
+    if (problem := strict_problem(tool.parameters, "openai")) and NULL_IS_A_VALUE not in problem:
         yield f"OpenAI's strict mode refuses the schema: {problem}."
 
 

@@ -8,8 +8,10 @@ from decimal import Decimal
 from typing import Any
 from unicodedata import normalize
 
+from django.utils import timezone
+
 from assistant.evals.casefile import Case
-from assistant.loop import budget
+from assistant.loop import budget, dates
 from assistant.loop.snapshots import Prompt
 from assistant.profiles import language_models
 from assistant.providers.base import (
@@ -105,7 +107,8 @@ class Examiner:
 
     def _ask(self, trial: Trial, turns: list[Turn]) -> Reply:
         choice = self.prompt.step_choice(is_first=isinstance(turns[-1], UserTurn))
-        request = Request(self.prompt.system, turns, self.prompt.tools, choice, cache_key="eval")
+        system = dates.with_date(self.prompt.system, timezone.now())
+        request = Request(system, turns, self.prompt.tools, choice, cache_key="eval")
         reply = _with_retries(self.model, request)
         usd = budget.cost(self.model, reply.usage)
         trial.usages.append(reply.usage)

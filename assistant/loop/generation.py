@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext_noop
 
-from assistant.loop import budget, snapshots, transcript
+from assistant.loop import budget, dates, snapshots, transcript
 from assistant.loop.draft import Draft
 from assistant.loop.history import History
 from assistant.models import Conversation, Entry
@@ -52,6 +52,9 @@ class Generation:
         self.conversation = conversation
         self.history = History(conversation)
         self.prompt = snapshots.load(conversation.snapshot_id)
+        self.system = self.prompt.system
+        if self.prompt.is_dated:
+            self.system = dates.with_date(self.system, conversation.created_at)
         self.draft = Draft(conversation)
         self.started = time.monotonic()
         self._unrecorded: tuple[budget.Meter, dict[str, Any]] | None = None
@@ -91,7 +94,7 @@ class Generation:
                 self.record()
 
     def _with_retries(self, model: str) -> Reply:
-        prompt_bytes = len(self.prompt.system) + len(json_text(list(map(vars, self.prompt.tools))))
+        prompt_bytes = len(self.system) + len(json_text(list(map(vars, self.prompt.tools))))
         self.history.fit(model, language_models.window_bytes(model) - prompt_bytes)
         failures = 0
         while True:
@@ -114,9 +117,11 @@ class Generation:
 
     def _attempt(self, model: str) -> Reply:
         request = Request(
-            system=self.prompt.system,
+            system=self.system,
             tools=self.prompt.tools,
-            turns=self.history.turns(),
+            turns=self.history.turns(
+                dates.marks(self.conversation) if self.prompt.is_dated else {}
+            ),
             choice=self._choice(),
             cache_key=self.conversation.pk.hex,
             timeout=min(Request.timeout, self._time_left()),

@@ -46,12 +46,12 @@ class History:
         self.conversation = conversation
         self.rows = list(map(Row._make, _window(conversation.pk, conversation.window_start)))
 
-    def turns(self) -> list[Turn]:
+    def turns(self, marks: dict[int, str]) -> list[Turn]:
         turns: list[Turn] = []
         segment_start = self.conversation.segment_start
         for position, kind, text, parts, items in self.rows:
             if kind == USER:
-                turns.append(UserTurn(text))
+                turns.append(UserTurn(marks.get(position, "") + text))
             elif kind == MODEL:
                 calls = [Call(**part) for part in from_json(parts)]
                 turns.append(ModelTurn(text, calls, items if position >= segment_start else ""))

@@ -47,6 +47,8 @@ class Prompt:
     system: str
     tools: list[ToolSpec]
     choice: ToolChoice
+    # Whether `dates` adds to what is sent. A running turn's signatures may be for the bare prompt.
+    is_dated: bool = True
 
     def step_choice(self, *, is_first: bool) -> ToolChoice:
         """A call is forced only on a turn's first step, or the turn could never end."""
@@ -86,7 +88,7 @@ def _stored(digest: Any) -> QuerySet[Snapshot, Any]:
 def load(digest: str) -> Prompt:
     content = json.loads(Snapshot.objects.get(hash=digest).text)
     tools = [ToolSpec(**spec) for spec in content["tools"]]
-    return Prompt(content["system"], tools, ToolChoice(**content["choice"]))
+    return Prompt(content["system"], tools, ToolChoice(**content["choice"]), "is_dated" in content)
 
 
 def _choice(setting: str, offered: list[str]) -> ToolChoice:

@@ -27,7 +27,10 @@ STANDARD = SCHEMA_MAPS | SCHEMA_LISTS | SUBSCHEMAS | CONSTRAINTS | PLAIN
 STRUCTURE = {"properties", "$defs", "anyOf", "items", "additionalProperties"}
 UNSUPPORTED = (SCHEMA_MAPS | SCHEMA_LISTS | SUBSCHEMAS | {"dependentRequired"}) - STRUCTURE
 FORMATS = {"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
-LOOKAROUND_OR_BACKREFERENCE = re.compile(r"\(\?<?[=!]|\\[1-9]")
+# Lookarounds, backreferences and Unicode classes.
+NOT_IN_A_GRAMMAR = re.compile(r"\(\?<?[=!]|\\[1-9pP]")
+
+NULL_IS_A_VALUE = "is optional, and null does not mean that it was left out"
 
 # Anthropic's caps hold for all of a request's strict schemas together.
 MAX_STRICT_TOOLS, MAX_OPTIONAL, MAX_UNIONS = 20, 24, 16
@@ -78,11 +81,31 @@ def _prepare(text: bytes, dialect: Dialect, arguments: bool) -> Prepared:
 def standard(schema: Schema) -> Schema:
     """Every API wants an object at the root, where a recursive model has only a reference."""
     root: Schema = _standard(schema)
-    if definition := root.get("$defs", {}).get(root.get("$ref", "").removeprefix("#/$defs/")):
+    if isinstance(definition := _definition(root, root), dict):
         root = definition | {key: value for key, value in root.items() if key != "$ref"}
-    if root.setdefault("type", "object") == "object":
-        root.setdefault("properties", {})
+    if root.setdefault("type", "object") == "object" and "properties" not in root:
+        # It names no fields, so it takes any.
+        root["properties"] = {}
+        root.setdefault("additionalProperties", True)
     return root
+
+
+def takes_null(node: Any, root: Schema, depth: int = MAX_DEPTH) -> bool:
+    if not (isinstance(node, dict) and depth):
+        return node is True
+    groups = [node[key] for key in ("anyOf", "oneOf") if key in node]
+    groups += [[part] for part in node.get("allOf", ())]
+    groups += [[_definition(node, root)]] if "$ref" in node else []
+    return (
+        "null" in (_types(node) or ["null"])
+        and None in node.get("enum", [node.get("const")])
+        and all(any(takes_null(one, root, depth - 1) for one in group) for group in groups)
+    )
+
+
+def _definition(node: Schema, root: Schema) -> Any:
+    place, _, name = node.get("$ref", "").removeprefix("#/").partition("/")
+    return root.get(place, {}).get(name) if place in ("$defs", "definitions") else None
 
 
 def _standard(schema: Any) -> Any:
@@ -91,6 +114,9 @@ def _standard(schema: Any) -> Any:
     if not isinstance(schema, dict):
         return schema
     kept = {key: value for key, value in schema.items() if key in STANDARD}
+    if isinstance(kept.get("items"), list):
+        # A tuple, as drafts before 2020 wrote one.
+        kept["prefixItems"], kept["items"] = kept["items"], schema.get("additionalItems", {})
     for key, value in kept.items():
         if key in SCHEMA_MAPS:
             kept[key] = {name: _standard(child) for name, child in value.items()}
@@ -161,6 +187,8 @@ class _Rewriter:
         name = node["$ref"].removeprefix("#/$defs/")
         if name not in self.root.get("$defs", ()):
             raise _NotStrictError(path, "refers to something outside $defs")
+        if not isinstance(self.root["$defs"][name], dict):
+            raise _NotStrictError(path, "has no type")
         if name in self.trail:
             if not self.openai:
                 raise _NotStrictError(path, "is recursive")
@@ -198,7 +226,9 @@ class _Rewriter:
 
     def make_required(self, strict: Schema, original: Schema, path: tuple[str, ...]) -> Schema:
         """OpenAI has no optional fields, so the model needs a value that means "left out"."""
-        if any("null" in _types(branch) for branch in strict.get("anyOf", [strict])):
+        if takes_null(original, self.root):
+            if self.arguments and original.get("default", ...) is not None:
+                raise _NotStrictError(path, NULL_IS_A_VALUE)
             return strict
         if self.arguments and len(path) == 1:
             notes = {key: strict.pop(key) for key in ("title", "description") if key in strict}
@@ -213,7 +243,7 @@ class _Rewriter:
         if not self.openai:
             return keyword == "minItems" and value <= 1
         if keyword == "pattern":
-            return not LOOKAROUND_OR_BACKREFERENCE.search(value)
+            return not NOT_IN_A_GRAMMAR.search(value)
         return keyword in BOUNDS or keyword in ("minItems", "maxItems")
 
 

@@ -1,6 +1,5 @@
 """The one place where a tool's code runs: arguments are checked, and time and size are bounded."""
 
-import json
 import logging
 import threading
 import traceback
@@ -12,10 +11,12 @@ from typing import Any, TypeVar
 
 from django.conf import settings
 from django.db import connections, transaction
-from pydantic_core import from_json, to_jsonable_python
+from pydantic_core import from_json
 
+from assistant.providers.schemas import takes_null
 from assistant.tools import timeouts
 from assistant.tools.database_cutoff import Revocable
+from assistant.tools.returned import as_result
 from assistant.tools.tool import (
     ArgumentsError,
     Context,
@@ -56,9 +57,15 @@ def parse_arguments(text: str) -> Json:
 def validate(tool: Tool, arguments: Json) -> Json:
     """The arguments exactly as they would run."""
     # Strict providers make the model write null for an optional argument that it leaves out.
+    # A tool for which null is a value of its own is never sent as strict.
     schema = tool.parameters
-    optional = set(schema.get("properties", {})) - set(schema.get("required", []))
-    given = {k: v for k, v in arguments.items() if v is not None or k not in optional}
+    fields = schema.get("properties", {})
+    optional = set(fields) - set(schema.get("required", []))
+    given = {
+        name: value
+        for name, value in arguments.items()
+        if value is not None or name not in optional or takes_null(fields[name], schema)
+    }
     validated = guarded(tool, lambda: tool.validate(given))
     confirm(tool, validated)
     return validated
@@ -84,8 +91,7 @@ def facts(tool: Tool, context: Context, arguments: Json) -> Json:
 
 def run(tool: Tool, context: Context, arguments: Json) -> Json:
     """The tool's result as a JSON object."""
-    result = json.loads(json_text(to_jsonable_python(tool.run(context, arguments))))
-    return result if isinstance(result, dict) else {"result": result}
+    return as_result(tool, tool.run(context, arguments))
 
 
 def look_up(tool: Tool, user: User, work: Callable[[], T]) -> T:

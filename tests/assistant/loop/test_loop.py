@@ -6,7 +6,7 @@ import pytest
 
 from assistant import tasks
 from assistant.chat import actions
-from assistant.loop import snapshots
+from assistant.loop import dates, snapshots
 from tests.support.driving import approve, reject, results, settle, together, vote
 from tests.support.model_server import call, raw_call, say
 
@@ -166,4 +166,5 @@ def test_a_deploy_during_a_pause_keeps_the_prompt_until_the_next_turn(
     chat.ask("Thanks.")
 
     before, during, after = (request.system for request in model.requests)
-    assert before == during != after == f"Be terse. {snapshots.RULES}"
+    assert before == during != after
+    assert after == dates.with_date(f"Be terse. {snapshots.RULES}", chat.conversation.created_at)
