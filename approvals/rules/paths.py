@@ -102,7 +102,7 @@ class Field:
     @property
     def entry(self) -> "Field":
         """Any one of its entries. It has no options unless this is a list or a mapping."""
-        schemas = [_entries(option) for option in self.options]
+        schemas = [schema for option in self.options for schema in _entries(option)]
         return self._inner(Over.ANY, schemas)
 
     def parts(self) -> Iterator["Field"]:
@@ -172,7 +172,7 @@ def argument_at(tool: Tool, path: Path) -> list[Json]:
     found = options([tool.parameters], shared)
     for step in path:
         inner = [
-            schema.get("items")
+            next(iter(schema.get("prefixItems", [])[step:]), schema.get("items"))
             if isinstance(step, int)
             else schema.get("properties", {}).get(step, schema.get("additionalProperties"))
             for schema in found
@@ -201,10 +201,9 @@ def _roots(tool: Tool) -> list[Field]:
     return roots
 
 
-def _entries(schema: Json) -> object:
-    return (
-        None if "properties" in schema else schema.get("items", schema.get("additionalProperties"))
-    )
+def _entries(schema: Json) -> list[object]:
+    rest = schema.get("items", schema.get("additionalProperties"))
+    return [] if "properties" in schema else [*schema.get("prefixItems", []), rest]
 
 
 def _title(schemas: list[Json]) -> str:

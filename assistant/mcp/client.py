@@ -17,12 +17,14 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
 
+from assistant.mcp import results
 from assistant.mcp.config import Server
 from assistant.tools.tool import Json, ToolError
 from project.core.text import json_text, storable
 
 # The SDK logs whole messages and addresses, which may hold arguments and secrets.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
+results.accept_broken_text()
 
 MAX_TOOLS = 1000
 # Long enough for npx or uvx to fetch a server the first time.
@@ -115,12 +117,10 @@ class _Attempt:
                 return ToolError("invalid_arguments", error.message)
             # The SDK also makes up other codes, for a gateway's error or a broken stream.
             return UnansweredError(error.message)
-        text = "\n".join(map(_text, result.content))
         if result.is_error:
-            return ErrorResultError(text[:2000] or "The tool's server gave an error.")
-        if isinstance(result.structured_content, dict):
-            return result.structured_content
-        return {"text": text}
+            message = results.text(result)[:2000]
+            return ErrorResultError(message or "The tool's server gave an error.")
+        return results.as_json(result)
 
 
 @asynccontextmanager
@@ -132,7 +132,8 @@ async def _connected(server: Server, *, is_quiet: bool) -> AsyncIterator[Client]
             transport = streamable_http_client(server.url, http_client=http)
         else:
             child = StdioServerParameters(
-                **server.model_dump(include={"command", "args", "env", "cwd"})
+                **server.model_dump(include={"command", "args", "env", "cwd"}),
+                encoding_error_handler="replace",
             )
             # What it prints while starting helps an operator; during a call it may be arguments.
             log = cast(TextIO, subprocess.DEVNULL) if is_quiet else sys.stderr
@@ -144,9 +145,18 @@ async def _connected(server: Server, *, is_quiet: bool) -> AsyncIterator[Client]
 
 async def _list(client: Client) -> Listing:
     listing: Listing = {}
-    cursor = None
-    while True:
-        page = await client.list_tools(cursor=cursor)
+    cursor: str | None = None
+    asked = set()
+    # Only a missing cursor ends the list: an empty one is a cursor like any other.
+    while cursor not in asked:
+        asked.add(cursor)
+        try:
+            page = await client.list_tools(cursor=cursor)
+        except MCPError as error:
+            # Unless its own server refuses it, and so meant it as the end.
+            if cursor == "" and error.code == types.INVALID_PARAMS:
+                break
+            raise
         for tool in page.tools:
             definition = {"description": tool.description or "", "parameters": tool.input_schema}
             hints = tool.annotations.model_dump(exclude_none=True) if tool.annotations else {}
@@ -154,17 +164,8 @@ async def _list(client: Client) -> Listing:
             listing[storable(tool.name)] = Listed(*json.loads(json_text([definition, hints])))
         if len(listing) > MAX_TOOLS:
             raise UnreachableError(f"It lists over {MAX_TOOLS} tools.")
-        if not (cursor := page.next_cursor):
-            return listing
-
-
-def _text(block: types.ContentBlock) -> str:
-    match block.resource if isinstance(block, types.EmbeddedResource) else block:
-        case types.TextContent(text=text) | types.TextResourceContents(text=text):
-            return text
-        case types.ResourceLink(uri=uri):
-            return uri
-    return f"({block.type} left out)"
+        cursor = page.next_cursor
+    return listing
 
 
 def _cause(error: BaseException) -> str:

@@ -1,14 +1,9 @@
 """What a server says of a tool, made fit for models and for validation."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
 
-from jsonschema import Draft202012Validator, SchemaError
-from jsonschema.protocols import Validator
-from jsonschema.validators import validator_for
-from referencing import Registry
-
+from assistant.mcp import schemas
 from assistant.tools.tool import ArgumentsError, Json
 from project.core.text import json_text, sha256
 
@@ -30,25 +25,25 @@ def local_name(server: str, tool: str) -> str:
 
 def problem(definition: Json) -> str:
     """Why the tool cannot be offered, or "". One such schema would fail every model request."""
-    schema = definition["parameters"]
     if len(json_text(definition).encode()) > MAX_BYTES:
         return f"Its definition takes over {MAX_BYTES} bytes."
     try:
-        # Providers read every schema as the latest draft, whichever it declares.
-        Draft202012Validator.check_schema(schema)
-    except (SchemaError, RecursionError):
+        schema = schemas.modern(definition["parameters"])
+        is_valid = schemas.is_valid(schema)
+    except RecursionError:
+        is_valid = False
+    if not is_valid:
         return "Its schema is not valid JSON Schema."
     if schema.get("type") != "object" or schema.keys() & {"anyOf", "oneOf", "allOf", "not", "enum"}:
         return "Its schema is not a single object."
-    if any(not reference.startswith("#") for reference in _references(schema)):
+    if schemas.refers_outside(schema):
         return "Its schema refers to another document."
     return ""
 
 
 def validator(schema: Json) -> Callable[[Json], Json]:
     """A tool's `validate`. Defaults are filled in, so that reviewers see all that is sent."""
-    # An empty registry, since the default one fetches a remote $ref.
-    checker: Validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    checker = schemas.checker(schema)
 
     def validate(arguments: Json) -> Json:
         defaults = {
@@ -68,11 +63,3 @@ def validator(schema: Json) -> Callable[[Json], Json]:
         raise ArgumentsError(problems)
 
     return validate
-
-
-def _references(node: Any) -> Iterator[str]:
-    if isinstance(node, dict):
-        yield from (node[key] for key in ("$ref", "$dynamicRef") if isinstance(node.get(key), str))
-    if isinstance(node, dict | list):
-        for child in node.values() if isinstance(node, dict) else node:
-            yield from _references(child)

@@ -107,7 +107,9 @@ def _add(server: Server, remote_name: str, listed: "Listed") -> None:
 
 
 def _compare(tool: ServerTool, listed: "Listed") -> None:
-    if listed.definition != tool.definition:
+    # One that an earlier version of Sayso could not use has had no real review.
+    is_mended = tool.problem not in ("", UNLISTED) and not definitions.problem(listed.definition)
+    if listed.definition != tool.definition or is_mended:
         tool.definition_json, tool.hints = json_text(listed.definition), listed.hints
         tool.problem = definitions.problem(listed.definition)
         tool.use = Use.OFF if tool.use == Use.OFF else Use.SUSPENDED

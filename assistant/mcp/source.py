@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from functools import cache, lru_cache
 
-from assistant.mcp import client, config, definitions, listing, review
+from assistant.mcp import client, config, definitions, listing, review, schemas
 from assistant.mcp.models import Server, ServerTool
 from assistant.tools.sources import Source, SourceError
 from assistant.tools.tool import Context, Effect, Json, Kind, Tool, ToolError, UncertainError
@@ -57,11 +57,13 @@ def _tool(
     is_trusted: bool,
 ) -> Tool:
     definition = json.loads(definition_json)
-    schema = definition["parameters"]
+    schema = schemas.modern(definition["parameters"])
 
     def run(context: Context, arguments: Json) -> Json:
+        # Not in `validate`, which may never change arguments that are stored and wait.
+        sent = schemas.with_integers(schema, arguments)
         try:
-            return client.call_tool(config.servers()[server], remote_name, definition, arguments)
+            return client.call_tool(config.servers()[server], remote_name, definition, sent)
         except client.ChangedError as changed:
             review.take_listing(server, changed.listing)
             raise ToolError(review.CHANGED.code, review.CHANGED.message) from None

@@ -1,12 +1,14 @@
 """An MCP server over Streamable HTTP, made with the official SDK, that tests can change."""
 
 import asyncio
+import json
 import threading
 
 import uvicorn
 from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import Request
 from starlette.responses import Response
 
 from tests.support.servers import free_port, wait_for
@@ -31,6 +33,11 @@ class NotesServer:
         # "error", "raises", "invalid", "gateway" (502 after the effect),
         # "slow" (to answer a call) or "hung".
         self.fault = ""
+        # A call's result as it goes on the wire, which may be one that the SDK would not write.
+        self.result = None
+        self.is_streaming = False
+        # The cursors that lead from each page to the next, in place of page numbers.
+        self.cursors = None
 
     def offer(self, name, description="Adds a note.", schema=NOTE, **fields):
         self.tools[name] = types.Tool(
@@ -60,6 +67,9 @@ class NotesServer:
             return await Response(status_code=401)(scope, receive, send)
         while self.fault == "hung":
             await asyncio.sleep(0.05)
+        if self.result and (b"mcp-method", b"tools/call") in scope["headers"]:
+            response = self.written_by_hand(await Request(scope, receive).json())
+            return await response(scope, receive, send)
         server = Server("notes", on_list_tools=self.list_tools, on_call_tool=self.call_tool)
         manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         is_lost = self.fault == "gateway" and (b"mcp-method", b"tools/call") in scope["headers"]
@@ -67,10 +77,22 @@ class NotesServer:
             await manager.handle_request(scope, receive, asyncio.Queue().put if is_lost else send)
         return await Response(status_code=502)(scope, receive, send) if is_lost else None
 
+    def written_by_hand(self, request):
+        self.calls.append((request["params"]["name"], request["params"]["arguments"]))
+        result = {"resultType": "complete", **self.result}
+        body = json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result})
+        if self.is_streaming:
+            return Response(f"event: message\ndata: {body}\n\n", media_type="text/event-stream")
+        return Response(body, media_type="application/json")
+
     async def list_tools(self, context, params):
         """One tool a page."""
-        tools, start = list(self.tools.values()), int((params and params.cursor) or 0)
-        cursor = str(start + 1) if start + 1 < len(tools) else None
+        tools = list(self.tools.values())
+        cursors = [None, *(self.cursors or map(str, range(1, len(tools)))), None]
+        start = cursors.index(params and params.cursor)
+        if start and start >= len(tools):
+            raise MCPError(code=types.INVALID_PARAMS, message="Invalid cursor.")
+        cursor = cursors[start + 1]
         return types.ListToolsResult(tools=tools[start : start + 1], next_cursor=cursor)
 
     async def call_tool(self, context, params):

@@ -6,15 +6,14 @@ from typing import Any, get_args
 
 from django.utils.translation import gettext, ngettext_lazy
 from django.utils.translation import gettext_lazy as _
-from jsonschema import Draft202012Validator, ValidationError
-from jsonschema.validators import validator_for
+from jsonschema import ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_core.core_schema import ErrorType
-from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from approvals.actions.edit import RefusedEditError
 from approvals.queue.forms.parts import Key, Part
+from assistant.mcp.schemas import checker
 from project.core.errors import InvalidError
 
 # By JSON Schema's keyword, type or format, where it has one.
@@ -96,9 +95,8 @@ def objections(error: InvalidError, root: Part) -> Iterator[Objection]:
         return
     # Any other tool gives only sentences for a model, so its schema is asked what they mean.
     explained: dict[str, list[Objection]] = {}
-    checker = validator_for(root.root, Draft202012Validator)(root.root, registry=Registry())
     with suppress(Unresolvable, RecursionError):
-        for fault in checker.iter_errors(root.value) if error.fields else []:
+        for fault in checker(root.root).iter_errors(root.value) if error.fields else []:
             place = ".".join(map(str, fault.absolute_path))
             explained.setdefault(place, []).extend(_from_schema(fault, root))
     for place, text in (error.fields or {"": error.message}).items():

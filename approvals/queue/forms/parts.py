@@ -124,7 +124,8 @@ class Part:
 
     def clear(self) -> None:
         """Leave it out or, where that would bring a default back or move rows, make it null."""
-        keeps_null = self.is_nullable and (self.is_required or len(self.path) > 1)
+        has_default = any(option.get("default") is not None for option in self.options)
+        keeps_null = self.is_nullable and (self.is_required or has_default or len(self.path) > 1)
         if self.parent and not (keeps_null or isinstance(self.key, int)):
             self.parent.contents().pop(self.key, None)
         else:

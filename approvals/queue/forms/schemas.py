@@ -3,8 +3,8 @@
 from functools import reduce
 from itertools import islice, product
 from typing import Any
-from urllib.parse import unquote
 
+from assistant.mcp.schemas import target
 from assistant.tools.tool import Json
 
 TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
@@ -22,7 +22,7 @@ def options(schema: Any, root: Json, depth: int = 8) -> list[Json]:
     own = dict(schema)
     parts = [*own.pop("allOf", [])]
     if reference := own.pop("$ref", None):
-        parts.append(_target(reference, root))
+        parts.append(target(reference, root))
     demands = [options(part, root, depth - 1) for part in parts]
     if either := own.pop("anyOf", None) or own.pop("oneOf", None):
         # Each alternative keeps its own title, by which Pydantic's errors name it.
@@ -96,16 +96,6 @@ def variant(variants: list[Json], value: Json, root: Json) -> Json:
 def _values(schema: Any, root: Json) -> list[Any]:
     each = [listed(option) for option in options(schema, root)]
     return [value for values in each for value in values] if all(each) else []
-
-
-def _target(reference: str, root: Json) -> Any:
-    target: Any = root
-    for step in unquote(reference).split("/")[1:]:
-        if isinstance(target, list):
-            target = {str(index): item for index, item in enumerate(target)}
-        key = step.replace("~1", "/").replace("~0", "~")
-        target = target.get(key) if isinstance(target, dict) else None
-    return target
 
 
 def _both(first: Json, second: Json) -> Json:

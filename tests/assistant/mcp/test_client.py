@@ -261,3 +261,21 @@ def test_of_several_workers_one_lists_a_server_that_is_due(notes):
 def test_without_a_configuration_the_registry_costs_no_query(db, django_assert_num_queries):
     with django_assert_num_queries(0):
         assert registry.all_tools()
+
+
+@pytest.mark.parametrize(
+    ("names", "cursors"),
+    [
+        (["add", "second", "third"], ["", "next"]),
+        (["add", "second"], ["again", "again"]),
+        # A server that ends its list with an empty cursor, and then refuses it.
+        (["add"], [""]),
+    ],
+)
+def test_a_listing_follows_an_empty_cursor_and_stops_at_a_repeated_one(notes, names, cursors):
+    for name in names:
+        notes.offer(name)
+    notes.cursors = cursors
+    listing.refresh(["notes"])
+    assert Server.objects.get().problem == ""
+    assert [tool.remote_name for tool in ServerTool.objects.all()] == names
