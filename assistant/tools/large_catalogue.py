@@ -79,7 +79,14 @@ def offered(tools: dict[str, Tool], *, forced: str = "") -> list[Json]:
 
 
 def definition(tool: Tool) -> Json:
-    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    schema = tool.parameters
+    if fields := schema.get("properties"):
+        # `true` and `false` are schemas too, which not every model's reader expects.
+        spelt_out = {
+            name: {} if one is True else one for name, one in fields.items() if one is not False
+        }
+        schema = schema | {"properties": spelt_out}
+    return {"name": tool.name, "description": tool.description, "parameters": schema}
 
 
 def unwrap(name: str, text: str) -> tuple[str, str]:

@@ -1,11 +1,11 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 from pydantic import BaseModel, Field
 
 from assistant.providers.schemas import prepare
 from assistant.testing import context_for, run
-from assistant.tools import Arguments, Context, read_tool
+from assistant.tools import Arguments, Context, large_catalogue, read_tool
 from tests.support.driving import approve
 from tests.support.model_server import call
 from tests.support.tools import post_letter
@@ -108,3 +108,13 @@ def test_a_write_that_returned_has_succeeded(chat, supervisor, monkeypatch):
     letter = chat.propose(call("post_letter", to="Ann"))
     approve(letter, supervisor)
     assert (letter.state, letter.result) == ("succeeded", {"rating": None})
+
+
+def test_no_model_is_offered_a_boolean_for_a_fields_schema():
+    odd = replace(
+        post_letter,
+        parameters={"type": "object", "properties": {"a": True, "b": False}},
+        guarded=(),
+        sensitive=(),
+    )
+    assert large_catalogue.definition(odd)["parameters"]["properties"] == {"a": {}}
