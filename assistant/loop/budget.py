@@ -32,6 +32,7 @@ from assistant.providers.base import (
     Turn,
     Usage,
 )
+from assistant.providers.prices import list_price
 from project.accounts.models import User
 from project.core import statements
 from project.core.database import release_connection
@@ -58,10 +59,7 @@ def cost(model: str, usage: Usage) -> Decimal | None:
         return ModelPrice(**fields).calc_price(counts)["total_price"]
     if protocol == "local":
         return Decimal(0)
-    try:
-        return genai_prices.calc_price(counts, name).total_price
-    except LookupError:
-        return None
+    return list_price(protocol, name, counts)
 
 
 class Meter:

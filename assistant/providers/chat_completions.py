@@ -1,15 +1,20 @@
 """Chat Completions: OpenAI's older API, and that of Ollama, vLLM and most other servers."""
 
+import json
 import re
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from copy import copy
 
 import openai
+from openai._streaming import ServerSentEvent
 from pydantic_core import from_json
 
-from assistant.providers import errors
+from assistant.providers import errors, quirks
 from assistant.providers.base import (
     Call,
     ModelTurn,
+    ProviderError,
     ProviderSetupError,
     Reply,
     Request,
@@ -18,7 +23,7 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
-from assistant.providers.hosted import Events, Json, Text, make_reply
+from assistant.providers.hosted import Events, Json, make_reply, whole
 from assistant.providers.openai_client import (
     OpenAIProvider,
     caching,
@@ -26,7 +31,9 @@ from assistant.providers.openai_client import (
     output_format,
     replayable,
 )
+from assistant.providers.quirks import Quirk
 from assistant.providers.stored_calls import NO_SIGNATURE, CallIds, as_object
+from assistant.providers.think_tags import OPENED_BY_TEMPLATE, Answer
 
 OPENAI_MODEL = re.compile(r"(ft:)?(gpt-\d|o\d)")
 # On this API, these take tools only with reasoning off, and some cannot turn it off.
@@ -42,10 +49,28 @@ STOPS = {
     "content_filter": Stop.REFUSED,
     **dict.fromkeys(("stop", "tool_calls", "function_call", "eos", "end_turn"), Stop.DONE),
 }
+DONE = {"object": "[DONE]"}
+# OpenRouter's kinds of reasoning that come in fragments, and the field that grows.
+FRAGMENTED = {"reasoning.text": "text", "reasoning.summary": "summary"}
+
+
+class _Stream(openai.Stream[Json]):
+    """Passes on [DONE]. The SDK ends alike with it and without."""
+
+    def _iter_events(self) -> Iterator[ServerSentEvent]:
+        return _with_done(super()._iter_events())
+
+
+def _with_done(events: Iterator[ServerSentEvent]) -> Iterator[ServerSentEvent]:
+    for event in events:
+        if event.data.startswith("[DONE]"):
+            yield ServerSentEvent(data=json.dumps(DONE))
+        yield event
 
 
 class ChatCompletions(OpenAIProvider):
     path = "/chat/completions"
+    stream_class = _Stream
 
     def __init__(self, model: str) -> None:
         if ALWAYS_REASONS.match(model):
@@ -55,11 +80,40 @@ class ChatCompletions(OpenAIProvider):
         super().__init__(model)
         # Other servers may refuse a field that they do not know, so they get the common ones.
         self.is_openai = bool(OPENAI_MODEL.match(model))
+        self.quirks = quirks.expected_of(model)
+        self.opens_think = bool(OPENED_BY_TEMPLATE.search(model))
+
+    def stream(self, request: Request) -> Generator[str | Reply, None, None]:
+        """A name says little of the server behind it, so its refusals teach us its quirks."""
+        known, has_spoken = self.quirks, False
+        try:
+            with closing(super().stream(request)) as events:
+                for event in events:
+                    has_spoken = has_spoken or bool(event)
+                    yield event
+        except ProviderError as error:
+            suspected = known | quirks.named_in(error.detail)
+            if has_spoken or suspected == known:
+                raise
+        else:
+            return
+        # An error may quote a user's words, so others get only what has proved to work.
+        trial = copy(self)
+        trial.quirks = suspected
+        yield from trial.stream(request)
+        self.quirks |= trial.quirks
+        self.opens_think = trial.opens_think
 
     def body(self, request: Request) -> Json:
+        system = request.system
+        schema_in_prompt = request.output_schema and Quirk.REFUSES_JSON_SCHEMA in self.quirks
+        if schema_in_prompt:
+            schema_text = json.dumps(request.output_schema, ensure_ascii=False)
+            system += f"\n\nAnswer with JSON that fits this JSON Schema:\n{schema_text}"
+        messages = [{"role": "system", "content": system}] if system else []
         body: Json = {
             "model": self.model,
-            "messages": list(self._messages(request)),
+            "messages": messages + quirks.suited(self._messages(request), self.quirks),
             "stream": True,
             "stream_options": {"include_usage": True},
         }
@@ -71,7 +125,9 @@ class ChatCompletions(OpenAIProvider):
             body["max_tokens"] = self.max_output_tokens
         if request.tools:
             body |= self._tool_options(request)
-        if request.output_schema:
+        if schema_in_prompt:
+            body["response_format"] = {"type": "json_object"}
+        elif request.output_schema:
             schema = output_format(request.output_schema)
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         return body
@@ -103,8 +159,6 @@ class ChatCompletions(OpenAIProvider):
         return options
 
     def _messages(self, request: Request) -> Iterator[Json]:
-        if request.system:
-            yield {"role": "system", "content": request.system}
         ids = CallIds(r".{1,40}")
         for turn in request.turns:
             if isinstance(turn, UserTurn):
@@ -120,62 +174,108 @@ class ChatCompletions(OpenAIProvider):
 
     def _rebuild(self, turn: ModelTurn) -> Json:
         message = _message(turn.text, [_tool_call(call) for call in turn.calls])
-        # These two refuse a call that comes without its reasoning, unless told that it has none.
-        if turn.calls and "deepseek" in self.model.lower():
-            message["reasoning_content"] = ""
+        # Gemini refuses a call that comes without its signature, unless told that it has none.
         if turn.calls and self.model.startswith("gemini"):
             unsigned = {"google": {"thought_signature": NO_SIGNATURE}}
             message["tool_calls"][0]["extra_content"] = unsigned
         return message
 
     def read(self, events: Iterable[Json], request: Request) -> Generator[str, None, Reply]:
-        draft = _Draft()
-        finish = ""
-        usage: Json = {}
+        draft = _Draft(Answer(may_be_open=self.opens_think))
+        finish, is_done = "", False
+        counts: Json = {}
         for event in events:
-            usage = event.get("usage") or usage
             choice = (event.get("choices") or [{}])[0]
+            groq = event.get("x_groq") or {}
+            if error := choice.get("error") or groq.get("error"):
+                raise errors.from_body(error)
+            counts = event.get("usage") or groq.get("usage") or choice.get("usage") or counts
             finish = choice.get("finish_reason") or finish
-            yield draft.add(choice.get("delta") or {})
-        if not finish:
-            raise errors.cut_off()
+            is_done = event == DONE
+            yield whole(draft.add(choice.get("delta") or {}))
+        usage = _usage(counts)
+        calls = [Call(c["name"], "".join(c["arguments"]) or "{}") for c in draft.calls]
+        finish = finish or self._unstated_finish(calls, usage, is_done=is_done)
         if finish not in STOPS:
             raise errors.unusable(f"The reply ended with {finish!r}.")
         stop = Stop.REFUSED if draft.refused else STOPS[finish]
-        text = str(draft.text)
-        calls = [Call(c["name"], "".join(c["arguments"]) or "{}") for c in draft.calls]
+        yield whole(draft.answer.end(is_final=stop is Stop.DONE and not calls))
+        text, written = str(draft.answer), "".join(draft.written)
+        if request.output_schema and as_object(written) is not None:
+            # Any tags are inside its strings.
+            text = written
+        elif text or draft.answer.was_open:
+            # A model may be served under any name, so the last reply is a guide too.
+            self.opens_think = draft.answer.was_open or bool(OPENED_BY_TEMPLATE.search(self.model))
         tool_calls = [_tool_call(c) | d["kept"] for c, d in zip(calls, draft.calls, strict=True)]
-        message = _message(text, tool_calls) | draft.kept
-        if calls and "deepseek" in self.model.lower():
-            message.setdefault("reasoning_content", "")
-        return make_reply(text, calls, message, stop, _usage(usage))
+        return make_reply(text, calls, _message(written, tool_calls) | draft.kept(), stop, usage)
+
+    def _unstated_finish(self, calls: list[Call], usage: Usage, *, is_done: bool) -> str:
+        """It takes both signs: a gateway may add [DONE] to a cut stream, or count as it goes."""
+        if not (is_done and usage.output_tokens):
+            raise errors.cut_off()
+        if usage.output_tokens >= self.max_output_tokens:
+            return "length"
+        if any(as_object(call.arguments) is None for call in calls):
+            raise errors.cut_off()
+        return "stop"
 
 
 class _Draft:
     """Gathers deltas. The SDK's own helper fails on several compatible servers."""
 
-    def __init__(self) -> None:
-        self.text = Text()
+    def __init__(self, answer: Answer) -> None:
+        self.answer = answer
+        # The text as it came, with any reasoning in it.
+        self.written: list[str] = []
         self.calls: list[Json] = []
         self.refused = False
-        # Reasoning and signatures, which the server wants back under the same names.
-        self.kept: Json = {}
+        self._reasoning: list[str] = []
+        self._details: list[Json] = []
+        self._extra: Json = {}
         self._by_index: dict[int | None, Json] = {}
 
     def add(self, delta: Json) -> str:
         for fragment in delta.get("tool_calls") or ():
             self._add_fragment(fragment)
-        for name in ("reasoning_content", "reasoning_details"):
-            if part := delta.get(name):
-                self.kept[name] = self.kept[name] + part if name in self.kept else part
-        if delta.get("extra_content"):
-            self.kept["extra_content"] = delta["extra_content"]
+        if reasoning := delta.get("reasoning_content"):
+            self._reasoning.append(reasoning)
+        if details := delta.get("reasoning_details"):
+            for detail in details:
+                self._add_detail(detail)
+        if reasoning or details or delta.get("reasoning"):
+            self.answer.reasoning_came_apart()
+        self._extra = delta.get("extra_content") or self._extra
         self.refused |= bool(delta.get("refusal"))
         text = delta.get("content") or delta.get("refusal") or ""
         if isinstance(text, list):
             # Mistral's reasoning models send parts, with their thinking among them.
             text = "".join(part["text"] for part in text if part["type"] == "text")
-        return self.text.add(text)
+        self.written.append(text)
+        return self.answer.add(text)
+
+    def kept(self) -> Json:
+        """Reasoning and signatures, which the server wants back under the same names."""
+        kept = {
+            "reasoning_content": "".join(self._reasoning),
+            "reasoning_details": self._details,
+            "extra_content": self._extra,
+        }
+        return {name: value for name, value in kept.items() if value}
+
+    def _add_detail(self, detail: Json) -> None:
+        """A signature is for a whole block, so its fragments must go back as one."""
+        field = FRAGMENTED.get(detail.get("type", ""))
+        last = self._details[-1] if self._details else {}
+        if (
+            field is None
+            or any(last.get(key) != detail.get(key) for key in ("type", "index"))
+            or (last.get("signature") and detail.get(field))
+        ):
+            self._details.append(detail)
+            return
+        text = (last.get(field) or "") + (detail.get(field) or "")
+        last |= {name: value for name, value in detail.items() if value} | {field: text}
 
     def _add_fragment(self, fragment: Json) -> None:
         index, call_id = fragment.get("index"), fragment.get("id") or ""
@@ -191,7 +291,10 @@ class _Draft:
             call = self._by_index[index] = {"name": "", "arguments": [], "kept": {"id": call_id}}
             self.calls.append(call)
         call["name"] = call["name"] or given.get("name") or ""
-        call["arguments"].append(given.get("arguments") or "")
+        arguments = given.get("arguments") or ""
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments, ensure_ascii=False)
+        call["arguments"].append(arguments)
         if fragment.get("extra_content"):
             call["kept"]["extra_content"] = fragment["extra_content"]
 
@@ -215,6 +318,6 @@ def _usage(usage: Json) -> Usage:
     details = usage.get("prompt_tokens_details") or {}
     # Gemini counts reasoning in the total alone.
     output = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - prompt)
-    return Usage(
-        prompt, output, details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
-    )
+    # Kimi and Together have it outside the details.
+    cached = details.get("cached_tokens") or usage.get("cached_tokens") or 0
+    return Usage(prompt, output, cached, details.get("cache_write_tokens") or 0)

@@ -97,6 +97,9 @@ def from_body(body: Any, status: int = 0, retry_after: float | None = None) -> P
     if isinstance(details := fields.get("details"), dict) and "error_code" in details:
         names.append(str(details["error_code"]))
     text = " ".join([*names, str(fields.get("message", body))])
+    # OpenRouter's own message is "Provider returned error".
+    if isinstance(metadata := fields.get("metadata"), dict) and metadata.get("raw"):
+        text += f": {metadata['raw']}"
     detail = f"HTTP {status}: {text}" if status else text
     status = status or _status_of(names)
 

@@ -24,6 +24,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 class OpenAIProvider(HostedProvider):
     sdk_error = openai.APIError
     path: str
+    stream_class = openai.Stream[Json]
 
     def __init__(self, model: str) -> None:
         url = read_url("OPENAI_BASE_URL", OPENAI_URL)
@@ -39,7 +40,7 @@ class OpenAIProvider(HostedProvider):
             cast_to=object,
             options={"timeout": request.timeout, "security": {"bearer_auth": True}},
             stream=True,
-            stream_cls=openai.Stream[Json],
+            stream_cls=self.stream_class,
         )
         watch(stream.response, request)
         return stream

@@ -25,6 +25,7 @@ from tests.assistant.providers.hosted import (
 from tests.support.model_server import recorded
 
 RECORDED = Path(__file__).parents[4] / "shared" / "reference" / "recorded"
+RECORDED_COMPATIBLE = RECORDED.with_name("recorded-compatible")
 pytestmark = pytest.mark.skipif(not RECORDED.is_dir(), reason=f"No recordings in {RECORDED}")
 
 MODELS = {
@@ -74,6 +75,9 @@ REPLIES = {
     ),
     "deepseek-reasoning-then-call.sse": ("", [("weather", SF)], 339, 83),
     "gemini-compatible-empty-call-id.json": ("", [("get_current_time", {})], 35, 109 - 35),
+    "openrouter-reasoning-in-fragments.sse": ("2 + 2 = 4", [], 43, 36),
+    "snowflake-no-finish-reason.sse": ("4", [], 22, 5),
+    "together-think-tags.sse": ("Crossing the street safely", [], 10, 955),
     "thought-then-call.sse": ("", [("getWeather", SF)], 53, 15 + 65),
     "thought-then-call.json": ("", [("getWeather", SF)], 53, 15 + 41),
     "answer-after-result.sse": ("The weather in San Francisco right now is sunny", [], 161, 19),
@@ -100,15 +104,16 @@ STOPPED = {
 @pytest.fixture
 def play(api, connect):
     def play(name):
-        [path] = RECORDED.glob(f"*/{name}")
+        [path] = *RECORDED.glob(f"*/{name}"), *RECORDED_COMPATIBLE.glob(name)
         api.script(recorded(path.read_bytes(), 400 if "error-400" in name else 200))
-        return connect(MODELS[path.parent.name])
+        return connect(MODELS.get(path.parent.name, COMPATIBLE))
 
     return play
 
 
 def test_every_recording_is_covered():
     names = {path.name for folder in MODELS for path in (RECORDED / folder).iterdir()}
+    names |= {path.name for path in RECORDED_COMPATIBLE.glob("*.sse")}
     assert names == {*REPLIES, *FAILURES, *STOPPED}
 
 
@@ -158,6 +163,8 @@ def test_cached_tokens_are_counted(play):
         ("commentary-phase-and-call.sse", "phase", [len("commentary")]),
         ("deepseek-reasoning-then-call.sse", "reasoning_content", [191]),
         ("gemini-compatible-empty-call-id.json", "thought_signature", [352]),
+        ("openrouter-reasoning-in-fragments.sse", "text", [51]),
+        ("openrouter-reasoning-in-fragments.sse", "signature", [304]),
         ("thought-then-call.sse", "signature", [516, 0]),
         ("thought-then-call.json", "signature", [296, 0]),
     ],
