@@ -1,5 +1,6 @@
 """Anthropic's Messages API."""
 
+import logging
 import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -31,8 +32,11 @@ from assistant.providers.hosted import (
     read_url,
     watch,
 )
+from assistant.providers.remedies import TOO_LARGE_A_GRAMMAR
 from assistant.providers.schemas import MAX_OPTIONAL, MAX_STRICT_TOOLS, MAX_UNIONS, prepare
 from assistant.providers.stored_calls import NOTHING, OPENING, CallIds, as_sent
+
+logger = logging.getLogger(__name__)
 
 CACHED = {"type": "ephemeral"}
 MODEL_VERSION = re.compile(r"claude-([a-z]+)-(\d+)(?:-(\d{1,2})\b)?")
@@ -58,28 +62,43 @@ DELTA_FIELDS = {
 
 class AnthropicMessages(HostedProvider):
     sdk_error = anthropic.APIError
+    key_setting, address_setting = "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"
     context_window = 200_000
 
     def __init__(self, model: str) -> None:
-        key = read_key("ANTHROPIC_API_KEY")
-        url = read_url("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
+        key = read_key(self.key_setting)
+        url = read_url(self.address_setting, "https://api.anthropic.com")
         super().__init__(model, key)
         self.client = anthropic.Anthropic(api_key=key, base_url=url, max_retries=0)
         self.refuses_forcing = _refuses_forcing(model)
+        # Hashes of the tool lists that Claude would not compile. The limit is not published.
+        self._too_large: set[int] = set()
 
     @contextmanager
     def send(self, body: Json, request: Request) -> Iterator[Iterable[Json]]:
-        with self.client.post(
+        try:
+            stream = self._post(body, request)
+        except anthropic.BadRequestError as error:
+            is_strict = any(tool.get("strict") for tool in body.get("tools", ()))
+            if not (is_strict and re.search(TOO_LARGE_A_GRAMMAR, error.message)):
+                raise
+            logger.warning("%s cannot compile these tools, so they go without strict.", self.model)
+            self._too_large.add(_grammar(request))
+            stream = self._post(self.body(request), request)
+        with stream:
+            watch(stream.response, request)
+            # The stream's own iterator hides pings, and long thinking may send nothing else.
+            yield (event.json() for event in stream.raw_events(stream.response) if event.data)
+
+    def _post(self, body: Json, request: Request) -> anthropic.Stream[Json]:
+        return self.client.post(
             "/v1/messages",
             content=encode(body),
             cast_to=object,
             options={"timeout": request.timeout},
             stream=True,
             stream_cls=anthropic.Stream[Json],
-        ) as stream:
-            watch(stream.response, request)
-            # The stream's own iterator hides pings, and long thinking may send nothing else.
-            yield (event.json() for event in stream.raw_events(stream.response) if event.data)
+        )
 
     def body(self, request: Request) -> Json:
         messages = [*_messages(request.turns), *self._instruction(request)]
@@ -97,7 +116,9 @@ class AnthropicMessages(HostedProvider):
         if request.system.strip():
             body["system"] = [{"type": "text", "text": request.system, "cache_control": CACHED}]
         if request.tools:
-            body |= {"tools": list(_tools(request)), "tool_choice": self._choice(request)}
+            refused = self._too_large and _grammar(request) in self._too_large
+            tools = _tools(request, most_strict=0 if refused else MAX_STRICT_TOOLS)
+            body |= {"tools": list(tools), "tool_choice": self._choice(request)}
         if request.output_schema:
             schema = prepare(request.output_schema, "anthropic")
             if schema.problem:
@@ -175,9 +196,13 @@ def _refuses_forcing(model: str) -> bool:
     return (int(found[2]), int(found[3] or 0)) >= REFUSES_FORCING_FROM[found[1]]
 
 
-def _tools(request: Request) -> Iterator[Json]:
+def _grammar(request: Request) -> int:
+    return hash(encode([request.output_schema, *(tool.parameters for tool in request.tools)]))
+
+
+def _tools(request: Request, *, most_strict: int) -> Iterator[Json]:
     """Tools are strict, in their order, for as long as the request's caps allow."""
-    tools, optional, unions = MAX_STRICT_TOOLS, MAX_OPTIONAL, MAX_UNIONS
+    tools, optional, unions = most_strict, MAX_OPTIONAL, MAX_UNIONS
     if request.output_schema:
         output = prepare(request.output_schema, "anthropic")
         optional, unions = optional - output.optional, unions - output.unions

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from typing import Any
 
 import httpx2
@@ -59,11 +60,12 @@ BLOCKED = re.compile(r"safety|prohibited_content|blocklist|recitation|spii", re.
 
 class GeminiInteractions(HostedProvider):
     sdk_error = APIError
+    key_setting, address_setting = "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"
     context_window = 1_000_000
 
     def __init__(self, model: str) -> None:
-        key = read_key("GOOGLE_API_KEY", "GEMINI_API_KEY")
-        url = read_url("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com/")
+        key = read_key(self.key_setting, "GEMINI_API_KEY")
+        url = read_url(self.address_setting, "https://generativelanguage.googleapis.com/")
         super().__init__(model, key)
         self.client = genai.Client(
             vertexai=False,
@@ -88,7 +90,7 @@ class GeminiInteractions(HostedProvider):
             yield (json.loads(event.data) for event in events if event.data not in ("", "[DONE]"))
 
     def body(self, request: Request) -> Json:
-        steps = list(_steps(request.turns))
+        steps = list(_thoughts_first(_steps(request.turns)))
         if not steps or steps[0]["type"] != "user_input":
             steps.insert(0, _spoken("user_input", OPENING))
         config: Json = {"max_output_tokens": self.max_output_tokens}
@@ -172,6 +174,18 @@ def _steps(turns: Sequence[Turn]) -> Iterator[Json]:
                     step["id"] = ids.claim(step.get("id", ""))
                     names[step["id"]] = step["name"]
                 yield step
+
+
+def _thoughts_first(steps: Iterable[Json]) -> Iterator[Json]:
+    """Neighbouring steps of the model's are one turn, and one with a thought must open with one.
+
+    So a call of ours that follows an answer needs the placeholder before that answer too.
+    """
+    for _, group in groupby(steps, lambda step: step["type"] in ("user_input", "function_result")):
+        turn = list(group)
+        if turn[0]["type"] != "thought" and any(step["type"] == "thought" for step in turn):
+            yield UNSIGNED
+        yield from turn
 
 
 def _spoken(kind: str, text: str) -> Json:

@@ -1,5 +1,6 @@
 """What every model behind an HTTP API shares."""
 
+import logging
 import os
 import re
 from abc import abstractmethod
@@ -12,7 +13,7 @@ import httpx2
 from genai_prices.data_snapshot import get_snapshot
 from pydantic_core import to_json
 
-from assistant.providers import errors, output_limit
+from assistant.providers import errors, output_limit, remedies
 from assistant.providers.base import (
     Call,
     ModelTurn,
@@ -24,6 +25,8 @@ from assistant.providers.base import (
     Stop,
     Usage,
 )
+
+logger = logging.getLogger(__name__)
 
 Json = dict[str, Any]
 Events = AbstractContextManager[Iterable[Json]]
@@ -41,6 +44,8 @@ class HostedProvider(Provider):
     """
 
     sdk_error: type[Exception]
+    # What an operator is told to check.
+    key_setting, address_setting = "OPENAI_API_KEY", "OPENAI_BASE_URL"
 
     def __init__(self, model: str, key: str) -> None:
         super().__init__(model)
@@ -71,8 +76,13 @@ class HostedProvider(Provider):
         except ProviderError as error:
             detail = error.detail.replace(self._key, "[key]") if self._key else error.detail
             error.detail = MASKED_KEY.sub("[key]", detail[:LONGEST_DETAIL])
+            words = remedies.for_the_log(error, request.turns) or error
+            logger.warning("%s: %s To mend it: %s", self.model, words, self.remedy(error))
             # The SDK's exception may quote the key, so it stays out of tracebacks.
             raise error from None
+
+    def remedy(self, error: ProviderError) -> str:
+        return remedies.remedy(error, key=self.key_setting, address=self.address_setting)
 
     def _exchange(self, request: Request) -> Generator[str | Reply, None, None]:
         body = self.body(request)

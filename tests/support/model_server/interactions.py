@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from itertools import groupby
 
 from django.utils.functional import cached_property
 
@@ -75,6 +76,13 @@ class Interactions(Seen):
         require(all(map(NAME.fullmatch, self.tools)), "Invalid function name.")
         require(not any("strict" in tool for tool in self.body.get("tools", ())), "Unknown field.")
         require(self.steps[0]["type"] == "user_input", "The first step must be the user's.")
+        kinds = [step["type"] for step in self.steps]
+        for _, group in groupby(kinds, lambda kind: kind in ("user_input", "function_result")):
+            turn = list(group)
+            require(
+                turn[0] == "thought" or "thought" not in turn,
+                "Model turns with thought summaries must start with a thought block.",
+            )
         called, unanswered, signed = set(), set(), False
         for step in self.steps:
             if signature := step.get("signature"):

@@ -22,6 +22,8 @@ from tests.support.model_server.seen import (
 ID = re.compile(r"[a-zA-Z0-9_-]+")
 NAME = re.compile(r"[a-zA-Z0-9_-]{1,128}")
 REFUSES_FORCING = re.compile(r"claude-((opus|sonnet)-5-[56]|(fable|mythos)-5-[12])")
+# The real limit is not published. This model is reported to reach it with a dozen tools.
+GRAMMAR_BYTES = {"claude-sonnet-4-6": 2000}
 # Only a turn that the server paused may end a request.
 PAUSED = set()
 ERROR_TYPES = {
@@ -124,6 +126,12 @@ class Messages(Seen):
                 check_standard_keywords(tool["input_schema"])
         strict = [tool["input_schema"] for tool in tools if tool.get("strict")]
         require(len(strict) <= 20, "Too many strict tools.")
+        if most := GRAMMAR_BYTES.get(self.model):
+            require(
+                len(json.dumps([*strict, self.output_schema])) <= most,
+                "The compiled grammar is too large, which would cause performance issues. "
+                "Simplify your tool schemas or reduce the number of strict tools.",
+            )
         check_anthropic_strict([*strict, self.output_schema] if self.output_schema else strict)
 
     def check_calls(self):
