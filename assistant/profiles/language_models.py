@@ -7,13 +7,21 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
+from queue import SimpleQueue
 
 from django.conf import settings
 from django.core.cache import cache as shared_cache
 
 from assistant import providers
 from assistant.providers import errors
-from assistant.providers.base import Provider, ProviderError, Reply, Request, Status
+from assistant.providers.base import (
+    Provider,
+    ProviderError,
+    ProviderSetupError,
+    Reply,
+    Request,
+    Status,
+)
 from project.runtime import live
 
 STATUS_KEY = "model-status"
@@ -26,11 +34,26 @@ def provider(name: str) -> Provider:
     return providers.load(name)
 
 
+def names() -> list[str]:
+    """Each once, the main one first."""
+    named = [settings.SAYSO_MODEL, settings.SAYSO_FALLBACK_MODEL, *settings.SAYSO_ASSISTANT_MODELS]
+    return list(dict.fromkeys(filter(None, named)))
+
+
 def start() -> None:
     provider(settings.SAYSO_MODEL).start(_report)
-    others = {settings.SAYSO_FALLBACK_MODEL, *settings.SAYSO_ASSISTANT_MODELS}
-    for name in others - {"", settings.SAYSO_MODEL}:
+    for name in names()[1:]:
         provider(name).start(print_status)
+
+
+def wait_until_ready(model: Provider) -> None:
+    """For a command, which has nothing to do meanwhile."""
+    statuses: SimpleQueue[Status] = SimpleQueue()
+    model.start(statuses.put)
+    while (latest := statuses.get()).state == "preparing":
+        print_status(latest)
+    if latest.state == "unavailable":
+        raise ProviderSetupError(latest.message)
 
 
 def complete(

@@ -2,7 +2,6 @@ import json
 from argparse import ArgumentTypeError
 from contextlib import closing
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
 from django.conf import settings
@@ -14,7 +13,7 @@ from assistant.evals.trials import Examiner, Trial
 from assistant.loop import snapshots
 from assistant.models import Assistant
 from assistant.profiles import language_models
-from assistant.providers.base import Provider, ProviderSetupError, Status
+from assistant.providers.base import ProviderSetupError
 from assistant.tools import registry, sources
 from project.core.database import prepare_database
 
@@ -78,19 +77,10 @@ class Command(BaseCommand):
     def run(self, examiner: Examiner, file: Path) -> list[Trial]:
         try:
             cases = casefile.read(file, examiner.tools.values())
-            provider = language_models.provider(examiner.model)
+            with closing(language_models.provider(examiner.model)) as provider:
+                language_models.wait_until_ready(provider)
+                # On standard error, and only where that is a terminal.
+                progress = tqdm(cases.items(), unit="case", leave=False, disable=None)
+                return [examiner.try_case(line, case) for line, case in progress]
         except (casefile.CaseFileError, ProviderSetupError) as error:
             raise CommandError(error) from None
-        with closing(provider):
-            self.wait_until_ready(provider)
-            # On standard error, and only where that is a terminal.
-            progress = tqdm(cases.items(), unit="case", leave=False, disable=None)
-            return [examiner.try_case(line, case) for line, case in progress]
-
-    def wait_until_ready(self, provider: Provider) -> None:
-        statuses: SimpleQueue[Status] = SimpleQueue()
-        provider.start(statuses.put)
-        while (status := statuses.get()).state == "preparing":
-            language_models.print_status(status)
-        if status.state == "unavailable":
-            raise CommandError(status.message)

@@ -47,6 +47,7 @@ def test_with_nothing_set_it_makes_an_admin_and_says_how_to_mend_each(transactio
     for mend in ["SAYSO_MODEL", "EMAIL_URL", "Supervisors", "SAYSO_CURRENCY", "SAYSO_PUBLIC_URL"]:
         assert mend in output
     assert "SAYSO_CHECKPOINT_EMAIL" in output
+    assert "`models check`" in output
     password = (settings.SAYSO_DATA_DIR / "admin-password").read_text()
     assert User.objects.get(is_superuser=True).check_password(password)
     assert password not in output

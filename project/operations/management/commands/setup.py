@@ -67,6 +67,7 @@ class Command(BaseCommand):
             else:
                 self.stdout.write(f"{self.style.SUCCESS('  ready')}  {check.name}")
         self.stdout.write("")
+        self.stdout.write(_("`models check` tries each model with tools, in about a minute."))
         if not any(check.problem for check in found):
             self.stdout.write(_("Every check passes. Start Sayso with `serve`."))
         elif strict:
