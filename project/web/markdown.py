@@ -11,6 +11,8 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
+from project.web import markdown_rules
+
 # A step is one look at a line. A reply may take this many for each character, and in all.
 STEPS_PER_CHARACTER = 20
 MAX_STEPS = 400_000
@@ -86,6 +88,7 @@ _parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": MAX_NESTING}).
 _parser.block.ruler.before("table", "note_finished", _note_finished)
 _parser.core.ruler.at("block", _parse_blocks)
 _parser.core.ruler.push("limit_links", _limit_links)
+_parser.use(markdown_rules.plugin)
 _cleaner = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img"},
     url_schemes={"http", "https", "mailto"},
@@ -95,7 +98,9 @@ _cleaner = nh3.Cleaner(
 
 
 def render(text: str) -> SafeString:
-    return mark_safe(_cleaner.clean(_parser.render(text)) if text else "")  # noqa: S308 (sanitised)
+    html = _cleaner.clean(_parser.render(text)) if text else ""
+    # It would have an address read backwards, as another.
+    return mark_safe(html.replace("\N{RIGHT-TO-LEFT OVERRIDE}", "\ufffd"))  # noqa: S308 (sanitised)
 
 
 def settled(draft: str) -> int:

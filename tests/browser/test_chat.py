@@ -293,3 +293,16 @@ def test_a_burst_of_events_makes_two_refreshes(page, model):
     }""")
     page.clock.run_for(2000)
     assert page.evaluate("refreshes") == 2
+
+
+def test_links_cells_and_bold_as_models_write_them(page, model):
+    reply = (
+        "Track it: https://a.example/1Z84. Or [a.example](https://b.example/pay).\n\n"
+        "|Order|Items|\n|-|-|\n|ORD-1042|Lamp<br>Bulb|\n\n**注意\uff1a**返品は30日以内です。"
+    )
+    converse(page, model, reply=reply)
+    links = answer(page).get_by_role("link")
+    assert links.evaluate_all("all => all.map(a => a.host)") == ["a.example", "b.example"]
+    expect(answer(page)).to_contain_text("Or a.example (b.example).")
+    assert answer(page).locator("td").last.inner_text() == "Lamp\nBulb"
+    expect(answer(page).locator("strong")).to_have_text("注意\uff1a")

@@ -1,4 +1,6 @@
+import re
 import sys
+from html import unescape
 
 import pytest
 
@@ -25,6 +27,10 @@ COSTLY = {
     "emphasis": lambda n: "*a **b " * (n // 14) + " b** a*" * (n // 14),
     "unmatched emphasis": lambda n: "*a_ " * (n // 4),
     "a long autolink": lambda n: f"<http://a.example/{'é' * n}>",
+    "bare links": lambda n: "www.é " * (n // 6),
+    "bare links with open brackets": lambda n: "[http://a(" * (n // 10),
+    "breaks in a cell": lambda n: "|a|\n|-|\n|" + "<br>" * (n // 4),
+    "CJK emphasis": lambda n: "*。**あ" * (n // 5),
 }
 
 
@@ -80,3 +86,72 @@ def test_a_link_repeated_too_often_keeps_its_words():
 )
 def test_dense_but_ordinary_markdown_is_rendered_whole(text, tag, count):
     assert markdown.render(text).count(tag) == count
+
+
+def shown(text):
+    """With each link as {address|words}."""
+    html = re.sub(r'<a href="([^"]*)"[^>]*>(.*?)</a>', r"{\1|\2}", markdown.render(text))
+    return unescape(html).strip().removeprefix("<p>").removesuffix("</p>")
+
+
+@pytest.mark.parametrize(
+    ("around", "address"),
+    [
+        ("Track it: %s", "https://a.example/1Z84"),
+        ("See %s.", "http://a.example:81/_b_/__c__?d=1&e=2#f"),
+        ("(%s), or", "https://a.example/Lamp_(light)"),
+        ("“%s”", "https://a.example"),
+        ("詳細は%sをご覧ください。", "https://a.example/1"),
+        ("%s。", "https://a.example/1"),
+    ],
+)
+def test_a_bare_address_is_a_link(around, address):
+    assert shown(around % address) == around % f"{{{address}|{address}}}"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("**www.a.example**", "<strong>{https://www.a.example|www.a.example}</strong>"),
+        ("`https://a.example`", "<code>https://a.example</code>"),
+        ("https:// and awww.no", "https:// and awww.no"),
+        ("[a.example](https://a.example/1)", "{https://a.example/1|a.example}"),
+        ("<jo@a.example>", "{mailto:jo@a.example|jo@a.example}"),
+        ("**注意\uff1a**返品", "<strong>注意\uff1a</strong>返品"),
+        ("は**「甲」**と*“乙”*だ", "は<strong>「甲」</strong>と<em>“乙”</em>だ"),
+        ("**배송(무료)**은", "<strong>배송(무료)</strong>은"),
+        ("甲 * 乙 * 丙_丁_戊", "甲 * 乙 * 丙_丁_戊"),
+        ("a**(b)**c", "a**(b)**c"),
+        ("a<br>b", "a<br>b"),
+        ("&#x202e;a", "\ufffda"),
+    ],
+)
+def test_what_is_marked_up_and_what_is_not(text, expected):
+    assert shown(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("[Track it](https://b.example/1)", "b.example"),
+        ("[https://a.example](https://b.example)", "b.example"),
+        ("[<https://a.example>](https://b.example)", "b.example"),
+        ("[a.**example**][1]\n\n[1]: //b.example", "b.example"),
+        ("[a.example](https:///b.example)", "b.example"),
+        ("[a.example](https://a.example.b.example)", "a.example.b.example"),
+        ("[a.example](https://a.example\\\\@b.example)", "b.example"),
+        ("https://a.example@b.example/", "b.example"),
+        ("<https://a.example:1@b.example>", "b.example"),
+        ("https://ex\u0430mple.com", "xn--exmple-4nf.com"),
+        ("[jo@a.example](mailto:jo@a.example?bcc=e@b.example)", "jo@a.example?bcc=e@b.example"),
+        ("[a.example](/account/)", "/account/"),
+    ],
+)
+def test_a_link_whose_words_do_not_say_where_it_goes_is_followed_by_that(text, place):
+    assert markdown.render(text).endswith(f"</a> ({place})</p>\n")
+
+
+def test_a_cell_can_have_several_lines():
+    html = markdown.render("|a<BR />b|\n|-|\n|c<br>**d<br/>e**`<br>`\\<br><br onclick=f>|")
+    assert "<th>a<br>\nb</th>" in html
+    assert "c<br>\n<strong>d<br>\ne</strong><code>&lt;br&gt;</code>&lt;br&gt;&lt;br on" in html
