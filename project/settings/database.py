@@ -27,10 +27,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
 else:
     DATABASES["default"]["ENGINE"] = "project.core.postgresql"
     # A process that freezes inside a transaction must not hold its locks for ever.
-    _longest_pause = int(1000 * (SAYSO_TOOL_SECONDS + SAYSO_LEASE_SECONDS))
+    DATABASES["default"]["LONGEST_PAUSE_SECONDS"] = SAYSO_TOOL_SECONDS + SAYSO_LEASE_SECONDS
     DATABASES["default"]["OPTIONS"] = {
-        # Compiling a query takes longer than running any that a page makes.
-        "options": f"-c jit=off -c idle_in_transaction_session_timeout={_longest_pause}",
         # A server that vanishes without a word is noticed within a minute.
         "connect_timeout": 10,
         "keepalives_idle": 30,

@@ -91,6 +91,28 @@ class Postgres:
         subprocess.run(command, user=self.user, cwd=self.folder, check=True, capture_output=True)
 
 
+class PgBouncer:
+    def __init__(self, postgres, **settings):
+        self.program = program("pgbouncer", "/usr/sbin")
+        self.postgres, self.port = postgres, free_port()
+        self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
+        listening = {"listen_addr": "127.0.0.1", "listen_port": self.port, "unix_socket_dir": ""}
+        self.settings = {"auth_type": "any", **listening, **settings}
+
+    def __enter__(self):
+        file = Path(self.postgres.folder, f"pgbouncer-{self.port}.ini")
+        database = f"postgres = host=127.0.0.1 port={self.postgres.port} user=postgres"
+        settings = [f"{name} = {value}" for name, value in self.settings.items()]
+        file.write_text("\n".join(["[databases]", database, "[pgbouncer]", *settings, ""]))
+        self.process = subprocess.Popen([self.program, "--quiet", file], user=self.postgres.user)
+        wait_for(lambda: is_listening(self.port))
+        return self
+
+    def __exit__(self, *exc_info):
+        self.process.kill()
+        self.process.wait()
+
+
 class Redis:
     def __init__(self):
         self.program = program("redis-server")
