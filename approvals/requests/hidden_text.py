@@ -7,6 +7,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
+from project.core.addresses import in_unicode
 from project.web.display import reveal
 
 # Enough empty space to make what follows look like no part of the value.
@@ -38,7 +39,8 @@ def in_full(text: str) -> SafeString:
 
 
 def mixes_alphabets(text: str) -> bool:
-    scripts = {unicodedata.name(c, "").partition(" ")[0] for c in set(text) if c.isalpha()}
+    letters = filter(str.isalpha, {*text, *in_unicode(text)})
+    scripts = {unicodedata.name(letter, "").partition(" ")[0] for letter in letters}
     return "LATIN" in scripts and bool(scripts & LOOK_LIKE_LATIN)
 
 

@@ -15,6 +15,7 @@ from approvals.models import Condition
 from approvals.rules import paths
 from approvals.rules.paths import Field, Kind, Over
 from assistant.tools.tool import Json, Tool
+from project.core.addresses import in_ascii, in_unicode
 from project.web.localisation import site_today
 
 Operator = Condition.Operator
@@ -82,8 +83,8 @@ def _passes(condition: Condition, field: Field, today: date, actual: Any) -> boo
     if test in CONTAINING and field.kind == Kind.LIST:
         is_found = _follow([Over.ANY], actual, partial(_is_among, operands(condition), field.entry))
     elif test in CONTAINING:
-        text = searchable(actual)
-        is_found = any(searchable(phrase) in text for phrase in operands(condition))
+        texts = {searchable(actual), searchable(in_unicode(actual)), searchable(in_ascii(actual))}
+        is_found = any(searchable(part) in text for part in operands(condition) for text in texts)
     elif test in COMPARISONS:
         return COMPARISONS[test](number(actual), number(wanted))
     elif test in DATES:
@@ -94,7 +95,7 @@ def _passes(condition: Condition, field: Field, today: date, actual: Any) -> boo
             raise CannotEvaluateError
         return AGES[test](age, number(wanted))
     elif test in DOMAINS:
-        is_found = _domain(actual) in map(_text, operands(condition))
+        is_found = _domain(actual) in [domain_of(f"a@{name}") for name in operands(condition)]
     else:
         is_found = _is_among(operands(condition), field, actual)
     return is_found != (test in NEGATED)
@@ -143,11 +144,16 @@ def searchable(value: Any) -> str:
 def _text(value: Any) -> str:
     if not isinstance(value, str | int | float):
         raise CannotEvaluateError
-    return str(value).strip().lower()
+    return in_ascii(str(value).strip().lower())
+
+
+def domain_of(value: Any) -> str | None:
+    """In ASCII. Anything but one plain address has none: it could hide a second recipient."""
+    match = ONE_ADDRESS.fullmatch(_text(value))
+    return match[1] if match else None
 
 
 def _domain(value: Any) -> str:
-    # Anything but one plain address could hide a second recipient.
-    if not (match := ONE_ADDRESS.fullmatch(_text(value))):
+    if not (domain := domain_of(value)):
         raise CannotEvaluateError
-    return match[1]
+    return domain

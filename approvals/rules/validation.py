@@ -65,7 +65,7 @@ def clean_condition(rule: Rule, condition: Condition) -> None:
 
 def _clean(value: str, field: Field, operator: str) -> str:
     if operator in DOMAINS:
-        cleaned = value.lower() if conditions.ONE_ADDRESS.fullmatch(f"a@{value.lower()}") else None
+        cleaned = value.lower() if conditions.domain_of(f"a@{value}") else None
         problem = _("“%(value)s” is not a domain. Write each in full, as in example.com.")
     elif operator in AGES:
         cleaned = str(int(value)) if WHOLE.fullmatch(value) else None

@@ -8,6 +8,8 @@ from typing import Any
 
 from django.utils.functional import cached_property
 
+from project.core.addresses import in_ascii, in_unicode
+
 WORD = re.compile(r"[^\s<>\"“”()\[\],;]+")
 PUNCTUATION = "#.:!?¿¡'‘’*`"  # noqa: RUF001
 # Anything that a mail program might turn into a link.
@@ -49,7 +51,7 @@ def links(text: str) -> list[str]:
 
 
 def as_id(text: str) -> str:
-    return text.strip().lower().removeprefix("#")
+    return in_unicode(text.strip().lower().removeprefix("#"))
 
 
 class Sought:
@@ -63,24 +65,26 @@ class Sought:
 
     @cached_property
     def words(self) -> list[str]:
-        return words(self.text.lower())
+        return words(in_unicode(self.text.lower()))
 
     @cached_property
     def spellings(self) -> list[str]:
-        """Its letters and digits and, for an id, its long number alone."""
+        """Its letters and digits in each spelling and, for an id, its long number alone."""
         bare = _bare(self.text)[:LONGEST_SPELLING]
         if self.number is not None:
             # It may be an id as well as an amount.
             return [bare] if len(bare) >= 4 and "." not in self.text else []
         number = re.fullmatch(r"[^\s\d@.]+(\d{3,})", self.text)
-        return [bare, *([number[1]] if number else [])] if bare else []
+        others = {in_ascii(self.text), in_unicode(self.text)} - {self.text}
+        respelt = [_bare(other)[:LONGEST_SPELLING] for other in sorted(others)]
+        return [bare, *respelt, *([number[1]] if number else [])] if bare else []
 
 
 class Message:
     """What the user typed, searched by whole words: bo@x.com is not in jimbo@x.com.evil."""
 
     def __init__(self, text: str) -> None:
-        self.text = text.lower()
+        self.text = in_unicode(text.lower())
 
     @cached_property
     def words(self) -> list[str]:

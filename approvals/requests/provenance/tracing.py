@@ -17,6 +17,7 @@ from assistant.models import Entry, ToolCall
 from assistant.tools import audiences, executor, registry
 from assistant.tools.tool import Context, Json, Tool
 from project.audit.models import Event
+from project.core.addresses import in_ascii
 from project.core.database import ExistsByRow
 from project.core.paths import Path, covers, leaves
 from project.core.statements import prepared
@@ -103,14 +104,15 @@ class _Result:
 class _Conversation:
     def __init__(self, context: Context, before: int) -> None:
         self.pk, self.before = context.conversation_id, before
-        self.own_addresses = {context.user.email.lower(), context.user.verified_email} - {""}
+        own = {context.user.email.lower(), context.user.verified_email} - {""}
+        self.own_addresses = set(map(in_ascii, own))
         self._result = cache(lambda call: _Result(call, self.tools.get(call.tool)))
 
     def find(self, sought: Sought, *, is_default: bool) -> Json:
         """The first source that fits."""
         if entry_id := self._typed_in(sought):
             return {"found": Source.TYPED, "entry_id": entry_id}
-        if sought.text.lower() in self.own_addresses:
+        if in_ascii(sought.text.lower()) in self.own_addresses:
             return {"found": Source.OWN_ADDRESS}
         if is_default:
             return {"found": Source.DEFAULT}

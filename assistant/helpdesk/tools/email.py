@@ -10,7 +10,9 @@ from assistant.helpdesk import mail
 from assistant.helpdesk.tools.arguments import Subject, TrimmedArguments
 from assistant.tools import Context, ToolError, write_tool
 from assistant.tools.tool import Json
+from project.core import addresses
 
+LONGEST_ADDRESS = 254
 # Narrower than the standard, whose quotes, comments and routes can hide where mail goes.
 PLAIN_ADDRESS = re.compile(
     r"[\w+'&-]+(\.[\w+'&-]+)*@([a-z0-9][a-z0-9-]{0,62}\.)+[a-z][a-z0-9-]{1,62}",
@@ -20,7 +22,8 @@ PLAIN_ADDRESS = re.compile(
 
 class Email(TrimmedArguments):
     to: str = Field(
-        max_length=254, description=gettext_noop("One email address, as the user gave it.")
+        max_length=LONGEST_ADDRESS,
+        description=gettext_noop("One email address, as the user gave it."),
     )
     subject: Subject
     body: str = Field(
@@ -30,7 +33,7 @@ class Email(TrimmedArguments):
     @field_validator("to")
     @classmethod
     def is_one_address(cls, to: str) -> str:
-        if not PLAIN_ADDRESS.fullmatch(to):
+        if not PLAIN_ADDRESS.fullmatch(to := addresses.in_ascii(to)) or len(to) > LONGEST_ADDRESS:
             raise PydanticCustomError(
                 "address", gettext_noop("Give exactly one plain email address")
             )
@@ -51,7 +54,10 @@ class Email(TrimmedArguments):
 @write_tool(
     title=_("Send an email"),
     permitted=lambda user: mail.is_available(),
-    summary=lambda email, facts: _("Email %(to)s: “%(subject)s”") % vars(email),
+    summary=lambda email, facts: (
+        _("Email %(to)s: “%(subject)s”")
+        % {"to": addresses.in_both(email.to), "subject": email.subject}
+    ),
     guarded=("to",),
     template="assistant/helpdesk/calls/email.html",
 )

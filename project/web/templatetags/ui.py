@@ -7,10 +7,12 @@ from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from project.core import addresses
 from project.web import display, tables
 
 register = template.Library()
 register.filter(display.reveal)
+register.filter("in_both_spellings", addresses.in_both)
 register.filter(display.readable)
 register.filter(display.with_statuses)
 register.filter(tables.is_nested)

@@ -11,6 +11,7 @@ from approvals.requests.provenance import labels, tracing
 from approvals.requests.provenance.matching import Passage, Sought, as_id
 from assistant.privacy import erasure
 from assistant.tools import registry
+from project.accounts.models import User
 from project.audit.record import record
 from project.core.text import json_text
 from tests.support.driving import add_rule, request_for, settle, vote
@@ -163,3 +164,25 @@ def test_the_quick_look_at_a_result_misses_nothing(value, before, after):
     for stored in (value, text):
         if as_id(stored) == as_id(value) or Passage(stored).quote(sought):
             assert Passage(json_text({"field": stored})).may_hold(sought)
+
+
+SPELLINGS = ["ana@bücher.example", "ana@xn--bcher-kva.example"]
+
+
+@pytest.mark.parametrize(("written", "used"), [SPELLINGS, SPELLINGS[::-1]])
+@pytest.mark.parametrize("source", ["typed", "own_address", "field", "outsiders"])
+def test_both_spellings_of_a_domain_are_one(trace, customer, source, written, used):
+    if source == "own_address":
+        User.objects.filter(pk=customer.pk).update(email=written)
+    records = {"field": [{"email": written}], "outsiders": [review(f"Write to {written} now")]}
+    said = f"Write to “{written.upper()}”." if source == "typed" else "Do it."
+    write = call("post_letter", to=used, text="Hello")
+    origins, _ = trace(write, *records.get(source, []), said=said)
+    assert {origin.source for origin in origins if origin.path == ("to",)} == {source}
+
+
+@pytest.mark.parametrize("to", ["jo@ex\u0430mple.com", "jo@xn--exmple-4nf.com"])
+def test_a_look_alike_is_not_the_address_that_was_typed_in_either_spelling(trace, to):
+    _, warnings = trace(call("post_letter", to=to, text="Hello"), said="Write to jo@example.com")
+    assert "written by the model" in warnings[0]
+    assert "mixes alphabets" in warnings[1]

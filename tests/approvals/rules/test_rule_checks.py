@@ -59,6 +59,7 @@ def cleaned(field, operator, value):
         ("arguments.size", "equals", "s", "S"),
         ("arguments.insured", "equals", "No", "false"),
         ("arguments.to", "domain_in", "@Example.com,example.org", "example.com, example.org"),
+        ("arguments.to", "domain_in", "@Bü.example,example.com", "bü.example, example.com"),
         ("facts.speed", "equals", "Slow", "slow"),
     ],
 )

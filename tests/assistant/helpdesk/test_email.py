@@ -2,7 +2,8 @@ import pytest
 
 from assistant.helpdesk.models import OutboxMessage
 from assistant.tools import registry
-from tests.support.driving import approve, hurry, settle
+from project.runtime import mail
+from tests.support.driving import approve, hurry, request_for, settle
 from tests.support.model_server import call
 from tests.support.servers import MailServer
 
@@ -44,13 +45,46 @@ def test_an_approved_email_goes_once_and_as_it_was_shown(smtp, send):
     assert message["Message-ID"] == f"<{sent.pk}@localhost>"
 
 
+@pytest.mark.parametrize(
+    ("given", "readable", "encoded"),
+    [
+        ("Ana@Bücher.example", "Ana@bücher.example", "Ana@xn--bcher-kva.example"),
+        ("ana@xn--bcher-kva.example", "ana@bücher.example", "ana@xn--bcher-kva.example"),
+        ("ana@straße.example", "ana@straße.example", "ana@xn--strae-oqa.example"),
+        ("ana@例え.テスト", "ana@例え.テスト", "ana@xn--r8jz45g.xn--zckzah"),
+    ],
+)
+def test_an_international_domain_is_shown_in_both_spellings_and_reached(
+    smtp, chat, client, supervisor, given, readable, encoded
+):
+    asked = chat.propose(call("send_email", **EMAIL | {"to": given}))
+    client.force_login(supervisor)
+    page = client.get(request_for(asked).get_absolute_url()).text
+    assert f'"verbatim">{readable} ({encoded})<' in page
+    assert f"Email {readable} ({encoded}):" in page
+    approve(asked, supervisor)
+    settle()
+    [message] = smtp.sent_to(encoded)
+    assert message["To"] == encoded
+
+
+def test_the_sites_own_mail_reaches_the_domain_that_was_written(smtp):
+    mail.message("ana@straße.example", "Your code", "123456").send()
+    assert smtp.messages[0].recipients == ["ana@xn--strae-oqa.example"]
+
+
 def test_nothing_can_add_a_recipient_or_a_header(smtp, customer, read):
     for wrong in [
         {"to": "jo@example.com, eve@example.net"},
         {"to": "jo@example.com\r\nBcc: eve@example.net"},
         {"to": '"jo@example.com" <eve@example.net>'},
         {"to": "eve%example.net@example.com"},
-        {"to": "jo@ex\N{CYRILLIC SMALL LETTER A}mple.com"},
+        {"to": "jo@bücher.example, eve@example.net"},
+        {"to": "jo@bücher.example\r\nBcc: eve@example.net"},
+        {"to": "jo@bü\u200bcher.example"},
+        {"to": "jo@bücher.example\N{FULLWIDTH COMMERCIAL AT}example.net"},
+        {"to": "jö@example.com"},
+        {"to": f"{'j' * 235}@bücher.example"},
         {"to": ["jo@example.com"]},
         {"subject": "Hi\nBcc: eve@example.net"},
         {"subject": "Hi\u2028Bcc: eve@example.net"},
