@@ -82,7 +82,7 @@ def definition(tool: Tool) -> Json:
     schema = tool.parameters
     if fields := schema.get("properties"):
         # `true` and `false` are schemas too, which not every model's reader expects.
-        spelt_out = {
+        spelt_out: Json = {
             name: {} if one is True else one for name, one in fields.items() if one is not False
         }
         schema = schema | {"properties": spelt_out}

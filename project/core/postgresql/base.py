@@ -71,7 +71,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def _set_autocommit(self, autocommit: bool) -> None:
         super()._set_autocommit(autocommit)  # type: ignore[misc]
-        if autocommit:
+        if autocommit or self.connection not in _through_a_pooler:
             return
         # In place of psycopg's own BEGIN, so the settings cost no round trip.
         level = self.isolation_level.name.replace("_", " ")
