@@ -56,6 +56,7 @@ HOPELESS = (errors.DENIED, errors.NO_CREDIT, errors.NOT_FOUND, errors.UNREACHABL
 
 STRONGER = "Choose a stronger model."
 NO_TOOLS = "Choose a model that supports tool calls, and turn on the server's parser for them."
+PARSER = "Turn on the server's reasoning parser."
 TEMPLATE = f"Check that the server's chat template shows tools' results. If it does: {STRONGER}"
 
 Verdict = Literal["ok", "note", "failed", "skipped"]
@@ -108,7 +109,8 @@ class ModelCheck:
     def streaming(self) -> None:
         self._answer(UserTurn("Count from one to forty, in words."))
         if len(self.pieces) < 2:
-            raise FindingError("The reply came in one piece.", remedies.PROXY)
+            remedy = f"{remedies.PROXY} For a model that can reason: {PARSER}"
+            raise FindingError("The reply came in one piece.", remedy)
         if not self.used[0].input_tokens:
             problem = "The server does not say how many tokens it used."
             raise FindingError(problem, "Sayso will estimate them for its budgets.", "note")
@@ -119,6 +121,8 @@ class ModelCheck:
     def parallel_calls(self) -> None:
         if not settings.SAYSO_PARALLEL_CALLS:
             raise FindingError("SAYSO_PARALLEL_CALLS is off.", verdict="skipped")
+        if not isinstance(self.provider, HostedProvider):
+            raise FindingError("The local model makes one call at a time.", verdict="skipped")
         question = "What are the pickup codes of parcels P-102 and P-103? Look both up at once."
         self._look_up(question, "P-102", "P-103")
 
@@ -192,7 +196,7 @@ class ModelCheck:
             remedy = (
                 self.provider.remedy(error)
                 if isinstance(self.provider, HostedProvider)
-                else "Free some memory, or choose a hosted model."
+                else "Give the local model more memory and idle cores, or choose another model."
             )
             line = Line(name, "failed", problem=f"{error} {error.detail}".strip(), remedy=remedy)
         if line.verdict == "failed":
@@ -256,9 +260,10 @@ class ModelCheck:
             raise FindingError("The model declined.", "Check the provider's content filter.")
         if not (reply.turn.text.strip() or reply.turn.calls):
             raise FindingError("The reply was empty.", "Check the server's chat template.")
-        if "think>" in "".join(self.pieces):
-            remedy = "Turn on the server's reasoning parser."
-            raise FindingError("The reply shows the model's reasoning.", remedy)
+        # Text that streamed and was then taken back came before a closing tag.
+        shown = "".join(self.pieces)
+        if "think>" in shown or shown.strip() != reply.turn.text.strip():
+            raise FindingError("The reply shows the model's reasoning.", PARSER)
         return reply.turn
 
     def _stream(self, request: Request) -> Generator[str | Reply, None, None]:

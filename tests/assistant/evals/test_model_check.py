@@ -34,7 +34,7 @@ def capable(seen):
         return say(" ".join(item[1] for item in seen.history[-2:] if item[0] == "result"))
     if parcels := re.findall(r"P-\d+", text):
         tool = "return_parcel" if "sender" in text else "get_pickup_code"
-        return sum((call(tool, parcel_id=one) for one in reversed(parcels)), say("")).thinking()
+        return sum((call(tool, parcel_id=one) for one in reversed(parcels)), say(""))
     return say("One, two, three.")
 
 
@@ -45,7 +45,7 @@ def check(model, settings):
             found = [
                 reply for words, reply in (faults or {}).items() if words in seen.history[-1][1]
             ]
-            return found[0] if found else capable(seen)
+            return found[0] if found else capable(seen).thinking()
 
         settings.SAYSO_MODEL, model.responder = name, respond
         output = StringIO()
@@ -67,6 +67,24 @@ def test_a_capable_model_passes_each_step(check, model, name):
     code, output = check(name)
     assert (code, steps(output, "ok")) == (0, list(STEPS))
     assert len(model.requests) == 11
+
+
+@pytest.mark.parametrize(
+    "server", ["deepseek", "kimi", "groq/", "openrouter/", "mistral", "snowflake/", "objects/"]
+)
+def test_a_compatible_server_passes_with_its_own_ways(check, model, server):
+    code, output = check(f"openai-chat:{server}-checked")
+    assert (code, steps(output, "ok")) == (0, list(STEPS))
+    # Sayso learns a server's demands from its refusals.
+    model.refusals.clear()
+
+
+@pytest.mark.parametrize(
+    ("name", "failed"), [("tags/a", []), ("opened/a-think", []), ("opened/a", ["Streaming"])]
+)
+def test_reasoning_in_the_text_fails_only_if_it_was_shown(check, name, failed):
+    _, output = check(f"openai-chat:{name}", {"Count": say("One, two.").thinking()})
+    assert steps(output, "failed") == failed
 
 
 def test_each_line_has_its_cost(check, settings):
