@@ -52,6 +52,7 @@ STOPS = {
 DONE = {"object": "[DONE]"}
 # OpenRouter's kinds of reasoning that come in fragments, and the field that grows.
 FRAGMENTED = {"reasoning.text": "text", "reasoning.summary": "summary"}
+WARY_REPLIES = 50
 
 
 class _Stream(openai.Stream[Json]):
@@ -82,6 +83,8 @@ class ChatCompletions(OpenAIProvider):
         self.is_openai = bool(OPENAI_MODEL.match(model))
         self.quirks = quirks.expected_of(model)
         self.opens_think = bool(OPENED_BY_TEMPLATE.search(model))
+        # How many more replies wait for a closing tag, since one came alone.
+        self.wary_for = 0
 
     def stream(self, request: Request) -> Generator[str | Reply, None, None]:
         """A name says little of the server behind it, so its refusals teach us its quirks."""
@@ -102,7 +105,7 @@ class ChatCompletions(OpenAIProvider):
         trial.quirks = suspected
         yield from trial.stream(request)
         self.quirks |= trial.quirks
-        self.opens_think = trial.opens_think
+        self.wary_for = trial.wary_for
 
     def body(self, request: Request) -> Json:
         system = request.system
@@ -181,7 +184,7 @@ class ChatCompletions(OpenAIProvider):
         return message
 
     def read(self, events: Iterable[Json], request: Request) -> Generator[str, None, Reply]:
-        draft = _Draft(Answer(may_be_open=self.opens_think))
+        draft = _Draft(Answer(may_be_open=self.opens_think or self.wary_for > 0))
         finish, is_done = "", False
         counts: Json = {}
         for event in events:
@@ -205,8 +208,9 @@ class ChatCompletions(OpenAIProvider):
             # Any tags are inside its strings.
             text = written
         elif text or draft.answer.was_open:
-            # A model may be served under any name, so the last reply is a guide too.
-            self.opens_think = draft.answer.was_open or bool(OPENED_BY_TEMPLATE.search(self.model))
+            # A model may be served under any name, so its replies are a guide too. Not for ever,
+            # or one customer who got it to write the tag would end streaming for everybody.
+            self.wary_for = WARY_REPLIES if draft.answer.was_open else max(0, self.wary_for - 1)
         tool_calls = [_tool_call(c) | d["kept"] for c, d in zip(calls, draft.calls, strict=True)]
         return make_reply(text, calls, _message(written, tool_calls) | draft.kept(), stop, usage)
 

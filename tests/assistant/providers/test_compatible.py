@@ -9,7 +9,7 @@ import genai_prices
 import pytest
 
 from assistant.loop import budget
-from assistant.providers import errors, load
+from assistant.providers import chat_completions, errors, load
 from assistant.providers.base import (
     Call,
     ContextOverflowError,
@@ -92,11 +92,17 @@ class TestThinkTags:
         api.script(reply)
         assert ask(serve("qwq")).turn.text == ""
 
-    def test_a_model_under_another_name_is_known_by_its_last_reply(self, api, serve):
+    def test_a_model_under_another_name_is_known_by_its_latest_replies(
+        self, api, serve, monkeypatch
+    ):
+        monkeypatch.setattr(chat_completions, "WARY_REPLIES", 2)
         provider = serve("opened/ours")
-        api.script(SHIPPED.thinking(), SHIPPED.thinking(), SHIPPED, SHIPPED.held(threading.Event()))
+        api.script(SHIPPED.thinking(), SHIPPED, SHIPPED.thinking(), SHIPPED, SHIPPED)
         assert list(provider.stream(request()))[-1].turn.text == "It has shipped."
-        assert ask(provider).turn.text == ask(provider).turn.text == "It has shipped."
+        for _ in range(4):
+            *pieces, reply = provider.stream(request())
+            assert "".join(pieces) == reply.turn.text == "It has shipped."
+        api.script(SHIPPED.held(threading.Event()))
         assert next(piece for piece in provider.stream(request(timeout=5)) if piece) == "I"
 
     def test_structured_output_keeps_tags_in_its_strings(self, api, serve):
