@@ -6,7 +6,6 @@ from decimal import Decimal
 from functools import cache, reduce
 from operator import getitem
 from typing import Any
-from urllib.parse import unquote
 
 import regex
 from jsonschema import Draft202012Validator as Latest
@@ -15,7 +14,7 @@ from jsonschema.protocols import Validator
 from jsonschema.validators import extend, validator_for
 from referencing import Registry
 
-from assistant.providers.schemas import SCHEMA_LISTS, SCHEMA_MAPS, SUBSCHEMAS
+from assistant.providers.schemas import SCHEMA_LISTS, SCHEMA_MAPS, SUBSCHEMAS, target
 from assistant.tools.tool import Json
 
 DEFINITIONS = {"$defs", "definitions"}
@@ -59,18 +58,6 @@ def refers_outside(schema: Json) -> bool:
             reached = _nodes(found, skipped=DEFINITIONS) if is_plain else _nodes(schema)
             used += [one for one in reached if one not in used]
     return False
-
-
-def target(reference: str, root: Json) -> Any:
-    """What a reference such as #/$defs/name points to, or None."""
-    start, *steps = unquote(reference).split("/")
-    found: Any = root if start == "#" else None
-    for step in steps:
-        if isinstance(found, list):
-            found = {str(index): item for index, item in enumerate(found)}
-        key = step.replace("~1", "/").replace("~0", "~")
-        found = found.get(key) if isinstance(found, dict) else None
-    return found
 
 
 def is_valid(schema: Json) -> bool:

@@ -91,6 +91,7 @@ def _tool(
         run=run,
         permitted=_admits(server),
         untrusted=() if is_trusted else ("*",),
+        sees_omissions=True,
         effect=Effect.OUTSIDE,
         # Nothing says which of them is a recipient or an amount.
         guarded=tuple(schema.get("properties", {})),

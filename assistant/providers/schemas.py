@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal
+from urllib.parse import unquote
 
 from pydantic_core import from_json, to_json
 
@@ -81,7 +82,7 @@ def _prepare(text: bytes, dialect: Dialect, arguments: bool) -> Prepared:
 def standard(schema: Schema) -> Schema:
     """Every API wants an object at the root, where a recursive model has only a reference."""
     root: Schema = _standard(schema)
-    if isinstance(definition := _definition(root, root), dict):
+    if isinstance(definition := target(root.get("$ref", ""), root), dict):
         root = definition | {key: value for key, value in root.items() if key != "$ref"}
     if root.setdefault("type", "object") == "object" and "properties" not in root:
         # It names no fields, so it takes any.
@@ -95,7 +96,7 @@ def takes_null(node: Any, root: Schema, depth: int = MAX_DEPTH) -> bool:
         return node is True
     groups = [node[key] for key in ("anyOf", "oneOf") if key in node]
     groups += [[part] for part in node.get("allOf", ())]
-    groups += [[_definition(node, root)]] if "$ref" in node else []
+    groups += [[target(node["$ref"], root)]] if "$ref" in node else []
     return (
         "null" in (_types(node) or ["null"])
         and None in node.get("enum", [node.get("const")])
@@ -103,9 +104,16 @@ def takes_null(node: Any, root: Schema, depth: int = MAX_DEPTH) -> bool:
     )
 
 
-def _definition(node: Schema, root: Schema) -> Any:
-    place, _, name = node.get("$ref", "").removeprefix("#/").partition("/")
-    return root.get(place, {}).get(name) if place in ("$defs", "definitions") else None
+def target(reference: str, root: Schema) -> Any:
+    """What a reference such as #/$defs/name points to, or None."""
+    start, *steps = unquote(reference).split("/")
+    found: Any = root if start == "#" else None
+    for step in steps:
+        if isinstance(found, list):
+            found = {str(index): item for index, item in enumerate(found)}
+        key = step.replace("~1", "/").replace("~0", "~")
+        found = found.get(key) if isinstance(found, dict) else None
+    return found
 
 
 def _standard(schema: Any) -> Any:

@@ -4,6 +4,7 @@ What the model finds arrives as a result, so the tool list, and the cached prefi
 """
 
 from collections.abc import Collection
+from typing import Any
 
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
@@ -79,7 +80,7 @@ def offered(tools: dict[str, Tool], *, forced: str = "") -> list[Json]:
 
 
 def definition(tool: Tool) -> Json:
-    schema = tool.parameters
+    schema = _without_null_defaults(tool.parameters) if tool.sees_omissions else tool.parameters
     if fields := schema.get("properties"):
         # `true` and `false` are schemas too, which not every model's reader expects.
         spelt_out: Json = {
@@ -87,6 +88,14 @@ def definition(tool: Tool) -> Json:
         }
         schema = schema | {"properties": spelt_out}
     return {"name": tool.name, "description": tool.description, "parameters": schema}
+
+
+def _without_null_defaults(schema: Any) -> Any:
+    """With one, strict mode would write null for what is left out, and that may clear a field."""
+    if isinstance(schema, dict):
+        kept = (item for item in schema.items() if item != ("default", None))
+        return {key: _without_null_defaults(value) for key, value in kept}
+    return list(map(_without_null_defaults, schema)) if isinstance(schema, list) else schema
 
 
 def unwrap(name: str, text: str) -> tuple[str, str]:

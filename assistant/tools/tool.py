@@ -108,6 +108,8 @@ class Tool:
     sensitive: tuple[str, ...] = ()
     # Paths of the result's fields that outsiders write, such as "reviews.text" or "*".
     untrusted: tuple[str, ...] = ()
+    # Whether `run` can tell an argument that is null from one that was left out.
+    sees_omissions: bool = False
 
     # The rest concerns writes.
     effect: Effect = Effect.OUTSIDE

@@ -12,9 +12,10 @@ _LINK_START = r"(?<![a-zA-Z0-9@./-])(?i:https?://|www\.)(?=\w)"
 _CJK = r"\u3040-\u9fff\uac00-\ud7af"
 _IN_LINK = rf"[^\s<>\"`*\[\]()«»\u2013-\u206f\u3000-\u303f\uff00-\uffef{_CJK}]"
 # No space parts Chinese or Japanese from a link, so it belongs only where a part of one begins.
-_BARE_LINK = re.compile(rf"{_LINK_START}(?:{_IN_LINK}|\({_IN_LINK}*\)|(?<=[/=#])[{_CJK}]+)+")
+_BARE_LINK = re.compile(rf"{_LINK_START}(?:{_IN_LINK}|\({_IN_LINK}*\)|(?<=[/=#_])[{_CJK}]+)+")
 # As a browser reads it: any number of slashes, and a user's name up to the last @.
 _DESTINATION = re.compile(r"(?i)(?:https?:/*|//+)(?:[^/?#]*@)?([^/?#]*)|(?:mailto:)?(.*)")
+_MORE_OF_A_HOST = re.compile(r"[.@-]?[a-zA-Z0-9]")
 _BREAK = re.compile(r"(?i)<br ?/?>")
 
 
@@ -74,7 +75,8 @@ def _show_destinations(core: StateCore) -> None:
     for block in core.tokens:
         tokens: list[Token] = []
         opened = []
-        for token in block.children or ():
+        children = block.children or []
+        for index, token in enumerate(children, start=1):
             tokens.append(token)
             if token.type == "link_open":
                 opened.append(len(tokens) - 1)
@@ -82,7 +84,9 @@ def _show_destinations(core: StateCore) -> None:
                 link, *words = tokens[opened.pop() :]
                 place = "".join(_DESTINATION.findall(str(link.attrs["href"]))[0])
                 text = "".join(word.content for word in words)
-                if place and not link.hidden and not _names(text, place):
+                after = "".join(other.content[:2] for other in children[index : index + 3])
+                is_plain = _names(text, place) and not _MORE_OF_A_HOST.match(after)
+                if place and not link.hidden and not is_plain:
                     tokens.append(Token("text", "", 0, content=f" ({place})"))
         block.children = tokens
 
@@ -90,4 +94,6 @@ def _show_destinations(core: StateCore) -> None:
 def _names(text: str, place: str) -> bool:
     # Not by lower(), which makes a "k" of the Kelvin sign.
     start = re.sub(r"(?i)^(https?://|mailto:)|[/?#]\S*", "", text)
-    return text == place or (start.isascii() and start.lower() == place.lower())
+    # What follows the host could be padding, and then another address.
+    is_one_address = text.count("://") <= 1 and all(c.isascii() or c.isalnum() for c in text)
+    return text == place or (is_one_address and start.isascii() and start.lower() == place.lower())

@@ -4,7 +4,7 @@ from functools import reduce
 from itertools import islice, product
 from typing import Any
 
-from assistant.mcp.schemas import target
+from assistant.providers.schemas import target
 from assistant.tools.tool import Json
 
 TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}

@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 import pytest
 from pydantic import BaseModel, Field
 
-from assistant.providers.schemas import prepare
+from assistant.providers.schemas import prepare, takes_null
 from assistant.testing import context_for, run
 from assistant.tools import Arguments, Context, large_catalogue, read_tool
 from tests.support.driving import approve
@@ -118,3 +118,18 @@ def test_no_model_is_offered_a_boolean_for_a_fields_schema():
         sensitive=(),
     )
     assert large_catalogue.definition(odd)["parameters"]["properties"] == {"a": {}}
+
+
+def test_a_server_that_sees_omissions_is_not_sent_strict_modes_nulls():
+    schema = {"type": "object", "properties": {"a": {"type": ["string", "null"], "default": None}}}
+    for sees_omissions in (True, False):
+        tool = replace(
+            post_letter, parameters=schema, guarded=(), sensitive=(), sees_omissions=sees_omissions
+        )
+        offered = large_catalogue.definition(tool)["parameters"]
+        assert bool(prepare(offered, "openai").strict) != sees_omissions
+
+
+def test_a_reference_to_any_place_says_whether_null_is_a_value():
+    root = {"properties": {"a": {"type": ["string", "null"]}, "b": {"type": "string"}}}
+    assert [takes_null({"$ref": f"#/properties/{name}"}, root) for name in "ab"] == [True, False]

@@ -155,3 +155,14 @@ def test_a_cell_can_have_several_lines():
     html = markdown.render("|a<BR />b|\n|-|\n|c<br>**d<br/>e**`<br>`\\<br><br onclick=f>|")
     assert "<th>a<br>\nb</th>" in html
     assert "c<br>\n<strong>d<br>\ne</strong><code>&lt;br&gt;</code>&lt;br&gt;&lt;br on" in html
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[https://evil.example/\u2800\u2800https://bank.example](https://evil.example)",
+        "[evil.example](https://evil.example).bank.example",
+    ],
+)
+def test_neither_padding_nor_what_follows_hides_a_links_host(text):
+    assert "</a> (evil.example)" in markdown.render(text)
