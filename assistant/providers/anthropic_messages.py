@@ -25,7 +25,6 @@ from assistant.providers.base import (
 from assistant.providers.hosted import (
     HostedProvider,
     Json,
-    Text,
     encode,
     make_reply,
     read_key,
@@ -149,7 +148,7 @@ class AnthropicMessages(HostedProvider):
 
     def read(self, events: Iterable[Json], request: Request) -> Generator[str, None, Reply]:
         blocks: dict[int, Json] = {}
-        text = Text()
+        text = self.new_text(may_have_tags="claude" not in self.model)
         usage: Json = {}
         reason, ended = "", False
         for event in events:
@@ -160,6 +159,8 @@ class AnthropicMessages(HostedProvider):
                 case "content_block_start":
                     blocks[event["index"]] = event["content_block"]
                     piece = event["content_block"].get("text", "")
+                    if event["content_block"]["type"] == "thinking":
+                        text.reasoning_came_apart()
                 case "content_block_delta" if field := DELTA_FIELDS.get(event["delta"]["type"]):
                     block = blocks[event["index"]]
                     block[field] = block.get(field, "") + event["delta"][field]
@@ -186,7 +187,9 @@ class AnthropicMessages(HostedProvider):
         content = [b for b in blocks.values() if b["type"] != "text" or b["text"].strip()]
         speaks = any(block["type"] in ("text", "tool_use") for block in content)
         items = [*instruction, {"role": "assistant", "content": content}] if speaks else []
-        return make_reply(str(text), calls, items, STOPS[reason], _usage(usage))
+        is_final = STOPS[reason] is Stop.DONE and not calls
+        said = yield from self.end_text(text, request, is_final=is_final)
+        return make_reply(said, calls, items, STOPS[reason], _usage(usage))
 
 
 def _refuses_forcing(model: str) -> bool:

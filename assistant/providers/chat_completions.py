@@ -23,7 +23,7 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
-from assistant.providers.hosted import Events, Json, make_reply, whole
+from assistant.providers.hosted import Events, Json, Text, make_reply
 from assistant.providers.openai_client import (
     OpenAIProvider,
     caching,
@@ -33,9 +33,7 @@ from assistant.providers.openai_client import (
 )
 from assistant.providers.quirks import Quirk
 from assistant.providers.stored_calls import NO_SIGNATURE, CallIds, as_object
-from assistant.providers.think_tags import OPENED_BY_TEMPLATE, Answer
 
-OPENAI_MODEL = re.compile(r"(ft:)?(gpt-\d|o\d)")
 # On this API, these take tools only with reasoning off, and some cannot turn it off.
 NO_TOOLS_WHILE_REASONING = re.compile(r"gpt-(5\.[46]|6)")
 ALWAYS_REASONS = re.compile(r"gpt-6.*-astra|gpt-6\.[1-9]-sol")
@@ -52,7 +50,6 @@ STOPS = {
 DONE = {"object": "[DONE]"}
 # OpenRouter's kinds of reasoning that come in fragments, and the field that grows.
 FRAGMENTED = {"reasoning.text": "text", "reasoning.summary": "summary"}
-WARY_REPLIES = 50
 
 
 class _Stream(openai.Stream[Json]):
@@ -79,12 +76,7 @@ class ChatCompletions(OpenAIProvider):
                 f"{model} cannot use tools on Chat Completions; set SAYSO_MODEL=openai:{model}."
             )
         super().__init__(model)
-        # Other servers may refuse a field that they do not know, so they get the common ones.
-        self.is_openai = bool(OPENAI_MODEL.match(model))
         self.quirks = quirks.expected_of(model)
-        self.opens_think = bool(OPENED_BY_TEMPLATE.search(model))
-        # How many more replies wait for a closing tag, since one came alone.
-        self.wary_for = 0
 
     def stream(self, request: Request) -> Generator[str | Reply, None, None]:
         """A name says little of the server behind it, so its refusals teach us its quirks."""
@@ -120,6 +112,7 @@ class ChatCompletions(OpenAIProvider):
             "stream": True,
             "stream_options": {"include_usage": True},
         }
+        # Other servers may refuse a field that they do not know, so they get the common ones.
         if self.is_openai:
             body |= {"store": False, "max_completion_tokens": self.max_output_tokens}
             body |= caching(request)
@@ -184,43 +177,42 @@ class ChatCompletions(OpenAIProvider):
         return message
 
     def read(self, events: Iterable[Json], request: Request) -> Generator[str, None, Reply]:
-        draft = _Draft(Answer(may_be_open=self.opens_think or self.wary_for > 0))
-        finish, is_done = "", False
+        draft = _Draft(self.new_text(may_have_tags=True))
+        finish, is_done, is_counted = "", False, False
         counts: Json = {}
         for event in events:
             choice = (event.get("choices") or [{}])[0]
             groq = event.get("x_groq") or {}
             if error := choice.get("error") or groq.get("error"):
                 raise errors.from_body(error)
-            counts = event.get("usage") or groq.get("usage") or choice.get("usage") or counts
+            delta = choice.get("delta") or {}
+            counted = event.get("usage") or groq.get("usage") or choice.get("usage")
+            counts = counted or counts
+            # A count that comes with output, or before it, is only a running one.
+            has_output = any(value for name, value in delta.items() if name != "role")
+            is_counted = (is_counted or bool(counted)) and not has_output
             finish = choice.get("finish_reason") or finish
             is_done = event == DONE
-            yield whole(draft.add(choice.get("delta") or {}))
+            yield draft.add(delta)
         usage = _usage(counts)
         calls = [Call(c["name"], "".join(c["arguments"]) or "{}") for c in draft.calls]
-        finish = finish or self._unstated_finish(calls, usage, is_done=is_done)
+        finish = finish or self._unstated_finish(draft, usage, has_ended=is_done and is_counted)
         if finish not in STOPS:
             raise errors.unusable(f"The reply ended with {finish!r}.")
         stop = Stop.REFUSED if draft.refused else STOPS[finish]
-        yield whole(draft.answer.end(is_final=stop is Stop.DONE and not calls))
-        text, written = str(draft.answer), "".join(draft.written)
-        if request.output_schema and as_object(written) is not None:
-            # Any tags are inside its strings.
-            text = written
-        elif text or draft.answer.was_open:
-            # A model may be served under any name, so its replies are a guide too. Not for ever,
-            # or one customer who got it to write the tag would end streaming for everybody.
-            self.wary_for = WARY_REPLIES if draft.answer.was_open else max(0, self.wary_for - 1)
+        is_final = stop is Stop.DONE and not calls
+        text = yield from self.end_text(draft.text, request, is_final=is_final)
+        written = str(draft.text)
         tool_calls = [_tool_call(c) | d["kept"] for c, d in zip(calls, draft.calls, strict=True)]
         return make_reply(text, calls, _message(written, tool_calls) | draft.kept(), stop, usage)
 
-    def _unstated_finish(self, calls: list[Call], usage: Usage, *, is_done: bool) -> str:
+    def _unstated_finish(self, draft: "_Draft", usage: Usage, *, has_ended: bool) -> str:
         """It takes both signs: a gateway may add [DONE] to a cut stream, or count as it goes."""
-        if not (is_done and usage.output_tokens):
+        if not (has_ended and usage.output_tokens):
             raise errors.cut_off()
         if usage.output_tokens >= self.max_output_tokens:
             return "length"
-        if any(as_object(call.arguments) is None for call in calls):
+        if not all(map(_is_complete, draft.calls)):
             raise errors.cut_off()
         return "stop"
 
@@ -228,10 +220,8 @@ class ChatCompletions(OpenAIProvider):
 class _Draft:
     """Gathers deltas. The SDK's own helper fails on several compatible servers."""
 
-    def __init__(self, answer: Answer) -> None:
-        self.answer = answer
-        # The text as it came, with any reasoning in it.
-        self.written: list[str] = []
+    def __init__(self, text: Text) -> None:
+        self.text = text
         self.calls: list[Json] = []
         self.refused = False
         self._reasoning: list[str] = []
@@ -248,15 +238,14 @@ class _Draft:
             for detail in details:
                 self._add_detail(detail)
         if reasoning or details or delta.get("reasoning"):
-            self.answer.reasoning_came_apart()
+            self.text.reasoning_came_apart()
         self._extra = delta.get("extra_content") or self._extra
         self.refused |= bool(delta.get("refusal"))
         text = delta.get("content") or delta.get("refusal") or ""
         if isinstance(text, list):
             # Mistral's reasoning models send parts, with their thinking among them.
             text = "".join(part["text"] for part in text if part["type"] == "text")
-        self.written.append(text)
-        return self.answer.add(text)
+        return self.text.add(text)
 
     def kept(self) -> Json:
         """Reasoning and signatures, which the server wants back under the same names."""

@@ -25,12 +25,15 @@ from assistant.providers.base import (
     Stop,
     Usage,
 )
+from assistant.providers.stored_calls import as_object
+from assistant.providers.think_tags import OPENED_BY_TEMPLATE, Answer
 
 logger = logging.getLogger(__name__)
 
 Json = dict[str, Any]
 Events = AbstractContextManager[Iterable[Json]]
 
+WARY_REPLIES = 50
 LONGEST_DETAIL = 2000
 # OpenAI quotes the two ends of a wrong key.
 MASKED_KEY = re.compile(r"[\w-]+\*{4,}[\w-]*")
@@ -52,6 +55,9 @@ class HostedProvider(Provider):
         self._key = key
         self.context_window = _context_window(model) or self.context_window
         self.max_output_tokens = min(self.max_output_tokens, self.context_window // 4)
+        self.opens_think = bool(OPENED_BY_TEMPLATE.search(model))
+        # How many more replies wait for a closing tag, since one came alone.
+        self.wary_for = 0
 
     @abstractmethod
     def body(self, request: Request) -> Json: ...
@@ -83,6 +89,27 @@ class HostedProvider(Provider):
 
     def remedy(self, error: ProviderError) -> str:
         return remedies.remedy(error, key=self.key_setting, address=self.address_setting)
+
+    def new_text(self, *, may_have_tags: bool) -> "Text":
+        may_be_open = self.opens_think or self.wary_for > 0
+        return Text(Answer(may_be_open=may_be_open) if may_have_tags else None)
+
+    def end_text(
+        self, text: "Text", request: Request, *, is_final: bool
+    ) -> Generator[str, None, str]:
+        """Yield what was kept back in vain, and return the text to store."""
+        answer, written = text.answer, str(text)
+        if answer is None:
+            return written
+        yield whole(answer.end(is_final=is_final))
+        if request.output_schema and as_object(written) is not None:
+            # Any tags are inside its strings.
+            return written
+        if str(answer) or answer.was_open:
+            # A model may be served under any name, so its replies are a guide too. Not for ever,
+            # or one customer who got it to write the tag would end streaming for everybody.
+            self.wary_for = WARY_REPLIES if answer.was_open else max(0, self.wary_for - 1)
+        return str(answer)
 
     def _exchange(self, request: Request) -> Generator[str | Reply, None, None]:
         body = self.body(request)
@@ -118,9 +145,10 @@ def watch(response: httpx2.Response, request: Request) -> None:
 
 
 class Text:
-    """A reply's visible text. A blank line parts one block or message from the next."""
+    """A reply's text as it came. A blank line parts one block or message from the next."""
 
-    def __init__(self) -> None:
+    def __init__(self, answer: Answer | None = None) -> None:
+        self.answer = answer
         self._pieces: list[str] = []
         self._part: int | None = None
 
@@ -132,7 +160,11 @@ class Text:
             piece = f"\n\n{piece}"
         self._part = part
         self._pieces.append(piece)
-        return whole(piece)
+        return whole(self.answer.add(piece) if self.answer else piece)
+
+    def reasoning_came_apart(self) -> None:
+        if self.answer:
+            self.answer.reasoning_came_apart()
 
     def __str__(self) -> str:
         return "".join(self._pieces)

@@ -1,6 +1,7 @@
 """What OpenAI's two APIs share: the client, and the form of functions and schemas."""
 
 import hashlib
+import re
 
 import openai
 
@@ -19,6 +20,7 @@ from assistant.providers.schemas import prepare
 from assistant.providers.stored_calls import as_object, safe_name, safe_object
 
 OPENAI_URL = "https://api.openai.com/v1"
+OPENAI_MODEL = re.compile(r"(ft:)?(gpt-\d|o\d)")
 
 
 class OpenAIProvider(HostedProvider):
@@ -30,6 +32,7 @@ class OpenAIProvider(HostedProvider):
         url = read_url("OPENAI_BASE_URL", OPENAI_URL)
         key = read_key("OPENAI_API_KEY", required=url.rstrip("/") == OPENAI_URL)
         super().__init__(model, key)
+        self.is_openai = bool(OPENAI_MODEL.match(model))
         # The SDK insists on a key, even for a server that asks for none.
         self.client = openai.OpenAI(api_key=key or "none", base_url=url, max_retries=0)
 

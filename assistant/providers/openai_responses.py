@@ -16,7 +16,7 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
-from assistant.providers.hosted import Json, Text, make_reply
+from assistant.providers.hosted import Json, make_reply
 from assistant.providers.openai_client import (
     OpenAIProvider,
     caching,
@@ -52,7 +52,7 @@ class OpenAIResponses(OpenAIProvider):
         return body
 
     def read(self, events: Iterable[Json], request: Request) -> Generator[str, None, Reply]:
-        text = Text()
+        text = self.new_text(may_have_tags=not self.is_openai)
         items: list[Json] = []
         response: Json = {}
         muted = refused = False
@@ -63,6 +63,8 @@ class OpenAIResponses(OpenAIProvider):
                     # Remarks on the way to the answer would spoil its JSON.
                     commentary = event["item"].get("phase") == "commentary"
                     muted = commentary and bool(request.output_schema)
+                    if event["item"].get("type") == "reasoning":
+                        text.reasoning_came_apart()
                 case "response.output_text.delta" if not muted:
                     piece = event["delta"]
                 case "response.refusal.delta":
@@ -84,7 +86,8 @@ class OpenAIResponses(OpenAIProvider):
         items += (response.get("output") or [])[len(items) :]
         stop = Stop.REFUSED if refused else _stop(response)
         calls = [_finish_call(item) for item in items if item["type"] == "function_call"]
-        return make_reply(str(text), calls, _fit_to_replay(items), stop, _usage(response))
+        said = yield from self.end_text(text, request, is_final=stop is Stop.DONE and not calls)
+        return make_reply(said, calls, _fit_to_replay(items), stop, _usage(response))
 
 
 def _input(turns: Sequence[Turn]) -> Iterator[Json]:

@@ -2,9 +2,10 @@
 
 import re
 
-CLOSING = {f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought", "reasoning")}
-TAGS = [*CLOSING, *CLOSING.values()]
-TAG = re.compile(f"({'|'.join(TAGS)})")
+NAMES = ("think", "thinking", "thought", "reasoning", "seed:think")
+CLOSING = {f"<{name}>": f"</{name}>" for name in NAMES} | {"[THINK]": "[/THINK]"}
+TAGS = (*CLOSING, *CLOSING.values())
+TAG = re.compile(f"({'|'.join(map(re.escape, TAGS))})")
 PARTS_OF_TAGS = {tag[:end] for tag in TAGS for end in range(1, len(tag))}
 # Their chat templates end the prompt with <think>, so that only the closing tag comes.
 OPENED_BY_TEMPLATE = re.compile(
@@ -26,6 +27,9 @@ class Answer:
         # What is being kept back, while it may yet prove to be part of the answer.
         self._doubtful: list[str] | None = [] if may_be_open else None
         self._part_of_tag = ""
+        self._line = ""
+        # After one closing tag too many, what was shown is reasoning if anything follows.
+        self._closed_again = False
 
     def reasoning_came_apart(self) -> None:
         """The server has a field for reasoning, so the text need not wait."""
@@ -36,51 +40,63 @@ class Answer:
     def add(self, piece: str) -> str:
         """Return what can be shown now."""
         text, self._part_of_tag = self._part_of_tag + piece, ""
-        if "<" not in text:
-            return self._take(text)
-        start = text.rfind("<")
+        start = max(text.rfind("<"), text.rfind("["), 0)
         if text[start:] in PARTS_OF_TAGS:
             text, self._part_of_tag = text[:start], text[start:]
         shown = ""
         for part in TAG.split(text):
-            shown += self._meet(part) if part in TAGS else self._take(part)
-            if not self._shown:
-                shown = ""
+            new = self._meet(part) if part in TAGS and not self._is_quoting() else self._take(part)
+            starts_afresh = len(self._shown) == (1 if new else 0)
+            shown = new if starts_afresh else shown + new
         return shown
 
     def end(self, *, is_final: bool) -> str:
         """Return the rest. Only a whole reply with no calls shows that a doubt was groundless."""
-        rest = self._part_of_tag
+        shown = ""
         if is_final and self._doubtful is not None:
-            self._awaited, rest = "", "".join(self._doubtful) + rest
-        return self._take(rest)
+            held, self._part_of_tag = "".join(self._doubtful) + self._part_of_tag, ""
+            self._awaited, self._doubtful, self._line = "", None, ""
+            shown = self.add(held)
+        if self._closed_again and not is_final:
+            self._shown.clear()
+        return shown + self._take(self._part_of_tag)
 
     def __str__(self) -> str:
         return "".join(self._shown)
 
+    def _is_quoting(self) -> bool:
+        """Only a backtick that opens code marks a mention: `</think>` or `<think>a</think>`."""
+        before, _, code = self._line.rpartition("`")
+        is_open = self._line.count("`") % 2 == 1 and not before.endswith("`")
+        return is_open and (not code or code.startswith(TAGS))
+
     def _take(self, text: str) -> str:
+        self._line = (self._line + text).rpartition("\n")[2]
         if self._awaited:
             if text and self._doubtful is not None:
                 self._doubtful.append(text)
             return ""
+        if self._closed_again:
+            if not text.strip():
+                return ""
+            self._shown, self._closed_again = [], False
         if text := text if self._shown else text.lstrip():
             self._shown.append(text)
         return text
 
     def _meet(self, tag: str) -> str:
-        # An answer that speaks of a tag has it as code, or as a word in a sentence.
-        before = self._shown[-1][-1] if self._shown else ""
-        if tag == self._awaited:
-            self.was_open |= not self._has_reasoned
+        may_open = not self._awaited or (
+            self._doubtful is not None and (tag == "<think>" or not "".join(self._doubtful).strip())
+        )
+        if tag in CLOSING and may_open:
+            self._awaited, self._doubtful = CLOSING[tag], None
+        elif self._awaited not in ("", tag):
+            return self._take(tag)
+        elif self._has_reasoned:
+            self._closed_again |= not self._awaited
             self._awaited, self._doubtful = "", None
-        elif self._awaited and (self._has_reasoned or tag != "<think>"):
-            return self._take(tag)
-        elif tag in CLOSING and before != "`":
-            self._awaited, self._doubtful = CLOSING[tag], [tag] if before == " " else None
-        elif tag != "</think>" or before in ("`", " "):
-            return self._take(tag)
-        elif not self._has_reasoned:
+        else:
             self.was_open = True
-            self._shown.clear()
-        self._has_reasoned = True
+            self._awaited, self._doubtful, self._shown = "", None, []
+        self._has_reasoned, self._line = True, ""
         return ""

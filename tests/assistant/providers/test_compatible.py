@@ -9,7 +9,7 @@ import genai_prices
 import pytest
 
 from assistant.loop import budget
-from assistant.providers import chat_completions, errors, load
+from assistant.providers import errors, hosted, load
 from assistant.providers.base import (
     Call,
     ContextOverflowError,
@@ -21,7 +21,15 @@ from assistant.providers.base import (
 )
 from assistant.providers.prices import list_price
 from assistant.providers.think_tags import Answer
-from tests.assistant.providers.hosted import COMPATIBLE, QUESTION, ask, request, results_for
+from tests.assistant.providers.hosted import (
+    CLAUDE,
+    COMPATIBLE,
+    GPT,
+    QUESTION,
+    ask,
+    request,
+    results_for,
+)
 from tests.assistant.providers.test_failures import failure
 from tests.assistant.providers.test_replay import LOOKUP, UPDATE
 from tests.assistant.providers.test_replies import VERDICT, stream_of
@@ -33,6 +41,10 @@ USAGE = {"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 5}}
 
 def delta(finish=None, **fields):
     return {"choices": [{"delta": fields, "finish_reason": finish}]}
+
+
+def searching(arguments):
+    return delta(tool_calls=[{"function": {"name": "search", "arguments": arguments}}])
 
 
 @pytest.fixture
@@ -59,8 +71,16 @@ class TestThinkTags:
             ("No reasoning <b>at all</b>.", True, None),
             ("1 < 2, <b>, <thin ice> and <th", False, None),
             ("Write `<think>` and `</think>`.", False, None),
-            ("A <think> tag opens it.", False, None),
-            ("A </think> tag closes it.", False, None),
+            ("Write `<think>a</think>`, [this] or [TH", False, None),
+            ("Let me check. <think>Secret, never closed", False, "Let me check. "),
+            ("Run `x`<think>Secret `y`</think>.", False, "Run `x`."),
+            ("<think>```\nSecret\n```</think>Hi.", False, "Hi."),
+            ("<think>I must end with `</think>` Secret</think>Hi.", False, "Hi."),
+            ("I must end with `</think>` Secret </think> Hi.", True, "Hi."),
+            ("<seed:think>Secret.</seed:think>Hi.", False, "Hi."),
+            ("[THINK]Secret.[/THINK]Hi.", False, "Hi."),
+            ("[THINK]Secret.[/THINK]Hi.", True, "Hi."),
+            ("One. [THINK]Secret.[/THINK]Two.", True, "One. Two."),
         ],
     )
     def test_only_the_answer_shows_however_it_is_split(self, written, may_be_open, shown):
@@ -69,6 +89,42 @@ class TestThinkTags:
             pieces = [answer.add(written[n : n + size]) for n in range(0, len(written), size)]
             streamed = "".join(pieces) + answer.end(is_final=True)
             assert streamed == str(answer) == (written if shown is None else shown)
+
+    @pytest.mark.parametrize(
+        ("written", "is_final", "kept"),
+        [
+            ("Secret, so answer. </think> Hi.", True, "Hi."),
+            ("Secret.[/THINK]Hi.", True, "Hi."),
+            ("<think>a</think>Secret.</think>Hi.", True, "Hi."),
+            ("<think>a</think>Secret.</think>\n", False, ""),
+        ],
+    )
+    def test_a_lone_closing_tag_takes_back_what_came_before(self, written, is_final, kept):
+        for size in range(1, len(written) + 1):
+            answer = Answer(may_be_open=False)
+            for n in range(0, len(written), size):
+                answer.add(written[n : n + size])
+            answer.end(is_final=is_final)
+            assert str(answer) == kept
+
+    @pytest.mark.parametrize("protocol", ["openai", "anthropic"])
+    @pytest.mark.parametrize(("model", "opening"), [("qwen3", "<think>"), ("qwq", "")])
+    def test_the_other_apis_hide_it_too(self, api, protocol, model, opening):
+        written = f"{opening}Secret.</think>Shipped."
+        api.script(say(written))
+        turn = ask(load(f"{protocol}:{model}")).turn
+        assert turn.text == "Shipped."
+        assert written in turn.items
+
+    @pytest.mark.parametrize("protocol", ["openai", "anthropic"])
+    def test_the_other_apis_own_reasoning_ends_the_wait(self, api, protocol):
+        api.script((say("Looking.") + LOOKUP).thinking())
+        assert ask(load(f"{protocol}:qwq")).turn.text == "Looking."
+
+    @pytest.mark.parametrize("model", [CLAUDE, GPT])
+    def test_the_makers_own_models_are_not_filtered(self, api, connect, model):
+        api.script(say("A <think> tag."))
+        assert ask(connect(model)).turn.text == "A <think> tag."
 
     @pytest.mark.parametrize("model", ["tags/m", "tags/DeepSeek-R1", "opened/QwQ-32B"])
     def test_reasoning_is_hidden_and_goes_back_as_it_came(self, api, serve, model):
@@ -95,7 +151,7 @@ class TestThinkTags:
     def test_a_model_under_another_name_is_known_by_its_latest_replies(
         self, api, serve, monkeypatch
     ):
-        monkeypatch.setattr(chat_completions, "WARY_REPLIES", 2)
+        monkeypatch.setattr(hosted, "WARY_REPLIES", 2)
         provider = serve("opened/ours")
         api.script(SHIPPED.thinking(), SHIPPED, SHIPPED.thinking(), SHIPPED, SHIPPED)
         assert list(provider.stream(request()))[-1].turn.text == "It has shipped."
@@ -121,6 +177,22 @@ class TestNoFinishReason:
     def test_one_of_them_is_not_enough(self, api, connect, ending):
         called = delta(tool_calls=[{"function": {"name": "search", "arguments": "{}"}}])
         lines = filter(None, [json.dumps(called), ending])
+        api.script(recorded("".join(f"data: {line}\n\n" for line in lines).encode()))
+        assert str(failure(connect(COMPATIBLE))) == errors.CUT_OFF
+
+    @pytest.mark.parametrize(
+        "events",
+        [
+            [USAGE | delta(content="So"), searching("")],
+            [USAGE | delta(content="So"), searching("{}")],
+            [USAGE | delta(content="Your refund is n"), delta(content="o")],
+            [USAGE | delta(content="Your refund is n")],
+            [USAGE | searching("{}")],
+            [searching(""), USAGE],
+        ],
+    )
+    def test_a_running_count_or_a_bare_name_is_a_cut_reply(self, api, connect, events):
+        lines = [*map(json.dumps, events), "[DONE]"]
         api.script(recorded("".join(f"data: {line}\n\n" for line in lines).encode()))
         assert str(failure(connect(COMPATIBLE))) == errors.CUT_OFF
 
