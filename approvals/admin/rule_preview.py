@@ -16,7 +16,7 @@ from approvals.models import ApprovalRequest, Condition, Revision, Rule
 from approvals.requests import cautions, quorums
 from approvals.rules import routing, validation
 from approvals.rules.routing import Match, Route
-from assistant.models.calls import State
+from assistant.models.calls import WAITING
 from assistant.tools.tool import Tool
 from project.accounts.models import User
 from project.web.localisation import site_day
@@ -25,7 +25,7 @@ LATEST = 300
 # Sampled apart, so that a busy week cannot push them out of sight.
 LATEST_REJECTED = 200
 EXAMPLES = 10
-WAITING = Q(call__state__in=[State.AWAITING_APPROVAL, State.APPROVED], call__began_at=None)
+NOT_BEGUN = Q(call__state__in=WAITING, call__began_at=None)
 
 
 class Verdict(models.TextChoices):
@@ -124,7 +124,9 @@ def simulate(draft: Rule, tests: Sequence[Condition], *, editor: User) -> Report
 
     # Moving a rule to another tool changes things for the one that it leaves.
     former = Rule.objects.filter(pk=draft.pk).values_list("tool", flat=True)
-    waiting = _requests(tools, {draft.tool, *former}).filter(WAITING, expires_at__gt=timezone.now())
+    waiting = _requests(tools, {draft.tool, *former}).filter(
+        NOT_BEGUN, expires_at__gt=timezone.now()
+    )
     current = revisions.filter(pk__in=waiting.values("revision"))
     for revision in current.prefetch_related("request__requirements"):
         _try_waiting(report, rules, revision, tools[revision.request.call.tool])

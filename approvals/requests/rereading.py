@@ -13,6 +13,7 @@ from approvals.models import ApprovalRequest, Revision
 from approvals.requests import lifecycle, revisions
 from assistant.calls import proposals, states
 from assistant.models import ToolCall
+from assistant.models.calls import WAITING
 from assistant.tools import registry
 from assistant.tools.tool import Json, Kind, Tool, ToolError, UnfinishedError
 from project.accounts.models import User
@@ -35,7 +36,7 @@ def after_write(ended: ToolCall) -> None:
 @prepared
 def _waiting(requester_id: Any, tenant_id: Any) -> QuerySet[ToolCall, Any]:
     theirs = ToolCall.objects.filter(Q(requester=requester_id) | Q(tenant=tenant_id))
-    return theirs.filter(state__in=proposals.WAITING).values_list("pk", "tool")
+    return theirs.filter(state__in=WAITING).values_list("pk", "tool")
 
 
 def on_opening(request: ApprovalRequest) -> None:

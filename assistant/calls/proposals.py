@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from assistant.calls import states
 from assistant.calls.gate import gate
 from assistant.models import ToolCall
-from assistant.models.calls import OPEN, State
+from assistant.models.calls import OPEN, WAITING, State
 from assistant.profiles import access
 from assistant.tools import executor, large_catalogue, registry
 from assistant.tools.tool import (
@@ -31,7 +31,6 @@ from project.core.statements import prepared
 from project.core.text import canonical, scalars, sha256, storable
 from project.runtime import leases
 
-WAITING = (State.AWAITING_APPROVAL, State.APPROVED)
 ALREADY_REJECTED = "already_rejected"
 DUPLICATE = ("duplicate", "The same action was already requested and is still open.")
 ALREADY_DONE = ToolError("already_done", "This action has just been done. Do not repeat it.")

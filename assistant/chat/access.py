@@ -7,7 +7,7 @@ from django.db.models import Case, OuterRef, Q, QuerySet, Value, When
 from assistant.calls.gate import gate
 from assistant.chat import paging
 from assistant.models import Conversation, ToolCall
-from assistant.models.calls import State
+from assistant.models.calls import WAITING
 from project.accounts.models import User
 from project.core.database import ExistsByRow
 from project.core.statements import prepared
@@ -64,7 +64,7 @@ def with_state(rows: QuerySet[Conversation]) -> QuerySet[Any]:
     """Add `state`. One query reads it, so work that changes hands never shows as idle."""
     own = ToolCall.objects.filter(conversation=OuterRef("pk"))
     busy = Q(due_at__isnull=False) | Q(ExistsByRow(own.filter(due_at__isnull=False, held=False)))
-    waiting = ExistsByRow(own.filter(state__in=[State.AWAITING_APPROVAL, State.APPROVED]))
+    waiting = ExistsByRow(own.filter(state__in=WAITING))
     return rows.annotate(
         state=Case(
             When(busy, then=Value(Conversation.State.WORKING)),

@@ -12,7 +12,7 @@ from assistant.calls import states
 from assistant.mcp import definitions
 from assistant.mcp.models import Server, ServerTool
 from assistant.models import ToolCall
-from assistant.models.calls import State
+from assistant.models.calls import WAITING
 from assistant.profiles.actions import require, values
 from assistant.tools.tool import Json, ToolError
 from project.accounts.models import User
@@ -133,7 +133,6 @@ def _store(tool: ServerTool, kind: str, *, actor: User | None = None, **details:
 
 def _void_requests(tool: ServerTool) -> None:
     take_turns()
-    waiting = [State.AWAITING_APPROVAL, State.APPROVED]
-    for call in ToolCall.objects.filter(state__in=waiting, tool=tool.name).order_by("created_at"):
+    for call in ToolCall.objects.filter(state__in=WAITING, tool=tool.name).order_by("created_at"):
         if (locked := states.lock(call)).can_be_cancelled:
             states.refuse(locked, CHANGED)

@@ -32,6 +32,8 @@ class State(models.TextChoices):
 
 # For the loop, every other state is an ending.
 UNFINISHED = [State.PROPOSED, State.AWAITING_APPROVAL, State.APPROVED, State.RUNNING]
+# A write in one of these waits for people, or for a worker.
+WAITING = [State.AWAITING_APPROVAL, State.APPROVED]
 # A write in one of these may yet have an effect, or may have had one.
 OPEN = [State.AWAITING_APPROVAL, State.APPROVED, State.RUNNING, State.UNKNOWN]
 
@@ -193,7 +195,7 @@ class ToolCall(Leased):
 
     @property
     def can_be_cancelled(self) -> bool:
-        return self.state in (State.AWAITING_APPROVAL, State.APPROVED) and not self.began_at
+        return self.state in WAITING and not self.began_at
 
     @property
     def same_customer(self) -> Q:
