@@ -26,7 +26,8 @@ def run(tool: Tool, context: Context, /, **arguments: Any) -> Json:
     try:
         if not tool.permitted(context.user):
             raise ToolError("permission_denied", "This user may not use this tool.")
-        validated = executor.validate(tool, executor.parse_arguments(json_text(arguments)))
+        given = executor.parse_arguments(json_text(arguments))
+        validated = tool.resolve(context, executor.validate(tool, given))
         with transaction.atomic() if tool.effect == Effect.DATABASE else nullcontext():
             tool.facts(context, validated)
             return executor.run(tool, context, validated)

@@ -68,8 +68,8 @@ def check(proposal: Proposal, user: User, conversation_id: uuid.UUID | None) -> 
         tool = permitted_tool(user, proposal.name, conversation_id)
         proposal.tool = tool
         proposal.given = executor.parse_arguments(proposal.text)
-        proposal.arguments = executor.validate(tool, proposal.given)
         context = Context(user, proposal.id, conversation_id)
+        proposal.arguments = tool.resolve(context, executor.validate(tool, proposal.given))
         proposal.facts = executor.facts(tool, context, proposal.arguments)
         if tool.kind == Kind.WRITE:
             proposal.for_the_gate = gate().prepare(context, tool, proposal.arguments)

@@ -7,8 +7,9 @@ from django.conf import settings
 from django.db import connections
 from django.db.models.functions import Now
 
-from assistant.mcp import client, config, review
-from assistant.mcp.models import Server
+from assistant.mcp import client, config
+from assistant.remote import review
+from assistant.remote.models import Server
 from project.core.database import release_connection
 from project.runtime import leases
 

@@ -5,8 +5,9 @@ import logging
 from collections.abc import Callable
 from functools import cache, lru_cache
 
-from assistant.mcp import client, config, definitions, listing, review, schemas
-from assistant.mcp.models import Server, ServerTool
+from assistant.mcp import client, config, listing
+from assistant.remote import definitions, review, schemas
+from assistant.remote.models import Server, ServerTool
 from assistant.tools.sources import Source, SourceError
 from assistant.tools.tool import Context, Effect, Json, Kind, Tool, ToolError, UncertainError
 from project.accounts.models import User
@@ -36,6 +37,9 @@ class Servers(Source):
             config.servers()
         except config.ConfigError as error:
             raise SourceError("SAYSO_MCP_CONFIG", str(error)) from None
+
+    def refresh_due(self) -> None:
+        listing.refresh_due()
 
     def refresh(self) -> tuple[list[str], bool]:
         listing.refresh(list(config.servers()))

@@ -22,14 +22,15 @@ class Arguments(BaseModel):
 
 class Options(TypedDict, total=False):
     title: StrOrPromise
+    resolve: Callable[[Context, Json], Json]
     permitted: Callable[[User], bool]
     sensitive: tuple[str, ...]
     untrusted: tuple[str, ...]
 
 
-def read_tool(**options: Unpack[Options]) -> Callable[[Function], Tool]:
+def read_tool(*, visitors: bool = False, **options: Unpack[Options]) -> Callable[[Function], Tool]:
     """A tool that changes nothing, and so runs at once."""
-    return lambda function: _tool(function, kind=Kind.READ, **options)
+    return lambda function: _tool(function, kind=Kind.READ, visitors=visitors, **options)
 
 
 def write_tool(

@@ -103,7 +103,11 @@ class Tool:
     # Returns the arguments with defaults filled in, or raises `ArgumentsError`.
     validate: Callable[[Json], Json]
     run: Callable[[Context, Json], Any]
+    # Turns valid arguments into those that are stored: a bare number into its record's id, say.
+    resolve: Callable[[Context, Json], Json] = lambda context, arguments: arguments
     permitted: Callable[[User], bool] = lambda user: True
+    # Whether people who have not signed in may use it. Only a read can say so.
+    visitors: bool = False
     # Arguments that are masked in the audit record.
     sensitive: tuple[str, ...] = ()
     # Paths of the result's fields that outsiders write, such as "reviews.text" or "*".

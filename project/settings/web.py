@@ -13,7 +13,7 @@ INSTALLED_APPS = [
     "project.accounts",
     "project.audit",
     "assistant",
-    "assistant.mcp",
+    "assistant.remote",
     "approvals",
     "django.contrib.admin",
     "django.contrib.auth",

@@ -13,8 +13,8 @@ from django.test import Client
 from django.urls import get_resolver, reverse
 
 from assistant.helpdesk.models import Article, Order
-from assistant.mcp.models import Server
 from assistant.models import Assistant
+from assistant.remote.models import Server
 from project.accounts.models import User
 from project.runtime.models import Message
 from project.web.admin_access import ReadOnly

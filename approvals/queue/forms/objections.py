@@ -13,7 +13,7 @@ from referencing.exceptions import Unresolvable
 
 from approvals.actions.edit import RefusedEditError
 from approvals.queue.forms.parts import Key, Part
-from assistant.mcp.schemas import checker
+from assistant.remote.schemas import checker
 from project.core.errors import InvalidError
 
 # By JSON Schema's keyword, type or format, where it has one.

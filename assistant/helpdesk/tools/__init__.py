@@ -2,6 +2,7 @@
 
 from assistant.helpdesk.tools.articles import search_knowledge_base
 from assistant.helpdesk.tools.email import send_email
+from assistant.helpdesk.tools.handover import offer_a_person
 from assistant.helpdesk.tools.orders import get_invoice, get_order_status, list_recent_orders
 from assistant.helpdesk.tools.pasted_invoices import read_pasted_invoice
 from assistant.helpdesk.tools.refunds import issue_refund
@@ -14,6 +15,7 @@ __all__ = [
     "get_ticket_status",
     "issue_refund",
     "list_recent_orders",
+    "offer_a_person",
     "read_pasted_invoice",
     "search_knowledge_base",
     "send_email",

@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from assistant.calls import proposals, wake
 from assistant.calls.proposals import Proposal
-from assistant.mcp.models import AgentCall
 from assistant.models import ToolCall
 from assistant.models.calls import State
+from assistant.remote.models import AgentCall
 from assistant.tools import registry
 from assistant.tools.tool import ArgumentsError, Json, Kind, ToolError
 from project.accounts import rates

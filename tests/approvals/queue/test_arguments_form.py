@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from approvals.actions.edit import RefusedEditError
 from approvals.queue.forms.arguments import ArgumentsForm
-from assistant.mcp.definitions import validator
+from assistant.remote.definitions import validator
 from assistant.tools import Arguments, Context, write_tool
 from assistant.tools.tool import ArgumentsError
 from project.core.errors import InvalidError

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from assistant.mcp import listing
-from assistant.mcp.models import Server
+from assistant.remote.models import Server
 from tests.support.mcp_server import TOKEN, NotesServer
 
 

@@ -5,7 +5,8 @@ from itertools import product
 import pytest
 from referencing.exceptions import Unresolvable
 
-from assistant.mcp import config, definitions
+from assistant.mcp import config
+from assistant.remote import definitions
 from tests.support.mcp_server import NotesServer
 
 NAMES = ["a", "a_", "_a", "a__a", "a.a", "a_a", "a a", "é", "1", "a" * 70, "a" * 71]

@@ -7,8 +7,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from assistant.mcp import listing
-from assistant.mcp.models import Server, ServerTool
 from assistant.privacy.erasure import erase_person
+from assistant.remote.models import Server, ServerTool
 from assistant.tools import registry
 from project.accounts.models import User
 from project.audit.models import Event

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from assistant.mcp import schemas
+from assistant.remote import schemas
 from assistant.tools.tool import ArgumentsError, Json
 from project.core.text import json_text, sha256
 

@@ -10,9 +10,10 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from assistant.mcp import config, review
-from assistant.mcp.models import Server, ServerTool
+from assistant.mcp import config
 from assistant.profiles.admin import RestrictedAdmin
+from assistant.remote import review
+from assistant.remote.models import Server, ServerTool
 from project.web.admin_access import person
 
 CHOICES = ["use", "errors_mean_not_done", "is_trusted", "digest"]

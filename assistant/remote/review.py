@@ -9,11 +9,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from assistant.calls import states
-from assistant.mcp import definitions
-from assistant.mcp.models import Server, ServerTool
 from assistant.models import ToolCall
 from assistant.models.calls import WAITING
 from assistant.profiles.actions import require, values
+from assistant.remote import definitions
+from assistant.remote.models import Server, ServerTool
 from assistant.tools.tool import Json, ToolError
 from project.accounts.models import User
 from project.audit.record import record

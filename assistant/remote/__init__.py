@@ -1,0 +1,1 @@
+"""Reviewing, admitting and binding the tools that another server defines."""

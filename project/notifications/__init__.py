@@ -1,0 +1,1 @@
+"""Telling people and other systems, by email, Slack and the webhook."""
