@@ -1,7 +1,7 @@
 """Reaching a person. These are people's own acts, so they need neither the model nor approval."""
 
-from datetime import timedelta
 from functools import partial
+from uuid import UUID
 
 from django.conf import settings
 from django.contrib.humanize.templatetags.humanize import intcomma
@@ -17,12 +17,11 @@ from assistant.loop import transcript
 from assistant.models import Conversation, Entry
 from project.accounts import rates
 from project.accounts.models import User
-from project.core.errors import ForbiddenError, InvalidError, LimitError
+from project.core.errors import ConflictError, ForbiddenError, InvalidError, LimitError
 from project.core.text import storable
 from project.runtime.models import Message
 
 MAX_REPLY_LENGTH = 20_000
-MINUTE = timedelta(minutes=1)
 
 
 def hand_over(conversation: Conversation, *, actor: User) -> Ticket:
@@ -33,8 +32,8 @@ def hand_over(conversation: Conversation, *, actor: User) -> Ticket:
         return _hand_over(conversation, actor)
 
 
-def reply(ticket: Ticket, text: str, *, actor: User) -> Reply:
-    """Write on a ticket, as its requester or as staff. Sending twice stores it once."""
+def reply(ticket: Ticket, text: str, *, actor: User, key: UUID | None = None) -> Reply:
+    """Write on a ticket, as its requester or as staff. A key sent again stores nothing new."""
     if not access.may_write_on(actor, ticket):
         raise ForbiddenError(_("Only its requester and staff can write on a ticket."))
     text = storable(text).replace("\r\n", "\n").strip()
@@ -42,7 +41,7 @@ def reply(ticket: Ticket, text: str, *, actor: User) -> Reply:
         message = _("Write a message of up to %(most)s characters.")
         raise InvalidError(message % {"most": intcomma(MAX_REPLY_LENGTH)})
     with rates.recording_limits(actor, partial(record_event, ticket)):
-        return _reply(ticket, text, actor)
+        return _reply(ticket, text, actor, key)
 
 
 @transaction.atomic(durable=True)
@@ -90,11 +89,12 @@ def _hand_over(conversation: Conversation, actor: User) -> Ticket:
 
 
 @transaction.atomic(durable=True)
-def _reply(ticket: Ticket, text: str, actor: User) -> Reply:
-    locked, now = _lock(ticket), timezone.now()
-    last = locked.replies.last()
-    if last and (last.author_id, last.text) == (actor.pk, text) and now - last.created_at < MINUTE:
-        return last
+def _reply(ticket: Ticket, text: str, actor: User, key: UUID | None) -> Reply:
+    locked = _lock(ticket)
+    if key and (earlier := locked.replies.filter(author=actor, key=key).first()):
+        if earlier.text != text:
+            raise ConflictError(_("That idempotency key was used for another message."))
+        return earlier
     rates.check_messages(actor, Reply)
 
     is_from_staff = actor.pk != locked.requester_id
@@ -103,6 +103,7 @@ def _reply(ticket: Ticket, text: str, actor: User) -> Reply:
         author=actor,
         is_from_staff=is_from_staff,
         text=text,
+        key=key,
         mail=Reply.Mail.WAITING if is_mailed else "",
     )
     if is_mailed:

@@ -82,6 +82,8 @@ class Reply(models.Model):
     is_from_staff = models.BooleanField(_("from staff"))
     text = models.TextField(_("text"))
     created_at = models.DateTimeField(_("written"), default=timezone.now)
+    # Chosen by the sender, so that sending it again stores nothing new.
+    key = models.UUIDField(null=True, editable=False)
 
     # Its copy by email, if it has one.
     mail = models.CharField(max_length=10, choices=Mail, blank=True)
@@ -90,6 +92,9 @@ class Reply(models.Model):
     class Meta:
         ordering = ["pk"]
         verbose_name_plural = _("replies")
+        constraints = [
+            models.UniqueConstraint(fields=["ticket", "author", "key"], name="one_reply_per_key")
+        ]
 
     def __str__(self) -> str:
         return self.text[:60]

@@ -1,5 +1,7 @@
 """The inbox, and one ticket as staff or its customer see it."""
 
+from uuid import UUID
+
 from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Left
 from django.http import HttpResponse
@@ -16,6 +18,7 @@ from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Reply, Ticket
 from assistant.helpdesk.views.shared import desk_list, private
 from project.accounts.request_types import SignedInRequest
+from project.core.errors import InvalidError
 
 
 @require_safe
@@ -67,8 +70,12 @@ def ticket(request: SignedInRequest, ticket_id: str) -> HttpResponse:
 
 @change
 def reply(request: SignedInRequest, ticket_id: str) -> HttpResponse:
-    text = request.POST.get("text", "")
-    tickets.reply(_ticket(request, ticket_id), text, actor=request.user)
+    found = _ticket(request, ticket_id)
+    try:
+        key = UUID(given) if (given := request.POST.get("key")) else None
+    except ValueError as error:
+        raise InvalidError(_("The key must be a UUID.")) from error
+    tickets.reply(found, request.POST.get("text", ""), actor=request.user, key=key)
     return trigger_client_event(HttpResponse(status=204), "announce", {"text": _("Sent.")})
 
 

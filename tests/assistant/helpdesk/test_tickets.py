@@ -1,5 +1,6 @@
 from dataclasses import replace
 from functools import partial
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -155,8 +156,17 @@ def test_a_ticket_follows_whose_turn_it_is(ticket, chat, customer, supervisor):
 
 
 def test_a_reply_sent_twice_is_stored_once(ticket, supervisor):
-    together(*[partial(tickets.reply, ticket, "Hello.", actor=supervisor)] * 2)
+    together(*[partial(tickets.reply, ticket, "Hello.", actor=supervisor, key=uuid4())] * 2)
     assert Reply.objects.count() == Entry.objects.filter(kind="staff").count() == 1
+
+
+def test_the_key_and_not_the_text_tells_a_repeat(ticket, customer, client):
+    client.force_login(customer)
+    path, first = f"{ticket.get_absolute_url()}replies/", uuid4()
+    sent = [("yes", first), ("yes", uuid4().hex), ("yes", first), ("no", first), ("no", "1-2")]
+    statuses = [client.post(path, {"text": text, "key": key}).status_code for text, key in sent]
+    assert statuses == [204, 204, 204, 409, 422]
+    assert [reply.text for reply in ticket.replies.all()] == ["yes", "yes"]
 
 
 def test_outsiders_auditors_and_blank_text_write_nothing(ticket, customer2, auditor, supervisor):
