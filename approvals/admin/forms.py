@@ -56,7 +56,7 @@ class RuleForm(forms.ModelForm[Rule]):
     class Meta:
         model = Rule
         fields = [
-            *["name", "is_active", "tool", "requester_group"],
+            *["name", "is_active", "tool", "requester_group", "currency"],
             *["outcome", *APPROVERS, "daily_cap", *TIMING],
         ]
         field_classes = dict.fromkeys(
@@ -65,6 +65,10 @@ class RuleForm(forms.ModelForm[Rule]):
         labels = {"daily_cap": _("Daily cap")}
         help_texts = {
             "name": _("Reviewers see it on each request that the rule routes."),
+            "currency": _(
+                "Of its amounts. In another currency it still asks people or denies, "
+                "but lets nothing through without staff."
+            ),
             "quorum": _("Different people, and never the requester."),
             "needs_fresh_sign_in": _("They confirm who they are first. No API token can approve."),
             "edit_needs_another": _("Whoever edits a request cannot then approve it."),
@@ -85,6 +89,11 @@ class RuleForm(forms.ModelForm[Rule]):
         for name, seconds in defaults.items():
             wait = duration(timedelta(seconds=seconds))
             self.fields[name].help_text = _("If empty, %(wait)s.") % {"wait": wait}
+
+        self.fields["currency"].required = self.fields["currency"].show_hidden_initial = False
+
+    def clean_currency(self) -> str:
+        return str(self.cleaned_data["currency"].upper() or self.instance.currency)
 
     def clean(self) -> None:
         super().clean()

@@ -28,7 +28,7 @@ from project.web.admin_access import VERSION, ListedByRole, person
 
 SECTIONS = [
     (None, {"fields": ["name", "is_active"]}),
-    (_("Applies to"), {"fields": ["tool", "requester_group"]}),
+    (_("Applies to"), {"fields": ["tool", "requester_group", "currency"]}),
     (_("Then"), {"fields": ["outcome", *APPROVERS, "daily_cap"]}),
     (_("While it waits"), {"fields": TIMING, "classes": ["timing"]}),
 ]

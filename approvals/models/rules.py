@@ -1,9 +1,13 @@
 from django.conf import settings
 from django.contrib.auth.models import Group
-from django.core.validators import MinValueValidator
+from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
+
+
+def site_currency() -> str:
+    return str(settings.SAYSO_CURRENCY)
 
 
 class Rule(models.Model):
@@ -26,6 +30,12 @@ class Rule(models.Model):
         null=True,
         blank=True,
         related_name="+",
+    )
+    currency = models.CharField(
+        _("currency"),
+        max_length=3,
+        default=site_currency,
+        validators=[RegexValidator("^[A-Z]{3}$", _("Give a code of three capitals, such as EUR."))],
     )
 
     outcome = models.CharField(

@@ -53,6 +53,16 @@ def holds(condition: Condition, tool: Tool, values: Json) -> bool:
     return _follow(field.steps, values, test)
 
 
+def is_on_an_amount(condition: Condition, tool: Tool) -> bool:
+    """Any number but a count of entries may be money."""
+    field = paths.find(tool, condition.field)
+    return bool(field and field.kind == Kind.NUMBER and field.steps[-1] != Over.COUNT)
+
+
+def has_currency(tool: Tool) -> bool:
+    return "currency" in tool.fact_fields or "currency" in tool.parameters.get("properties", {})
+
+
 def _follow(steps: Sequence[str | Over], value: Any, test: Callable[[Any], bool]) -> bool:
     if not steps:
         return test(value)

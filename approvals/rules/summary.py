@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.models import Condition, Rule
-from approvals.rules import paths, validation
+from approvals.rules import conditions, paths, validation
 from approvals.rules.conditions import AGES, CONTAINING, Operator, operands
 from assistant.tools.tool import Tool
 from project.accounts import roles
@@ -18,6 +18,8 @@ UNITS = {"days": timedelta(days=1), "hours": timedelta(hours=1), "minutes": time
 
 def summary(rule: Rule, tests: Sequence[Condition]) -> str:
     sentences = [f"{_scope(rule, tests)}: {_outcome(rule)}."]
+    if (tool := validation.write_tools().get(rule.tool)) and conditions.has_currency(tool):
+        sentences.append(_("Amounts are in %(currency)s.") % {"currency": rule.currency})
     if rule.needs_fresh_sign_in:
         sentences.append(_("Approvers must sign in afresh."))
     if rule.edit_needs_another:

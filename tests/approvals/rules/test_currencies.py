@@ -1,0 +1,59 @@
+from decimal import Decimal
+
+import pytest
+from django.utils import timezone
+
+from approvals.rules import routing
+from assistant.tools import Arguments, Context, write_tool
+from tests.support.driving import add_rule
+
+
+class Payment(Arguments):
+    amount: Decimal
+    currency: str
+
+
+@write_tool()
+def pay(context: Context, arguments: Payment):
+    """Pays."""
+
+
+def routed(user, amount, currency, facts=None):
+    route = routing.route(
+        pay, user, {"amount": amount, "currency": currency}, facts or {}, timezone.now()
+    )
+    rules = [route.denied_by, route.automatic, route.requester, *(r for r, _match in route.asking)]
+    return route.denied_by is not None, [rule.name for rule in rules if rule]
+
+
+@pytest.mark.parametrize("outcome", ["automatic", "requester"])
+def test_a_rule_lets_through_only_its_own_currency(customer, outcome):
+    small = {"tool": "pay", "outcome": outcome}
+    add_rule(("arguments.amount", "below", "50"), name="Dollars", **small)
+    add_rule(("arguments.amount", "below", "5000"), name="Yen", currency="JPY", **small)
+
+    assert routed(customer, "40", "usd") == (False, ["Dollars"])
+    assert routed(customer, "40", "JPY") == (False, ["Yen"])
+    assert routed(customer, "40", "KWD") == (False, [])
+    assert routed(customer, "40", "USD", {"currency": "KWD"}) == (False, [])
+
+
+def test_a_rule_that_asks_people_applies_to_any_amount_of_another_currency(customer):
+    add_rule(("arguments.amount", "above", "50"), name="Two", tool="pay", quorum=2)
+
+    assert routed(customer, "40", "USD") == (False, [])
+    assert routed(customer, "40", "KWD") == (False, ["Two"])
+
+
+def test_a_rule_that_denies_does_so_by_the_number_and_otherwise_asks(customer):
+    add_rule(("arguments.amount", "above", "500"), name="No", tool="pay", outcome="deny")
+
+    assert routed(customer, "600", "EUR") == (True, ["No"])
+    assert routed(customer, "400", "KWD") == (False, ["No"])
+
+
+def test_a_condition_on_the_currency_confines_a_rule_to_it(customer):
+    tests = [("arguments.amount", "above", "500"), ("arguments.currency", "equals", "USD")]
+    add_rule(*tests, tool="pay", outcome="deny")
+
+    assert routed(customer, "12000", "JPY") == (False, [])
