@@ -122,6 +122,9 @@ class ApprovalGate(Gate):
         if call.has_ended and call.started_at:
             rereading.after_write(call)
 
+    def amended(self, call: ToolCall) -> None:
+        enqueue.tell_of_ending(call, actor=None)
+
     def result_erased(self, call: ToolCall) -> None:
         labels.forget_quotes(call)
 

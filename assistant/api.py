@@ -7,9 +7,10 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext
 from ninja import Field, Header, Query, Router, Schema
+from ninja.pagination import paginate
 from pydantic import BaseModel
 
-from assistant.chat import access, actions, paging
+from assistant.chat import access, actions, feedback, listing, paging
 from assistant.chat.presenters.cards import Card, cards
 from assistant.models import Assistant, Conversation, Entry, ToolCall
 from assistant.models.calls import State
@@ -99,10 +100,36 @@ class ConversationOut(BaseModel):
     before: int | None = Field(description="Pass this as `before` for the page before.")
 
 
+class ListedConversation(Schema):
+    id: UUID
+    title: str
+    assistant: int | None = Field(validation_alias="assistant_id")
+    state: Conversation.State
+    updated_at: datetime
+    hidden: bool = Field(validation_alias="is_hidden")
+
+
+class Rating(Schema):
+    helpful: bool | None
+
+
+class Verdict(Schema):
+    solved: bool | None
+
+
 @router.get("/assistants", response=list[AssistantOut])
 def list_assistants(request: SignedInRequest) -> QuerySet[Assistant]:
     """Those that you may use. Where none is defined, a conversation needs none."""
     return assistants.available(request.user)
+
+
+@router.get("/conversations", response=list[ListedConversation])
+@paginate
+def list_conversations(
+    request: SignedInRequest, q: Annotated[str, Query(max_length=200, pattern=r"^\P{Cc}*$")] = ""
+) -> QuerySet[Conversation]:
+    """Your own, the latest first. Hidden ones are listed only by a search, `q`."""
+    return listing.conversations(request.user, q)
 
 
 @router.post("/conversations", response={201: ConversationOut})
@@ -148,6 +175,27 @@ def send_message(
     conversation = _conversation(request, conversation_id)
     sent = actions.send_message(conversation, body.text, actor=request.user, idempotency_key=key)
     return MessageOut.of(sent)
+
+
+@router.post("/conversations/{uuid:conversation_id}/hide", response={204: None})
+def hide(request: SignedInRequest, conversation_id: UUID) -> None:
+    """Take it off your list until there is news."""
+    actions.hide(_conversation(request, conversation_id), actor=request.user)
+
+
+@router.put(
+    "/conversations/{uuid:conversation_id}/messages/{int:message_id}/rating", response={204: None}
+)
+def rate(request: SignedInRequest, conversation_id: UUID, message_id: int, body: Rating) -> None:
+    """Say whether an answer helped. Null takes that back."""
+    conversation = _conversation(request, conversation_id)
+    feedback.rate(conversation, message_id, body.helpful, actor=request.user)
+
+
+@router.put("/conversations/{uuid:conversation_id}/verdict", response={204: None})
+def judge(request: SignedInRequest, conversation_id: UUID, body: Verdict) -> None:
+    """Say whether your problem was solved. Null takes that back, as does another message."""
+    feedback.judge(_conversation(request, conversation_id), body.solved, actor=request.user)
 
 
 @router.post("/conversations/{uuid:conversation_id}/stop", response={204: None})

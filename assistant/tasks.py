@@ -3,6 +3,7 @@
 from celery import shared_task
 
 from assistant.calls import execution
+from assistant.chat import visits
 from assistant.loop import steps
 from assistant.models import Conversation, ToolCall
 from assistant.privacy import retention
@@ -28,3 +29,4 @@ def sweep() -> None:
 
 periodic.every(1, sweep)
 periodic.every(900, retention.apply)
+periodic.every(900, visits.erase_old)

@@ -9,8 +9,8 @@ from approvals.models import ApprovalRequest, Note, Question
 from approvals.notifications import enqueue
 from approvals.notifications.topics import Topic
 from approvals.requests import lifecycle
-from assistant.calls import states, wake
-from assistant.loop import transcript
+from assistant.calls import asides, states, wake
+from assistant.models import Entry
 from project.accounts.models import User
 from project.core.errors import ConflictError, ForbiddenError, InvalidError
 from project.core.text import storable
@@ -30,23 +30,25 @@ def ask(request: ApprovalRequest, text: str, *, actor: User) -> Question:
             raise ConflictError(_("This request has no conversation in which to ask."))
         question = locked.questions.create(author=actor, text=_cleaned(text))
         _announce(locked, "request.question_asked", actor, question=question.text)
-        # Saving it marks it unread.
-        transcript.save(locked.call.conversation)
+        asides.add(locked.call, Entry.Kind.STAFF, author=actor, text=question.text)
         enqueue.tell_requester(locked, Topic.QUESTION)
         return question
 
 
 @transaction.atomic(durable=True)
-def answer(question: Question, text: str, *, actor: User) -> None:
+def answer(question: Question, text: str, *, actor: User, key: str = "") -> None:
+    """A `key` that is sent again stores nothing new."""
     if question.request.call.requester_id != actor.pk or actor.is_auditor:
         raise ForbiddenError(_("Only the person who was asked can answer."))
+    conversation = states.lock(question.request.call).conversation
+    if key and conversation and conversation.entries.filter(idempotency_key=key).exists():
+        return
     locked, text = _lock_pending(question.request), _cleaned(text)
     unanswered = locked.questions.filter(pk=question.pk, answered_at=None)
     if not unanswered.update(answer=text, answered_at=timezone.now()):
         raise ConflictError(_("You have already answered this question."))
     _announce(locked, "request.question_answered", actor, question=question.text, answer=text)
-    if locked.call.conversation:
-        wake.pages(locked.call.conversation)
+    asides.add(locked.call, Entry.Kind.TO_STAFF, author=actor, text=text, idempotency_key=key)
 
 
 def follow_up(request: ApprovalRequest, text: str, *, actor: User) -> None:

@@ -1,20 +1,22 @@
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 from django import template
-from django.db.models import prefetch_related_objects
+from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import timezone
 from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext
 from django.utils.translation import gettext as _
 
 from approvals import access, staffing
-from approvals.models import WritePause
+from approvals.models import ApprovalRequest, Question, WritePause
 from approvals.queue import lists
 from approvals.queue.presenters import action
 from approvals.queue.presenters.progress import Progress, progress_of
-from assistant.models import ToolCall
+from assistant.models import Conversation, ToolCall
 from project.accounts.models import User
+from project.core.statements import prepared
 from project.web.display import label
 
 register = template.Library()
@@ -43,6 +45,22 @@ def card_progress(call: ToolCall, neighbours: Sequence[ToolCall]) -> Progress | 
     if not hasattr(call, "request"):
         return None
     return Progress(call.request, call.requester, staffing.Staff(), tool=None)
+
+
+@register.simple_tag
+def open_questions(conversation: Conversation) -> list[Question]:
+    # In an idle one, no request waits.
+    is_idle = getattr(conversation, "state", "") == Conversation.State.IDLE
+    return [] if is_idle else _unanswered(conversation.pk)
+
+
+@prepared
+def _unanswered(conversation_id: Any) -> QuerySet[Question]:
+    return Question.objects.filter(
+        request__call__conversation=conversation_id,
+        request__state=ApprovalRequest.State.PENDING,
+        answered_at=None,
+    )
 
 
 @register.simple_tag

@@ -64,6 +64,9 @@ class Gate:
     def moved(self, call: ToolCall, actor: User | None) -> None:
         """Hear that a write has changed state, whoever moved it."""
 
+    def amended(self, call: ToolCall) -> None:
+        """Hear that a write which succeeded has a newer result."""
+
     def result_erased(self, call: ToolCall) -> None:
         """Drop whatever was copied from this call's result."""
 

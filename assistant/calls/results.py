@@ -10,6 +10,7 @@ from assistant.models.calls import State
 from assistant.profiles import language_models
 from assistant.tools import audiences, executor
 from assistant.tools.tool import Json, ToolError
+from project.web.localisation import site_day, site_today
 
 UNKNOWN_OUTCOME = ToolError(
     "unknown_outcome",
@@ -35,7 +36,9 @@ def result(call: ToolCall) -> Json:
         return {"status": call.state, "message": message}
     edit = {"reviewer_changes": changes} if (changes := call.changes) else {}
     correction = {"correction": CORRECTED} if call.corrected_at else {}
-    return {**edit, **correction, **audiences.without(call.result)}
+    # No message may come with a result that took days, and only messages are marked with a date.
+    dated = {"today": str(today)} if (today := site_today()) != site_day(call.created_at) else {}
+    return {**edit, **correction, **dated, **audiences.without(call.result)}
 
 
 def update(call: ToolCall) -> Json:

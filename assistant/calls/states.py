@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from assistant.calls import results, wake
+from assistant.calls import asides, results, wake
 from assistant.calls.gate import gate
 from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import State
@@ -68,9 +68,8 @@ def lock(call: ToolCall) -> ToolCall:
 
 @prepared
 def _locked_conversation(pk: Any) -> QuerySet[Conversation]:
-    return (
-        Conversation.objects.select_for_update(no_key=True).only("owner", "open_step").filter(pk=pk)
-    )
+    rows = Conversation.objects.select_for_update(no_key=True).filter(pk=pk)
+    return rows.only("owner", "open_step", "length")
 
 
 @prepared
@@ -128,6 +127,20 @@ def move(
         gate().moved(call, actor)
 
 
+def amend(locked: ToolCall, result: Json, *, actor: User | None = None) -> None:
+    """Give a write that succeeded a newer result, and tell its requester and the model.
+
+    It is for an effect that goes on after the call, as a refund does until it is paid.
+    """
+    if (locked.kind, locked.state) != (Kind.WRITE, State.SUCCEEDED):
+        raise IllegalMoveError(f"A {locked.kind} call that is {locked.state} cannot be amended.")
+    locked.result_json = audiences.fit(result, settings.SAYSO_MAX_RESULT_BYTES)
+    locked.save(update_fields=["result_json"])
+    record_call(locked, "call.amended", actor=actor, result=locked.result)
+    _announce(locked)
+    gate().amended(locked)
+
+
 def refuse(call: ToolCall, error: ToolError, **details: Any) -> None:
     if error.code == "limit_reached":
         record_call(call, "limit.reached", actor=None, limit=error.message)
@@ -156,6 +169,8 @@ def _announce(call: ToolCall) -> None:
         wake.queue()
     if conversation := call.conversation:
         wake.pages(conversation)
+        if call.has_ended and call.kind == Kind.WRITE:
+            asides.show_outcome(call)
         if call.has_ended:
             _tell_the_loop(call, conversation)
 

@@ -1,12 +1,10 @@
 """What a person can do in a conversation. Each action checks, changes and records."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
@@ -14,6 +12,7 @@ from django.utils.translation import gettext_noop
 from assistant.calls import states, wake
 from assistant.calls.gate import gate
 from assistant.chat import paging
+from assistant.chat.guards import check_may_chat, check_owner, limited, record_if_in_rate
 from assistant.loop import transcript, turns
 from assistant.loop.turns import Phase
 from assistant.models import Conversation, Entry, ToolCall
@@ -24,7 +23,6 @@ from assistant.tools.tool import ToolError
 from project.accounts import rates
 from project.accounts.models import User
 from project.core import statements
-from project.core.changes import change
 from project.core.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from project.core.text import storable
 
@@ -37,7 +35,7 @@ def start_conversation(
     for_a_person: bool = False,
 ) -> Conversation:
     """Given the same `pk` again, this starts nothing new."""
-    _check_may_chat(actor)
+    check_may_chat(actor)
     if for_a_person:
         # Staff stay within reach of someone who may use no assistant.
         assistant = assistants.available(actor).first()
@@ -49,7 +47,7 @@ def start_conversation(
         )
         if is_new:
             named = assistant and assistant.name
-            _record_if_in_rate(conversation, "conversation.started", actor, assistant=named)
+            record_if_in_rate(conversation, "conversation.started", actor, assistant=named)
     return conversation
 
 
@@ -57,7 +55,7 @@ def send_message(
     conversation: Conversation, text: str, *, actor: User, idempotency_key: str = ""
 ) -> Entry:
     """Store a message, to be answered in its turn. A key sent again stores nothing new."""
-    _check_owner(conversation, actor)
+    check_owner(conversation, actor)
     if not assistants.may_continue(conversation):
         raise ForbiddenError(_("This assistant is no longer available to you."))
     text = text.replace("\r\n", "\n").strip()
@@ -72,25 +70,35 @@ def send_message(
         write = partial(transcript.record_event, conversation)
         rates.record_refusal(actor, message, write, "limit.reached", limit=message % {"most": most})
         raise InvalidError(_(message) % {"most": most})
-    with _limited(conversation, actor):
+    with limited(conversation, actor):
         return _store_message(conversation, text, actor, idempotency_key)
 
 
 def rename(conversation: Conversation, title: str, *, actor: User) -> None:
-    _check_owner(conversation, actor)
+    check_owner(conversation, actor)
     title = " ".join(storable(title).split())
     if not 0 < len(title) <= 120:
         raise InvalidError(_("Give a title of up to 120 characters."))
-    with _limited(conversation, actor):
+    with limited(conversation, actor):
         Conversation.objects.filter(pk=conversation.pk).update(title=title)
-        _record_if_in_rate(conversation, "conversation.renamed", actor)
+        record_if_in_rate(conversation, "conversation.renamed", actor)
+        wake.pages(conversation)
+
+
+def hide(conversation: Conversation, *, actor: User) -> None:
+    """Take it off its owner's list until there is news. Nothing else changes."""
+    check_owner(conversation, actor)
+    with limited(conversation, actor):
+        # Not by the clock: another machine's could be behind, and its news would stay hidden.
+        Conversation.objects.filter(pk=conversation.pk).update(hidden_at=F("updated_at"))
+        record_if_in_rate(conversation, "conversation.hidden", actor)
         wake.pages(conversation)
 
 
 @transaction.atomic(durable=True)
 def stop(conversation: Conversation, *, actor: User) -> None:
     """End the turn now, keeping what the model has written. Requests stay in the queue."""
-    _check_owner(conversation, actor)
+    check_owner(conversation, actor)
     locked = transcript.lock(conversation)
     match turns.phase(locked, turns.open_calls(locked)):
         case Phase.ANSWERING if locked.draft.strip():
@@ -98,9 +106,8 @@ def stop(conversation: Conversation, *, actor: User) -> None:
         case Phase.ANSWERING | Phase.LOOKING_UP:
             pass
         # No message may come between a step and its results.
-        case Phase.STARTING if locked.open_step is None:
-            if unanswered := transcript.inbox(locked):
-                transcript.admit(locked, unanswered[0])
+        case Phase.STARTING if locked.open_step is None and (waiting := transcript.inbox(locked)):
+            transcript.admit(locked, waiting[0])
         case _other:
             return
     transcript.end_turn(locked, Entry.Notice.STOPPED, gettext_noop("You stopped this answer."))
@@ -110,16 +117,16 @@ def stop(conversation: Conversation, *, actor: User) -> None:
 
 
 def retry(conversation: Conversation, *, actor: User) -> None:
-    """Ask the model again after a failure. Nothing that already ran is repeated."""
-    _check_owner(conversation, actor)
-    with _limited(conversation, actor):
+    """Ask the model again after a failure or a stop. Nothing that already ran is repeated."""
+    check_owner(conversation, actor)
+    with limited(conversation, actor):
         locked = transcript.lock(conversation)
         last = transcript.last_of_turn(locked)
         if turns.phase(locked, turns.open_calls(locked)) != Phase.IDLE or not (
             last and last.offers_retry
         ):
             raise ConflictError(_("There is nothing to retry."))
-        _record_if_in_rate(locked, "turn.retried", actor)
+        record_if_in_rate(locked, "turn.retried", actor)
         if not transcript.inbox(locked):
             transcript.start_turn(locked)
         transcript.release(locked, has_work=True)
@@ -141,7 +148,7 @@ def confirm(call: ToolCall, digest: str, *, actor: User) -> None:
     """Give one's own say-so for the action that `digest` names, where a rule asks for that."""
     if call.requester_id != actor.pk:
         raise NotFoundError(_("Not found."))
-    _check_may_chat(actor)
+    check_may_chat(actor)
     gate().confirm(call, digest)
 
 
@@ -169,7 +176,7 @@ def _store_message(conversation: Conversation, text: str, actor: User, key: str)
             conversation=locked, kind=Entry.Kind.USER, author=actor, text=text, idempotency_key=key
         )
     )
-    locked.title = locked.title or paging.title_from(text)
+    locked.title, locked.is_solved = locked.title or paging.title_from(text), None
     transcript.record_event(locked, "message.sent", actor=actor, characters=len(text))
     if locked.lease:
         # The worker that holds it reads the inbox as it lets go.
@@ -177,27 +184,3 @@ def _store_message(conversation: Conversation, text: str, actor: User, key: str)
     else:
         transcript.release(locked, has_work=True)
     return entry
-
-
-@contextmanager
-def _limited(conversation: Conversation, actor: User) -> Iterator[None]:
-    """A transaction that a limit may undo, which is then recorded."""
-    write = partial(transcript.record_event, conversation)
-    with rates.recording_limits(actor, write), change():
-        yield
-
-
-def _record_if_in_rate(conversation: Conversation, kind: str, actor: User, **details: Any) -> None:
-    rates.check_events(actor, kind)
-    transcript.record_event(conversation, kind, actor=actor, **details)
-
-
-def _check_may_chat(actor: User) -> None:
-    if actor.is_auditor:
-        raise ForbiddenError(_("Auditors can read conversations, but not take part in them."))
-
-
-def _check_owner(conversation: Conversation, actor: User) -> None:
-    _check_may_chat(actor)
-    if conversation.owner_id != actor.pk:
-        raise ForbiddenError(_("Only its owner can write in a conversation."))

@@ -3,13 +3,16 @@
 from typing import Any
 
 from django import forms
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
+from django.utils.translation import gettext as _
+
+from project.core.errors import InvalidError
 
 
 class MessageForm(forms.Form):
     text = forms.CharField(required=False, strip=False)
     # Sent again with the same message, it stores nothing new.
-    key = forms.CharField(required=False)
+    key = forms.CharField(required=False, max_length=255)
 
 
 class PlaceForm(forms.Form):
@@ -27,9 +30,19 @@ class PlaceForm(forms.Form):
     assistant = forms.IntegerField(required=False)
     # The conversation that is open beside the list.
     current = forms.UUIDField(required=False)
+    # Words to search the list for.
+    q = forms.CharField(required=False, max_length=200)
 
 
-def place(request: HttpRequest) -> dict[str, Any]:
-    form = PlaceForm(request.GET)
+def message(request: HttpRequest) -> tuple[str, str]:
+    """The composer's text and key."""
+    form = MessageForm(request.POST)
+    if not form.is_valid():
+        raise InvalidError(_("The message holds characters that are not text."))
+    return form.cleaned_data["text"], form.cleaned_data["key"]
+
+
+def place(values: QueryDict) -> dict[str, Any]:
+    form = PlaceForm(values)
     form.is_valid()
     return form.cleaned_data

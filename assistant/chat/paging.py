@@ -1,8 +1,10 @@
 """A page of a conversation, as people see it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from django.db.models import F, Max, Q, QuerySet
 from django.db.models.functions import Coalesce
@@ -60,8 +62,16 @@ def _entries(
 @prepared
 def _calls(pk: Any, start: Any, end: Any, cut_at: Any, *, is_cut: bool) -> QuerySet[ToolCall]:
     rows = ToolCall.objects.filter(conversation=pk, step__gte=start, step__lt=end)
-    rows = rows.alias(ending=FIRST_ENDING).filter(ending__lte=cut_at) if is_cut else rows
-    return rows.order_by("step", "index")
+    return (_ended_by(rows, cut_at) if is_cut else rows).order_by("step", "index")
+
+
+def calls_by_id(conversation: Conversation, ids: Iterable[UUID]) -> QuerySet[ToolCall]:
+    rows = conversation.calls.filter(pk__in=ids)
+    return _ended_by(rows, conversation.cut_at) if conversation.cut_at else rows
+
+
+def _ended_by(rows: QuerySet[ToolCall], moment: Any) -> QuerySet[ToolCall]:
+    return rows.alias(ending=FIRST_ENDING).filter(ending__lte=moment)
 
 
 def as_of(conversation: Conversation, moment: datetime) -> Conversation:

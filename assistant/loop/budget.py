@@ -163,14 +163,23 @@ def _why_not(hold: Spend, unit: str, *, held_until: datetime) -> str:
         return gettext_noop(
             "The assistant has reached its limit for today. Please try again tomorrow."
         )
+    if hold.user.is_visitor:
+        theirs = _others(hold.pk, hold.day, held_until).filter(user__is_visitor=True)
+        share = site_limit * settings.SAYSO_VISITOR_BUDGET_SHARE
+        if theirs.aggregate(used=Sum(unit, default=0))["used"] >= share:
+            return gettext_noop("The assistant can answer no more visitors today. Please sign in.")
     return ""
 
 
 @prepared
 def _used(hold_id: Any, user_id: Any, day: Any, until: Any, *, unit: str) -> QuerySet[Spend, Any]:
-    others = Spend.objects.filter(day=day).exclude(pk=hold_id).exclude(held_until__gt=until)
-    sums = others.values("day").annotate(own=Sum(unit, filter=Q(user=user_id)), site=Sum(unit))
+    others = _others(hold_id, day, until).values("day")
+    sums = others.annotate(own=Sum(unit, filter=Q(user=user_id)), site=Sum(unit))
     return sums.values_list("own", "site")
+
+
+def _others(hold_id: Any, day: Any, until: Any) -> QuerySet[Spend]:
+    return Spend.objects.filter(day=day).exclude(pk=hold_id).exclude(held_until__gt=until)
 
 
 def _charge(hold: Spend, unit: str, amount: Decimal | int) -> None:

@@ -4,10 +4,13 @@ The system prompt has the day on which the conversation began, and a message has
 that is a new one. So a cached prefix or a signature outlasts midnight.
 """
 
+import re
 from datetime import date, datetime
 
 from assistant.models import Conversation, Entry
 from project.web.localisation import site_day, site_today
+
+LIKE_A_MARK = re.compile(r"\[\s*(today\s+is[^\[\]]*)\]", re.IGNORECASE)
 
 
 def with_date(system: str, began_at: datetime) -> str:
@@ -27,6 +30,11 @@ def marks(conversation: Conversation) -> dict[int, str]:
         if day != (day := site_day(created_at)):
             found[position or 0] = f"[Today is {_in_words(day)}.]\n"
     return found
+
+
+def unmarked(text: str) -> str:
+    """A user's message, in which nothing passes for our mark."""
+    return LIKE_A_MARK.sub(r"(The user writes: \1)", text) if "[" in text else text
 
 
 def _in_words(day: date) -> str:

@@ -1,12 +1,14 @@
 """What the model is sent: the transcript's current window, as provider-neutral turns."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 from pydantic_core import from_json
 
 from assistant.calls import results
+from assistant.loop import dates
 from assistant.models import Conversation, Entry
 from assistant.models.calls import OPEN
 from assistant.providers.base import Call, ModelTurn, Result, ResultsTurn, Turn, UserTurn
@@ -29,6 +31,10 @@ class Row(NamedTuple):
     items: str
 
     @property
+    def is_only_words(self) -> bool:
+        return self.kind == MODEL and self.parts == "[]"
+
+    @property
     def size(self) -> int:
         return len(self.text.encode()) + len(self.parts.encode())
 
@@ -44,14 +50,20 @@ class History:
 
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
-        self.rows = list(map(Row._make, _window(conversation.pk, conversation.window_start)))
+        rows = list(map(Row._make, _window(conversation.pk, conversation.window_start)))
+        # Words that were stopped and then asked for again would read as the answer's beginning.
+        self.rows = [
+            row
+            for row, following in zip_longest(rows, rows[1:])
+            if row.items or not row.is_only_words or (following and following.kind != MODEL)
+        ]
 
     def turns(self, marks: dict[int, str]) -> list[Turn]:
         turns: list[Turn] = []
         segment_start = self.conversation.segment_start
         for position, kind, text, parts, items in self.rows:
             if kind == USER:
-                turns.append(UserTurn(marks.get(position, "") + text))
+                turns.append(UserTurn(marks.get(position, "") + dates.unmarked(text)))
             elif kind == MODEL:
                 calls = [Call(**part) for part in from_json(parts)]
                 turns.append(ModelTurn(text, calls, items if position >= segment_start else ""))

@@ -22,6 +22,9 @@ from project.core.changes import change
 from project.core.text import json_text, storable
 from project.runtime import leases, pools
 
+# Anyone can be many visitors, so together they get one person's share of the workers.
+ALL_VISITORS = -1
+
 
 def advance(conversation_id: UUID | str) -> None:
     # The conversation stays due meanwhile, so the sweep comes back for it.
@@ -42,7 +45,8 @@ def _claim(conversation_id: UUID, share: ExitStack) -> Conversation | None:
         with change():
             if not (conversation := transcript.claim(conversation_id)):
                 return None
-            if not share.enter_context(pools.pool(pools.MODEL).share(conversation.owner_id)):
+            person = ALL_VISITORS if conversation.owner.is_visitor else conversation.owner_id
+            if not share.enter_context(pools.pool(pools.MODEL).share(person)):
                 statements.by_pk(Conversation).update(
                     conversation_id, due_at=leases.after(0), lease=None
                 )

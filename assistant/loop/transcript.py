@@ -45,16 +45,15 @@ def _unplaced(conversation_id: Any) -> QuerySet[Entry]:
 
 
 def last_of_turn(conversation: Conversation) -> Entry | None:
-    """The last entry, leaving aside what the user and staff have said to each other since."""
+    """The last entry that the user sees of a turn."""
     placed = conversation.entries.exclude(position=None).order_by("-position")
-    return placed.exclude(kind__in=[Entry.Kind.STAFF, Entry.Kind.TO_STAFF]).first()
+    return placed.exclude(kind__in=[*Entry.ASIDES, Entry.Kind.RESULTS]).first()
 
 
-def append(conversation: Conversation, kind: Entry.Kind, **fields: Any) -> None:
-    statements.insert(
-        Entry(conversation=conversation, kind=kind, position=conversation.length, **fields)
-    )
+def append(conversation: Conversation, kind: Entry.Kind, **fields: Any) -> Entry:
+    entry = Entry(conversation=conversation, kind=kind, position=conversation.length, **fields)
     conversation.length += 1
+    return statements.insert(entry)
 
 
 def admit(conversation: Conversation, entry: Entry) -> None:

@@ -31,6 +31,14 @@ class Assistant(Restricted):
         _("description"), max_length=200, blank=True, help_text=_("Helps people to choose it.")
     )
     is_active = models.BooleanField(_("active"), default=True)
+    starters = models.TextField(
+        _("suggested messages"),
+        max_length=1000,
+        blank=True,
+        help_text=_(
+            "One on each line, for an empty chat. If there are none, the site's are shown."
+        ),
+    )
     instructions = models.TextField(
         _("instructions"),
         max_length=20_000,
@@ -48,6 +56,10 @@ class Assistant(Restricted):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def suggestions(self) -> list[str]:
+        return list(filter(None, map(str.strip, self.starters.splitlines())))
 
     @property
     def model_name(self) -> str:

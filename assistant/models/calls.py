@@ -181,6 +181,12 @@ class ToolCall(Leased):
         return self.result["error"] if self.has_ended and self.state != State.SUCCEEDED else None
 
     @property
+    def outcome(self) -> str:
+        """Its tool's own words for a write that succeeded, if it has any."""
+        tool = registry.get(self.tool) if self.state == State.SUCCEEDED else None
+        return str(tool.outcome(self.result)) if tool else ""
+
+    @property
     def changes(self) -> Json:
         """What reviewers edited: each changed argument's `from` and `to`."""
         return difference(json.loads(self.original_arguments_json or "{}"), self.arguments)

@@ -41,6 +41,10 @@ class Conversation(Leased):
     updated_at = models.DateTimeField(default=timezone.now)
     # When its owner last had it on screen.
     seen_at = models.DateTimeField(null=True, editable=False)
+    # `updated_at` when its owner hid it, so their list leaves it out until there is news.
+    hidden_at = models.DateTimeField(null=True, editable=False)
+    # Its owner's word on whether their problem was solved, which a later message takes back.
+    is_solved = models.BooleanField(null=True, editable=False)
     # Its owner is waiting for a person or talking to one, so supervisors may read it.
     is_handed_over = models.BooleanField(default=False, editable=False)
     # After that, they may read what came before this.
@@ -89,13 +93,17 @@ class Conversation(Leased):
         return self.seen_at is None or self.seen_at < self.updated_at
 
     @property
+    def is_hidden(self) -> bool:
+        return self.hidden_at == self.updated_at
+
+    @property
     def model_name(self) -> str:
         """The model that its next turn goes to."""
         return self.assistant.model_name if self.assistant else settings.SAYSO_MODEL
 
 
 class Entry(models.Model):
-    """One item of a transcript. Once it has a position, it never changes."""
+    """One item of a transcript. Once it has a position, only its rating changes."""
 
     class Kind(models.TextChoices):
         USER = "user"
@@ -109,6 +117,11 @@ class Entry(models.Model):
         # Between the user and a person. The model never sees these either.
         STAFF = "staff"
         TO_STAFF = "to_staff"
+        # Shows again how a write ended, where its card is no longer the last thing.
+        OUTCOME = "outcome"
+
+    # These are part of no turn, and so may enter the transcript at any moment.
+    ASIDES = [Kind.STAFF, Kind.TO_STAFF, Kind.OUTCOME]
 
     class Notice(models.TextChoices):
         FAILED = "failed"
@@ -137,6 +150,12 @@ class Entry(models.Model):
     parts = models.TextField(default="[]")
     # The provider's own items, verbatim.
     items = models.TextField(blank=True)
+    # The call of an outcome, of a supervisor's question, or of its answer.
+    about = models.UUIDField(null=True)
+    # So that a message without attachments costs no query for them.
+    has_files = models.BooleanField(default=False)
+    # The owner's rating of an answer.
+    is_helpful = models.BooleanField(null=True)
     idempotency_key = models.CharField(max_length=255, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -155,7 +174,12 @@ class Entry(models.Model):
                 fields=["author", "created_at"],
                 condition=Q(author__isnull=False),
                 name="entries_by_author",
-            )
+            ),
+            models.Index(
+                fields=["is_helpful", "created_at"],
+                condition=Q(is_helpful__isnull=False),
+                name="rated_entries",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -163,9 +187,12 @@ class Entry(models.Model):
 
     @property
     def is_aside(self) -> bool:
-        """Whether it is part of no turn, and so may enter the transcript at any moment."""
-        return self.kind in (self.Kind.STAFF, self.Kind.TO_STAFF)
+        return self.kind in self.ASIDES
+
+    @property
+    def is_failure(self) -> bool:
+        return self.notice in (self.Notice.FAILED, self.Notice.LIMIT)
 
     @property
     def offers_retry(self) -> bool:
-        return self.notice in (self.Notice.FAILED, self.Notice.LIMIT)
+        return self.is_failure or self.notice == self.Notice.STOPPED

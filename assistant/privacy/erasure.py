@@ -32,7 +32,12 @@ WITHDRAWN = ToolError("cancelled", "This request was withdrawn. It was not done.
 def erase_person(person: User) -> int:
     """Delete an account with its content, all or nothing. Gives the number of payloads erased."""
     take_turns()
+    return _erase(person)
+
+
+def _erase(person: User) -> int:
     _withdraw_open_requests(person)
+    erased_as_visitor = sum(map(_erase, person.visits.all()))
     if are_all_the_admins([person]):
         raise ConflictError(str(NO_ADMIN_LEFT))
     person_id, names = person.pk, [person.username, person.email, person.verified_email]
@@ -43,7 +48,7 @@ def erase_person(person: User) -> int:
     _forget_as_customer(person)
     # Before their payloads are erased, since deleting an account is recorded with its name.
     person.delete()
-    return erasing.erase_person(person_id, names)
+    return erased_as_visitor + erasing.erase_person(person_id, names)
 
 
 def replace_result(ended: ToolCall, result: Json) -> None:

@@ -45,7 +45,7 @@ class AssistantAdmin(RestrictedAdmin[Assistant]):
     list_display = ["name", "description", "audience", "is_active"]
     actions = None
     fieldsets = [
-        (None, {"fields": ["name", "description", "is_active"]}),
+        (None, {"fields": ["name", "description", "starters", "is_active"]}),
         (
             _("Who may use it"),
             {

@@ -26,8 +26,10 @@ STATE_ICONS: dict[str, str] = {
 
 
 @register.simple_tag
-def state_badge(state: str, held: bool = False) -> SafeString:
-    if held:
+def state_badge(state: str, held: bool = False, outcome: str = "") -> SafeString:
+    if outcome:
+        state, symbol, label = State.APPROVED, "info", outcome
+    elif held:
         state, symbol, label = "held", "pause", _("On hold")
     else:
         symbol, label = STATE_ICONS[state], str(State(state).label)

@@ -4,7 +4,7 @@ from django import template
 from django.utils.translation import gettext
 
 from assistant.chat.presenters import transcripts
-from assistant.models import Conversation, ToolCall
+from assistant.models import Conversation
 from assistant.providers.base import Status
 from project.web import markdown
 
@@ -12,25 +12,18 @@ register = template.Library()
 register.filter("markdown", markdown.render)
 register.filter("draft_markdown", markdown.render_draft)
 
-# Enough entries before a call to show what led to it.
-LEAD_UP = 10
-
 
 @register.inclusion_tag("assistant/chat/_transcript.html", takes_context=True)
-def transcript(
-    context: template.Context, conversation: Conversation, call: ToolCall | None = None
-) -> dict[str, Any]:
-    """The latest page, read-only, reaching back to `call` and marking it.
+def transcript(context: template.Context, conversation: Conversation) -> dict[str, Any]:
+    """The latest page, read-only.
 
     The view must have fetched the conversation through `access.read`, and called `note_opened`.
     """
     start = transcripts.latest_start(conversation)
-    if call and call.step is not None:
-        start = min(start, max(0, call.step - LEAD_UP))
     shown = transcripts.build(
         conversation, start=start, viewer=context["request"].user, read_only=True
     )
-    return {"request": context.get("request"), "transcript": shown, "marked": call}
+    return {"request": context.get("request"), "transcript": shown}
 
 
 @register.filter

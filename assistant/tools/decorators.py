@@ -43,6 +43,7 @@ def write_tool(
     summary: Callable[[Any, Any], StrOrPromise] | None = None,
     vouches: Callable[[Any, Any], Json] | None = None,
     replaces: Callable[[Any, Any], Json] | None = None,
+    outcome: Callable[[Json], StrOrPromise] = Tool.outcome,
     guarded: tuple[str, ...] = (),
     template: str = "",
     **options: Unpack[Options],
@@ -66,7 +67,7 @@ def write_tool(
         for name, hook in {"summary": summary, "vouches": vouches, "replaces": replaces}.items():
             if hook:
                 hooks[name] = partial(_describe, hook, parse, facts, public)
-        writing = {"effect": effect, "guarded": guarded, "template": template}
+        writing = {"effect": effect, "outcome": outcome, "guarded": guarded, "template": template}
         marks = {"background": background, "public": public}
         return _tool(function, kind=Kind.WRITE, **writing, **marks, **hooks, **options)
 

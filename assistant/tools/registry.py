@@ -32,7 +32,11 @@ def tools_for(user: User, *, only: str | None = None) -> dict[str, Tool]:
     """What this person may use today. An assistant can narrow it, and nothing can widen it."""
     if not user.is_active or user.is_auditor:
         return {}
-    tools = {name: tool for name, tool in all_tools().items() if only in (None, name)}
+    tools = {
+        name: tool
+        for name, tool in all_tools().items()
+        if only in (None, name) and (tool.visitors or not user.is_visitor)
+    }
     # Many tools share one check, which may cost a query.
     passed = {check for check in {tool.permitted for tool in tools.values()} if check(user)}
     return {name: tool for name, tool in tools.items() if tool.permitted in passed}

@@ -135,6 +135,9 @@ class Tool:
     vouches: Callable[[Json, Json, bool], Json] = lambda arguments, facts, is_public: {}
     # By path, the record's present value that each argument would replace.
     replaces: Callable[[Json, Json, bool], Json] = lambda arguments, facts, is_public: {}
+    # From its result, a few words in place of "Succeeded", such as "Approved, not yet paid".
+    # Mail has them too, so they must hold no values.
+    outcome: Callable[[Json], StrOrPromise] = lambda result: ""
     # Recipients, orders and amounts: reviewers are warned if one may have been planted.
     guarded: tuple[str, ...] = ()
     # Shows `arguments` and `facts` in readable form.
@@ -149,6 +152,8 @@ class Tool:
             raise ValueError(f"The tool {self.name} has no argument named {min(unknown)}.")
         if unknown := {*self.background, *self.public} - set(self.fact_fields):
             raise ValueError(f"The tool {self.name} has no fact named {min(unknown)}.")
+        if self.visitors and self.kind != Kind.READ:
+            raise ValueError(f"The tool {self.name} is a write, so visitors cannot have it.")
         if isinstance(self.untrusted, str):
             raise ValueError(f"The tool {self.name} must give `untrusted` as a tuple of paths.")
 

@@ -143,6 +143,12 @@ class User(AbstractUser):
     )
     # Made at its first sign-in, by a link or a code, rather than by an admin.
     added_itself = models.BooleanField(default=False, editable=False)
+    # Made for someone who chats without signing in. It has only the tools that are for visitors.
+    is_visitor = models.BooleanField(_("visitor"), default=False, editable=False)
+    # The account that a visitor signed in to, and is erased with.
+    became = models.ForeignKey(
+        "self", on_delete=models.SET_NULL, null=True, editable=False, related_name="visits"
+    )
     # Each `WayIn` used so far, which says what a correction of the address must undo.
     ways_in = models.JSONField(default=list, editable=False)
     # When they first chose a password by their address. What they had before that is their own.
@@ -167,9 +173,14 @@ class User(AbstractUser):
             ("supervise", "Can approve and reject requests"),
             ("audit", "Can read every conversation, call and event"),
         ]
-        indexes = [models.Index(Lower("email"), name="users_by_address")]
+        indexes = [
+            models.Index(Lower("email"), name="users_by_address"),
+            models.Index(fields=["date_joined"], condition=Q(is_visitor=True), name="visitors"),
+        ]
 
     def __str__(self) -> str:
+        if self.is_visitor:
+            return self.verified_email or str(_("Visitor"))
         return self.get_full_name() or (self.email if self.added_itself else "") or self.username
 
     def save(self, *args: Any, **kwargs: Any) -> None:

@@ -27,6 +27,10 @@ TOO_OFTEN = {
     "conversation.renamed": gettext_noop(
         "You are renaming conversations too quickly. Try again in %(seconds)s seconds."
     ),
+    **dict.fromkeys(
+        ["conversation.hidden", "conversation.judged", "answer.rated"],
+        gettext_noop("You are doing that too quickly. Try again in %(seconds)s seconds."),
+    ),
     "turn.retried": gettext_noop("You are retrying too quickly. Try again in %(seconds)s seconds."),
     "ticket.handed_over": gettext_noop(
         "You are asking for a person too often. Try again in %(seconds)s seconds."

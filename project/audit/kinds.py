@@ -15,6 +15,7 @@ KINDS = {
     "call.succeeded": _("Succeeded"),
     "call.failed": _("Failed"),
     "call.unknown": _("Outcome unknown"),
+    "call.amended": _("Result brought up to date"),
     "call.late_result": _("Result arrived after the call was settled"),
     # Approvals
     "request.revised": _("Shown to reviewers"),
@@ -42,6 +43,10 @@ KINDS = {
     # Conversations
     "conversation.started": _("Conversation started"),
     "conversation.renamed": _("Conversation renamed"),
+    "conversation.hidden": _("Conversation hidden"),
+    "conversation.judged": _("Said whether it was solved"),
+    "conversation.claimed": _("A visitor's conversation kept on signing in"),
+    "answer.rated": _("Answer rated"),
     "conversation.opened": _("Conversation opened by staff"),
     "message.sent": _("Message sent"),
     "turn.stopped": _("Turn stopped"),

@@ -29,6 +29,9 @@ SAYSO_USER_DAILY_USD: Decimal = setting("SAYSO_USER_DAILY_USD", Money, Decimal(5
 SAYSO_SITE_DAILY_USD: Decimal = setting("SAYSO_SITE_DAILY_USD", Money, Decimal(200))
 SAYSO_USER_DAILY_TOKENS: int = setting("SAYSO_USER_DAILY_TOKENS", PositiveInt, 2_000_000)
 SAYSO_SITE_DAILY_TOKENS: int = setting("SAYSO_SITE_DAILY_TOKENS", PositiveInt, 80_000_000)
+SAYSO_VISITOR_BUDGET_SHARE: Decimal = setting(
+    "SAYSO_VISITOR_BUDGET_SHARE", Annotated[Decimal, Field(gt=0, le=1)], Decimal("0.2")
+)
 SAYSO_REQUEST_SECONDS: float = setting("SAYSO_REQUEST_SECONDS", Seconds, 7 * 24 * 3600)
 SAYSO_REMINDER_SECONDS: float = setting("SAYSO_REMINDER_SECONDS", Seconds, 24 * 3600)
 

@@ -196,7 +196,7 @@ def test_earlier_messages_load_in_place_and_a_link_reaches_them(sign_in, site, m
     path = f"/conversations/{api.post('/conversations', json={}).json()['id']}"
     sent = [api.post(f"{path}/messages", json={"text": f"No. {n}"}).json() for n in range(35)]
     page = sign_in("customer2", f"{path}/")
-    expect(page.locator(".answer:not(#draft):last-child")).to_be_visible()
+    expect(page.locator("#verdict")).to_be_visible()
     page.reload()
     expect(page.locator(".bubble")).to_have_count(30)
 

@@ -21,7 +21,7 @@ def test_a_customer_reaches_a_person_after_a_failure_and_they_talk(sign_in, mode
     customer.get_by_label("Message", exact=True).fill("My lamp hums")
     button(customer, "Send").click()
     button(customer.locator("#offer"), "Talk to a person").click()
-    box = customer.get_by_label("Write to the support team")
+    box = customer.get_by_placeholder("Write to the support team")
     expect(box).to_be_focused()
     expect(button(customer, "Retry")).to_be_visible()
 

@@ -162,7 +162,7 @@ def test_a_refund_takes_two_people_and_an_edit_is_never_swapped_in_unseen(desk, 
 
     sam.get_by_label("Question for the customer").fill("Does it still light?")
     button(sam, "Send question").click()
-    chat.get_by_label("Your answer").fill("Only dimly")
+    chat.get_by_placeholder("Answer the supervisor").fill("Only dimly")
     expect(chat.locator("#announcer p", has_text="Does it still light?")).to_have_count(1)
 
     sam.get_by_role("link", name="Edit").click()
@@ -181,8 +181,8 @@ def test_a_refund_takes_two_people_and_an_edit_is_never_swapped_in_unseen(desk, 
 
     expect(chat.locator(".action")).to_contain_text("1 of 2 approvals")
     expect(chat.locator("#announcer p", has_text="1 of 2 approvals")).to_have_count(1)
-    expect(chat.get_by_label("Your answer")).to_have_value("Only dimly")
-    button(chat, "Send answer").click()
+    expect(chat.get_by_placeholder("Answer the supervisor")).to_have_value("Only dimly")
+    button(chat, "Send").click()
     expect(sasha.locator("#activity")).to_contain_text("Only dimly")
     expect(sasha.get_by_text("Sam Supervisor edited it")).to_be_visible()
     expect(button(sasha, "Approve")).to_be_disabled()

@@ -17,7 +17,7 @@ from project.accounts import invitations
 from project.accounts.tokens import create_token
 from project.audit.models import Event
 from tests.support.driving import Chat, approve, request_for, settle
-from tests.support.model_server import call
+from tests.support.model_server import call, say
 from tests.support.site import ROOT
 from tests.support.tools import world
 
@@ -48,7 +48,9 @@ def one_of_everything(people, model, settings):
     settings.SAYSO_COLOUR = "#0a7d5a"
 
     def ask(to):
-        return request_for(Chat(customer, model).propose(call("post_letter", to=to), PRIVATE))
+        return request_for(
+            Chat(customer, model).propose(say("Yes.") + call("post_letter", to=to), PRIVATE)
+        )
 
     def lose_the_result():
         raise ConnectionError
@@ -67,6 +69,7 @@ def one_of_everything(people, model, settings):
     return {
         "conversation": pending.call.conversation_id,
         "call": pending.call_id,
+        "answer": pending.call.conversation.entries.get(kind="model").pk,
         "request": pending.pk,
         "digest": pending.current.digest,
         "unknown": unknown.pk,

@@ -7,8 +7,10 @@ from django.db.models import Min
 from approvals.requests.provenance.origin import Origin
 from assistant.chat.presenters import transcripts
 from assistant.models import Conversation, Entry, ToolCall
-from assistant.templatetags.transcripts import LEAD_UP
 from project.accounts.models import User
+
+# Enough entries before a call to show what led to it.
+LEAD_UP = 10
 
 
 def excerpt(

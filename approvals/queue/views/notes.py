@@ -11,6 +11,8 @@ from django_htmx.http import trigger_client_event
 from approvals.actions import notes
 from approvals.models import Question
 from approvals.queue.views.common import back, posted, unscoped
+from assistant.chat import forms
+from assistant.chat.views.changes import change
 from project.accounts.request_types import SignedInRequest
 
 
@@ -26,15 +28,15 @@ def add_question(request: SignedInRequest, pk: UUID) -> HttpResponse:
     return _done(request, pk, _("Question sent. The request stays pending."))
 
 
-@posted
-def add_answer(request: SignedInRequest, question_id: int) -> HttpResponse:
+@change
+def add_answer(request: SignedInRequest, question_id: int) -> None:
     own = Question.objects.filter(request__call__requester=request.user)
     question = get_object_or_404(own, pk=question_id)
-    notes.answer(question, request.POST.get("text", ""), actor=request.user)
-    return _done(request, None, _("Your answer was sent to the supervisor."))
+    text, key = forms.message(request)
+    notes.answer(question, text, actor=request.user, key=key)
 
 
-def _done(request: SignedInRequest, pk: UUID | None, text: str) -> HttpResponse:
+def _done(request: SignedInRequest, pk: UUID, text: str) -> HttpResponse:
     if request.htmx:
         return trigger_client_event(HttpResponse(status=204), "toast", {"text": text})
     messages.success(request, text)

@@ -129,6 +129,8 @@ class Card:
             return str(_("Please check this, and confirm it if it is right."))
         if self.call.corrected_at:
             return str(CORRECTED[State(self.call.state)])
+        if outcome := self.call.outcome:
+            return f"{outcome}."
         return str(BY_ERROR.get(self._error["code"]) or BY_STATE[State(self.call.state)])
 
     @property

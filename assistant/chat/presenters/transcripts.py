@@ -13,6 +13,7 @@ from assistant.tools.tool import Kind
 from project.accounts.models import User
 
 PAGE = 60
+REPLIES = [Entry.Kind.MODEL, Entry.Kind.STAFF, Entry.Kind.OUTCOME]
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Transcript:
     start: int
     # Whether it leaves out the first rows, which the reader's page has and which cannot change.
     is_partial: bool
-    # Each entry with the cards of the calls that it made.
+    # Each entry with the cards of the calls that it made, or of the one that it is about.
     rows: list[tuple[Entry, list[Card]]]
     # Messages that wait for the answer before them.
     queued: list[Entry]
@@ -40,6 +41,27 @@ class Transcript:
     @property
     def writes(self) -> list[ToolCall]:
         return [call for call in self.calls if call.kind == Kind.WRITE]
+
+    @property
+    def cited(self) -> dict[int, list[ToolCall]]:
+        """By the id of each answer that closes a stretch of steps, the reads that led to it."""
+        found = {}
+        reads: list[ToolCall] = []
+        for entry, cards_of_entry in self.rows:
+            if entry.kind == Entry.Kind.USER:
+                reads = []
+            elif entry.kind == Entry.Kind.MODEL and cards_of_entry:
+                reads += [card.call for card in cards_of_entry if not card.is_write]
+            elif entry.kind == Entry.Kind.MODEL:
+                found[entry.pk], reads = reads, []
+        return found
+
+    @property
+    def has_answered(self) -> bool:
+        """Whether nothing is under way, and the user is not the one who spoke last."""
+        last = self.rows[-1][0] if self.rows else None
+        is_idle = getattr(self.conversation, "state", "") == Conversation.State.IDLE
+        return is_idle and bool(last and last.kind in REPLIES)
 
     @property
     def next_since(self) -> int:
@@ -65,15 +87,21 @@ def build(
 ) -> Transcript:
     start = first = min(start, latest_start(conversation))
     if start < since < conversation.length and not conversation.cut_at:
-        # A late result is the one thing that changes a call that had ended for good.
-        late = conversation.calls.filter(step__range=(start, since), corrected_at__isnull=False)
-        first = min([since, *filter(None, late.values_list("step", flat=True))])
+        first = since
     page = paging.page(conversation, size=conversation.length - first)
+    earlier = _mentioned(conversation, page)
+    # Whatever changes a call that had ended is mentioned, and its card is then fetched again.
+    if (oldest := max(start, min([first, *(call.step or 0 for call in earlier)]))) < first:
+        page = paging.page(conversation, size=conversation.length - (first := oldest))
+        earlier = _mentioned(conversation, page)
     placed = [entry for entry in page.entries if entry.position is not None]
     queued = [entry for entry in page.entries if entry.position is None]
-    by_step = defaultdict(list)
-    for card in cards(page.calls, viewer):
+    by_step, by_id = defaultdict(list), defaultdict(list)
+    for card in cards([*page.calls, *earlier], viewer):
         by_step[card.call.step].append(card)
+        by_id[card.call.pk].append(card)
+    latest = {entry.about: entry for entry in placed if entry.kind == Entry.Kind.OUTCOME}
+    placed = [e for e in placed if e.kind != Entry.Kind.OUTCOME or e is latest[e.about]]
 
     phase = turns.phase(conversation, page.calls)
     last = next((entry for entry in reversed(placed) if not entry.is_aside), None)
@@ -91,7 +119,7 @@ def build(
         read_only=read_only,
         start=start,
         is_partial=first > start,
-        rows=[(entry, by_step[entry.position]) for entry in placed],
+        rows=[(e, by_id[e.about] if e.about else by_step[e.position]) for e in placed],
         queued=queued,
         calls=page.calls,
         is_answering=is_answering,
@@ -99,6 +127,12 @@ def build(
         can_stop=is_answering or phase == Phase.LOOKING_UP,
         failure=last if has_failed and phase == Phase.IDLE and not read_only else None,
     )
+
+
+def _mentioned(conversation: Conversation, page: paging.Page) -> list[ToolCall]:
+    """The calls that the page's entries are about, where their cards are not on it."""
+    ids = {e.about for e in page.entries if e.about} - {call.pk for call in page.calls}
+    return list(paging.calls_by_id(conversation, ids)) if ids else []
 
 
 def _is_new(entry: Entry, conversation: Conversation) -> bool:

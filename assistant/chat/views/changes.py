@@ -4,18 +4,22 @@ from collections.abc import Callable
 from functools import wraps
 from uuid import UUID, uuid5
 
+from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
-from assistant.chat import access, actions, forms
-from assistant.models import Conversation
+from assistant.chat import access, actions, feedback, forms
+from assistant.models import Conversation, Entry
 from project.accounts.request_types import SignedInRequest
-from project.core.errors import ActionError, InvalidError
+from project.core.errors import ActionError
+
+# Anything else takes a verdict back.
+VERDICTS = {"yes": True, "no": False}
 
 
 def change(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpResponse]:
@@ -39,7 +43,7 @@ def change(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpRespon
 def start(request: SignedInRequest, token: UUID) -> HttpResponse:
     # One page's token always names the same conversation, and never another person's.
     pk = uuid5(token, str(request.user.pk))
-    chosen = forms.place(request).get("assistant")
+    chosen = forms.place(request.POST).get("assistant")
     _send(request, actions.start_conversation(actor=request.user, pk=pk, assistant_id=chosen))
     return HttpResponseClientRedirect(reverse("assistant:conversation", args=[pk]))
 
@@ -52,6 +56,28 @@ def send(request: SignedInRequest, pk: UUID) -> None:
 @change
 def rename(request: SignedInRequest, pk: UUID) -> None:
     actions.rename(_conversation(request, pk), request.POST.get("title", ""), actor=request.user)
+
+
+@change
+def hide(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    actions.hide(_conversation(request, pk), actor=request.user)
+    messages.success(request, _("Conversation hidden. Search finds it, and news brings it back."))
+    return HttpResponseClientRedirect(reverse("assistant:home"))
+
+
+@change
+def rate(request: SignedInRequest, pk: UUID, entry_id: int) -> HttpResponse:
+    verdict = VERDICTS.get(request.POST.get("helpful", ""))
+    feedback.rate(_conversation(request, pk), entry_id, verdict, actor=request.user)
+    # A refresh leaves out the earlier answers.
+    rated = Entry(pk=entry_id, conversation_id=pk, is_helpful=verdict)
+    return render(request, "assistant/chat/_rating.html", {"entry": rated})
+
+
+@change
+def judge(request: SignedInRequest, pk: UUID) -> None:
+    verdict = VERDICTS.get(request.POST.get("solved", ""))
+    feedback.judge(_conversation(request, pk), verdict, actor=request.user)
 
 
 @change
@@ -76,10 +102,7 @@ def confirm(request: SignedInRequest, pk: UUID) -> None:
 
 
 def _send(request: SignedInRequest, conversation: Conversation) -> None:
-    form = forms.MessageForm(request.POST)
-    if not form.is_valid():
-        raise InvalidError(_("The message holds characters that are not text."))
-    text, key = form.cleaned_data["text"], form.cleaned_data["key"]
+    text, key = forms.message(request)
     actions.send_message(conversation, text, actor=request.user, idempotency_key=key)
 
 

@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from assistant.chat import access, actions, forms
+from assistant.chat import access, actions, forms, listing
 from assistant.chat.presenters import transcripts
 from assistant.models import Assistant, Conversation
 from assistant.profiles import access as assistants
@@ -33,14 +33,14 @@ def home(request: SignedInRequest) -> HttpResponse:
     if request.user.is_auditor:
         return redirect("audit:calls")
     choices = {choice.pk: choice for choice in assistants.available(request.user)}
-    chosen = choices.get(forms.place(request).get("assistant", 0)) or next(
+    chosen = choices.get(forms.place(request.GET).get("assistant", 0)) or next(
         iter(choices.values()), None
     )
     context = _list(request, current=None) | {
         "assistants": choices.values(),
         "assistant": chosen,
         "is_closed": not chosen and Assistant.objects.exists(),
-        "starters": settings.SAYSO_STARTERS,
+        "starters": (chosen and chosen.suggestions) or settings.SAYSO_STARTERS,
         "token": uuid4(),
         **_composer(chosen.model_name if chosen else settings.SAYSO_MODEL),
     }
@@ -67,7 +67,7 @@ def transcript(request: SignedInRequest, pk: UUID) -> HttpResponse:
 @never_cache
 @login_required
 def conversation_list(request: SignedInRequest) -> HttpResponse:
-    context = _list(request, current=forms.place(request).get("current"))
+    context = _list(request, current=forms.place(request.GET).get("current"))
     return render(request, "assistant/chat/_list.html", context)
 
 
@@ -89,7 +89,7 @@ def _read(request: SignedInRequest, pk: UUID, *, is_refresh: bool) -> dict[str, 
     elif found.is_unread:
         # Before its entries and calls are read, so that whatever comes after them is news.
         actions.mark_seen(pk, actor=user)
-    place = forms.place(request)
+    place = forms.place(request.GET)
     since = place.get("since") if is_refresh else None
     read_only = found.owner_id != user.pk or user.is_auditor
     shown = transcripts.build(
@@ -127,8 +127,7 @@ def _composer(model: str) -> dict[str, Any]:
 
 
 def _list(request: SignedInRequest, *, current: UUID | None) -> dict[str, Any]:
-    # A conversation has no title until a message is accepted.
-    own = access.conversations(request.user).filter(owner=request.user).exclude(title="")
-    rows = access.with_state(own).defer("draft", "carried").order_by("-updated_at", "pk")
-    page = Paginator(rows, LIST_PAGE).get_page(forms.place(request).get("page"))
-    return {"page": page, "current": current}
+    place = forms.place(request.GET)
+    rows = listing.conversations(request.user, search := place.get("q", ""))
+    page = Paginator(rows, LIST_PAGE).get_page(place.get("page"))
+    return {"page": page, "current": current, "search": search}

@@ -3,14 +3,16 @@ from typing import Any
 
 from django import template
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Count, Max, Q, QuerySet
 
 from assistant.chat.presenters.transcripts import Transcript
 from assistant.helpdesk import access
-from assistant.helpdesk.models import Reply, Ticket
+from assistant.helpdesk.models import Ticket
+from assistant.helpdesk.tools.handover import offer_a_person
 from assistant.models import Entry, ToolCall
 from assistant.models.calls import State
 from project.accounts.models import User
+from project.core.statements import prepared
 
 register = template.Library()
 register.filter(access.is_desk_staff)
@@ -45,9 +47,7 @@ def unpaid_refunds(user: User) -> int:
 @register.inclusion_tag("assistant/helpdesk/chat/_tickets.html")
 def people_in_chat(transcript: Transcript) -> dict[str, Any]:
     """The tickets that the owner can write on from this chat, or else the offer of one."""
-    has_replies = Exists(Reply.objects.filter(ticket=OuterRef("pk")))
-    own = Ticket.objects.filter(Q(is_handover=True) | Q(has_replies))
-    tickets = list(own.filter(conversation=transcript.conversation).order_by("pk"))
+    tickets = _talked_on(transcript.conversation.pk)
     is_with_staff = any(t.is_handover and t.status != Ticket.Status.CLOSED for t in tickets)
     return {
         "conversation": transcript.conversation,
@@ -56,8 +56,18 @@ def people_in_chat(transcript: Transcript) -> dict[str, Any]:
     }
 
 
+@prepared
+def _talked_on(conversation_id: Any) -> QuerySet[Ticket]:
+    from_staff = Max("replies__pk", filter=Q(replies__is_from_staff=True))
+    own = Ticket.objects.filter(conversation=conversation_id)
+    counted = own.annotate(last_staff_reply=from_staff, reply_count=Count("replies"))
+    return counted.filter(Q(is_handover=True) | Q(reply_count__gt=0)).order_by("is_handover", "pk")
+
+
 def _is_stuck(transcript: Transcript) -> bool:
-    """Whether something has gone against the user since they last wrote."""
+    """Whether something has gone against the user since they last wrote, or the model offers."""
+    if transcript.conversation.is_solved is False:
+        return True
     entries = [entry for entry, _cards in transcript.rows]
     asked = [entry.created_at for entry in entries if entry.kind == Entry.Kind.USER]
     since = max(asked, default=datetime.min.replace(tzinfo=UTC))
@@ -68,4 +78,6 @@ def _is_stuck(transcript: Transcript) -> bool:
 
 
 def _went_against(call: ToolCall) -> bool:
+    if call.tool == offer_a_person.name:
+        return True
     return call.state in STUCK_STATES or bool(call.error and call.error["code"] in STUCK_ERRORS)

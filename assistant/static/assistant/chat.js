@@ -5,9 +5,10 @@ import { setUpTranscript } from "./transcript.js";
 
 const byId = (id) => document.getElementById(id);
 
-if (byId("composer")) setUpComposer(byId("composer"));
-if (byId("scroller")) setUpTranscript(byId("scroller"));
-
+byId("list-search")?.addEventListener("input", () => {
+  byId("list-page").value = 1;
+  htmx.trigger(byId("conversation-list"), "searched");
+});
 byId("conversation-list")?.addEventListener("click", ({ target, currentTarget }) => {
   const page = target.closest("[data-page]")?.dataset.page;
   if (!page) return;
@@ -23,11 +24,18 @@ for (const banner of document.querySelectorAll("form [data-error]")) {
   form.addEventListener("htmx:afterRequest", ({ detail }) => {
     if (detail.successful) form.closest("dialog")?.close();
   });
+  const warn = (text) => {
+    banner.querySelector("p").textContent = text;
+    banner.hidden = false;
+  };
+  form.addEventListener("chat:warn", ({ detail }) => warn(detail));
   for (const type of ["htmx:responseError", "htmx:sendError"]) {
     form.addEventListener(type, (event) => {
       event.stopPropagation();
-      banner.querySelector("p").textContent = failure(event.detail.xhr);
-      banner.hidden = false;
+      warn(failure(event.detail.xhr));
     });
   }
 }
+
+if (byId("composer")) setUpComposer(byId("composer"));
+if (byId("scroller")) setUpTranscript(byId("scroller"));

@@ -1,22 +1,36 @@
 // The message box. Its text leaves it only once the server has stored the message.
+import { setUpAddressees } from "./addressees.js";
 
 // Safari ends a composition just before the Enter that confirmed it, which has this code.
 const COMPOSITION_KEY = 229;
 
 export function setUpComposer(form) {
   const { text, key } = form.elements;
+  // Unsent text outlives a reload, and a detour to sign in. So does where it was going: each
+  // empty chat names another new conversation, and a lost reply must not start two.
+  const unsent = { ...JSON.parse(sessionStorage.getItem(form.dataset.unsent)) };
+  const remember = () => sessionStorage.setItem(form.dataset.unsent, JSON.stringify(unsent));
+  if (unsent.text && !text.value) [text.value, key.value] = [unsent.text, unsent.key];
+  else unsent.action = form.getAttribute("hx-post");
   let sent = "";
 
   // One key for one text: sending it again, after a double press or a lost reply, stores nothing.
   function write(value) {
     if (text.value !== value) text.value = value;
-    key.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
-    sessionStorage.setItem(form.dataset.unsent, JSON.stringify([value, key.value]));
+    key.value = [...crypto.getRandomValues(new Uint8Array(16))].map((n) => n.toString(16).padStart(2, "0")).join("");
+    Object.assign(unsent, { text: value, key: key.value });
+    if (!value) unsent.action = form.getAttribute("hx-post");
+    remember();
   }
 
-  // Unsent text outlives a reload, and a detour to sign in.
-  const unsent = sessionStorage.getItem(form.dataset.unsent);
-  if (unsent && !text.value) [text.value, key.value] = JSON.parse(unsent);
+  setUpAddressees(form, {
+    remembered: unsent.to,
+    onChange(to, isChange) {
+      unsent.to = to;
+      if (isChange) write(text.value);
+      else remember();
+    },
+  });
   if (matchMedia("(pointer: fine)").matches && !location.hash) text.focus();
 
   text.addEventListener("input", () => write(text.value));
@@ -34,6 +48,9 @@ export function setUpComposer(form) {
     });
   }
 
+  form.addEventListener("htmx:configRequest", ({ target, detail }) => {
+    if (target === form) detail.path = unsent.to.address || unsent.action;
+  });
   form.addEventListener("htmx:beforeRequest", (event) => {
     if (event.target !== form) return;
     sent = text.value;

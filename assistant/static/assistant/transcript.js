@@ -3,6 +3,7 @@ import { changeDraft, unmarkDraft } from "./draft.js";
 
 const NEAR_END_PIXELS = 48;
 const GAP_MILLISECONDS = 300;
+const SLOW_MILLISECONDS = 20_000;
 const TICK_MILLISECONDS = 10_000;
 
 export function setUpTranscript(scroller) {
@@ -59,7 +60,8 @@ export function setUpTranscript(scroller) {
   let newerChanges, restorePlace;
   // Otherwise a refresh asks only for what can still change.
   let wantsWhole = false;
-  let sought = location.hash.match(/^#(entry|call)-([\w-]+)$/);
+  const placeIn = (hash) => hash.match(/^#(entry|call)-([\w-]+)$/);
+  let sought = placeIn(location.hash);
 
   function showSought() {
     const found = sought && document.getElementById(`${sought[1]}-${sought[2]}`);
@@ -67,6 +69,17 @@ export function setUpTranscript(scroller) {
     sought = null;
     found.scrollIntoView({ block: "center" });
     showToLatest();
+  }
+
+  // Says so when an answer is owed and nothing has come of it for a while.
+  let slowTimer, progress;
+  function watchForSlowness() {
+    const slow = document.getElementById("slow");
+    const { position, length } = document.getElementById("draft")?.dataset ?? {};
+    if (!slow || progress === (progress = `${position} ${length}`)) return;
+    clearTimeout(slowTimer);
+    slow.hidden = true;
+    if (position) slowTimer = setTimeout(() => (slow.hidden = false), SLOW_MILLISECONDS);
   }
 
   const { conversation } = scroller.dataset;
@@ -80,6 +93,7 @@ export function setUpTranscript(scroller) {
     newerChanges?.push(detail);
     if (!changeDraft(detail) && !newerChanges) refresh();
     restore();
+    watchForSlowness();
   });
   if ("polls" in scroller.dataset) {
     body.addEventListener("live:queue", refresh);
@@ -108,6 +122,7 @@ export function setUpTranscript(scroller) {
     start.value = Math.min(start.value, document.getElementById("transcript").dataset.start);
     restorePlace();
     showSought();
+    watchForSlowness();
   });
 
   scroller.addEventListener("click", (event) => {
@@ -117,6 +132,14 @@ export function setUpTranscript(scroller) {
     start.value = earlier.dataset.start;
     wantsWhole = true;
     htmx.trigger(body, "chat:refresh");
+  });
+  scroller.addEventListener("click", (event) => {
+    const link = event.target.closest(".outcome a");
+    if (!link) return;
+    event.preventDefault();
+    sought = placeIn(link.hash);
+    showSought();
+    if (sought) refresh();
   });
   toLatest.addEventListener("click", () => {
     goToEnd();
@@ -136,4 +159,5 @@ export function setUpTranscript(scroller) {
 
   goToEnd();
   showSought();
+  watchForSlowness();
 }

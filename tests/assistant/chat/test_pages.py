@@ -7,12 +7,14 @@ from django.core.cache import cache
 from django.db import connection
 from django.template import Context, Template
 from django.test.utils import CaptureQueriesContext
-from django.utils import timezone
 
+from assistant.calls import outside_results
 from assistant.chat.presenters import transcripts
 from assistant.chat.views import pages
-from assistant.models import Assistant, Conversation, ToolCall
+from assistant.models import Assistant, Conversation
+from assistant.models.calls import State
 from assistant.profiles import language_models
+from assistant.tools import ToolError
 from project.audit.models import Event
 from tests.support.driving import Chat, approve, reject
 from tests.support.model_server import call, fail, say
@@ -170,26 +172,36 @@ def test_a_person_picks_among_the_assistants_that_admit_them(web):
     sales = Assistant.objects.create(name="Sales", is_for_everyone=True)
 
     page = web.get(f"/?assistant={sales.pk}")
-    action = f"/conversations/new/{page.context['token']}/?assistant={sales.pk}"
+    action = f"/conversations/new/{page.context['token']}/"
     assert "Billing" in page.text
     assert "Closed" not in page.text
     assert f'hx-post="{action}"' in page.text
-    web.post(action, {"text": "Hello"})
+    assert f'name="assistant" value="{sales.pk}"' in page.text
+    web.post(action, {"text": "Hello", "assistant": sales.pk})
     assert Conversation.objects.get().assistant == sales
 
 
-def test_the_tag_shows_a_read_only_transcript_that_reaches_its_call(chat, monkeypatch):
-    monkeypatch.setattr(transcripts, "PAGE", 2)
+def test_an_assistant_suggests_its_own_messages(web, settings):
+    settings.SAYSO_STARTERS = ["Where is my order?"]
+    people = Assistant.objects.create(
+        name="HR", is_for_everyone=True, starters="Leave?\r\n\n Pay? "
+    )
+    plain = Assistant.objects.create(name="Shop", is_for_everyone=True)
+
+    assert web.get(f"/?assistant={people.pk}").context["starters"] == ["Leave?", "Pay?"]
+    assert "Where is my order?" in words(web.get(f"/?assistant={plain.pk}"))
+
+
+def test_the_tag_shows_a_read_only_transcript(chat):
     letter = chat.propose(call("post_letter", to="ann"), text="Write to Ann\u202e")
     chat.ask("Something else")
     context = Context(
         {
             "conversation": Conversation.objects.get(),
-            "call": letter,
             "request": Mock(user=chat.user),
         }
     )
-    shown = Template("{% load transcripts %}{% transcript conversation call %}").render(context)
+    shown = Template("{% load transcripts %}{% transcript conversation %}").render(context)
     assert f'id="call-{letter.pk}"' in shown
     assert "U+202E" in shown
     assert "hx-post" not in shown
@@ -249,8 +261,10 @@ def test_a_refresh_brings_a_late_result_on_an_old_card(chat, web, url, superviso
     chat.ask("Thanks")
     page = web.get(url)
     assert f"call-{letter.pk}" not in refresh_after(page, web, url).text
-    ToolCall.objects.update(corrected_at=timezone.now())
-    assert "went through after all" in refresh_after(page, web, url).text
+    outside_results.store(letter, State.FAILED, ToolError("bounced", "It came back.").result)
+    refreshed = refresh_after(page, web, url).text
+    assert f'id="call-{letter.pk}"' in refreshed
+    assert refreshed.count("turned out to have failed") == 2
 
 
 @pytest.mark.parametrize("since", ["-1", "x", "9" * 30, "4"])

@@ -129,6 +129,18 @@ def test_stop_keeps_the_text_so_far_and_makes_no_call(chat, model):
     assert chat.shown[-1] == "OK."
 
 
+def test_retry_after_stop_asks_afresh_and_the_stopped_words_are_never_sent(chat, model):
+    while_the_model_writes(chat, model, lambda: actions.stop(chat.conversation, actor=chat.user))
+    actions.retry(chat.conversation, actor=chat.user)
+    settle()
+    chat.ask("Thanks.")
+
+    first, again, later = (seen.history for seen in model.requests)
+    assert (again, later[: len(first)]) == (first, first)
+    assert "Half" in chat.shown
+    assert "Half" not in str(later)
+
+
 def test_stop_before_the_model_starts_means_it_is_not_called(chat, model):
     chat.send("Never mind.")
 
@@ -147,6 +159,9 @@ def test_stop_during_a_read_still_gives_it_a_result(chat, model):
     actions.stop(chat.conversation, actor=chat.user)
     settle()
     assert (len(model.requests), chat.state) == (1, "idle")
+    actions.retry(chat.conversation, actor=chat.user)
+    settle()
+    assert (chat.shown[-1], len(chat.calls)) == ("OK.", 1)
 
     chat.ask("Well?")
     assert results(model.requests[-1]) == [{"value": "value of a"}]

@@ -1,0 +1,54 @@
+from assistant.models import Conversation, Entry
+from tests.support.driving import recorded
+from tests.support.model_server import call
+from tests.support.pages import words
+
+ASKS = "Is your problem solved?"
+
+
+def test_a_rating_can_be_changed_and_taken_back_and_staff_see_a_bad_one(
+    chat, web, url, as_user, admin
+):
+    chat.ask("Hello")
+    answer = Entry.objects.get(kind=Entry.Kind.MODEL)
+    for pressed, stored in [("yes", True), ("none", None), ("no", False)]:
+        page = web.post(f"{url}answers/{answer.pk}/rate/", {"helpful": pressed})
+        answer.refresh_from_db()
+        assert answer.is_helpful is stored
+        assert page.text.count('aria-pressed="true"') == (stored is not None)
+
+    assert [event["helpful"] for event in recorded("answer.rated")] == [True, None, False]
+    assert "Rated down" in words(as_user(admin).get(url))
+
+
+def test_only_an_answer_of_that_conversation_can_be_rated(chat, api):
+    asked = chat.send("Hello")
+    for entry_id in [asked.pk, 10**30]:
+        path = f"/conversations/{chat.conversation.pk}/messages/{entry_id}/rating"
+        assert api(chat.user, "put", path, {"helpful": True}).status_code == 404
+
+
+def test_a_verdict_is_asked_for_at_the_end_and_a_new_message_takes_it_back(chat, web, url):
+    assert ASKS not in words(web.get(url))
+    chat.ask("Hello")
+    assert ASKS in words(web.get(url))
+    web.post(f"{url}judge/", {"solved": "yes"})
+    assert Conversation.objects.get().is_solved is True
+
+    chat.propose(call("post_letter", to="ann"))
+    assert Conversation.objects.get().is_solved is None
+    assert ASKS not in words(web.get(url))
+
+
+def test_not_solved_offers_a_person(chat, web, url):
+    chat.ask("Hello")
+    assert 'id="offer"' not in web.get(url).text
+    web.post(f"{url}judge/", {"solved": "no"})
+    assert 'id="offer"' in web.get(url).text
+
+
+def test_the_model_can_offer_a_person_but_not_hand_over(chat, web, url, settings):
+    settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
+    chat.propose(call("offer_a_person"), text="I want to talk to a human")
+    assert 'id="offer"' in web.get(url).text
+    assert not chat.user.tickets.exists()
