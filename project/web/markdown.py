@@ -93,7 +93,10 @@ _cleaner = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img"},
     url_schemes={"http", "https", "mailto"},
     link_rel="noopener noreferrer nofollow",
-    set_tag_attribute_values={"a": {"target": "_blank"}},
+    set_tag_attribute_values={
+        "a": {"target": "_blank"},
+        "div": {"class": "table-scroll", "tabindex": "0"},
+    },
 )
 
 

@@ -11,8 +11,13 @@ from markdown_it.token import Token
 _LINK_START = r"(?<![a-zA-Z0-9@./-])(?i:https?://|www\.)(?=\w)"
 _CJK = r"\u3040-\u9fff\uac00-\ud7af"
 _IN_LINK = rf"[^\s<>\"`*\[\]()«»\u2013-\u206f\u3000-\u303f\uff00-\uffef{_CJK}]"
-# No space parts Chinese or Japanese from a link, so it belongs only where a part of one begins.
-_BARE_LINK = re.compile(rf"{_LINK_START}(?:{_IN_LINK}|\({_IN_LINK}*\)|(?<=[/=#_])[{_CJK}]+)+")
+# No space parts Chinese or Japanese from a link, so it belongs only where a part of one begins,
+# or in a host: its first two labels, and any other that more of the address follows.
+_CJK_IN_LINK = (
+    rf"(?:(?<=://)|(?<=[wW]{{3}}\.))(?!(?i:www)\.)[a-zA-Z0-9\u3005{_CJK}-]+\.(?=\w)[{_CJK}]*"
+    rf"|(?<=\.)[{_CJK}]+(?=[./:][a-zA-Z0-9])|(?<=[/=#_])[{_CJK}]+"
+)
+_BARE_LINK = re.compile(rf"{_LINK_START}(?:{_CJK_IN_LINK}|{_IN_LINK}|\({_IN_LINK}*\))+")
 # As a browser reads it: any number of slashes, and a user's name up to the last @.
 _DESTINATION = re.compile(r"(?i)(?:https?:/*|//+)(?:[^/?#]*@)?([^/?#]*)|(?:mailto:)?(.*)")
 _MORE_OF_A_HOST = re.compile(r"[.@-]?[a-zA-Z0-9]")
@@ -26,6 +31,9 @@ def plugin(parser: MarkdownIt) -> None:
     inline.ruler.at("emphasis", _emphasis)
     parser.core.ruler.after("inline", "break_in_cells", _break_in_cells)
     parser.core.ruler.push("show_destinations", _show_destinations)
+    # A wide table scrolls in a box of its own.
+    parser.add_render_rule("table_open", lambda *_: "<div><table>\n")
+    parser.add_render_rule("table_close", lambda *_: "</table></div>\n")
 
 
 def _bare_link(state: StateInline, silent: bool) -> bool:

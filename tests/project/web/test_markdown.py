@@ -29,6 +29,7 @@ COSTLY = {
     "a long autolink": lambda n: f"<http://a.example/{'é' * n}>",
     "bare links": lambda n: "www.é " * (n // 6),
     "bare links with open brackets": lambda n: "[http://a(" * (n // 10),
+    "bare links with CJK hosts": lambda n: "http://a" + ".例え" * (n // 3),
     "breaks in a cell": lambda n: "|a|\n|-|\n|" + "<br>" * (n // 4),
     "CJK emphasis": lambda n: "*。**あ" * (n // 5),
 }
@@ -149,6 +150,37 @@ def test_what_is_marked_up_and_what_is_not(text, expected):
 )
 def test_a_link_whose_words_do_not_say_where_it_goes_is_followed_by_that(text, place):
     assert markdown.render(text).endswith(f"</a> ({place})</p>\n")
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "https://例え.jp/1",
+        "https://例え.テスト/1",
+        "https://shop-東京2.example",
+        "https://佐々木.example",
+        "https://example.中国/1",
+        "https://www.例え.jp",
+        "https://a.b.例え.jp/1",
+        "www.例え.jp",
+    ],
+)
+def test_a_bare_link_keeps_the_whole_of_a_cjk_host(address):
+    assert re.fullmatch(
+        rf"詳細は{{https://\S*xn--\S*\|{address}}} \(\S*xn--\S*\)をご覧",
+        shown(f"詳細は{address}をご覧"),
+    )
+
+
+def test_a_sentence_after_a_full_stop_is_not_part_of_a_host():
+    assert shown("https://a.example.次に") == "{https://a.example|https://a.example}.次に"
+
+
+def test_a_table_is_in_a_box_that_a_keyboard_can_scroll():
+    box, _, rest = markdown.render("|a|\n|-|\n|<div>|").partition("><table>")
+    assert sorted(box.split()) == ["<div", 'class="table-scroll"', 'tabindex="0"']
+    assert rest.endswith("</table></div>\n")
+    assert "<div" not in rest
 
 
 def test_a_cell_can_have_several_lines():
