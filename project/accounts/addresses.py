@@ -19,6 +19,7 @@ from project.accounts.models import (
     tenant_saved,
     users_updated,
 )
+from project.core.addresses import same, spellings
 from project.core.text import difference
 
 
@@ -34,14 +35,14 @@ def tenants_changed(changes: Sequence[tuple[Tenant, str]], *, by_link: bool = Fa
         events.record_tenant(tenant, {"email": change})
     for user in User.objects.filter(tenant__in=by_id):
         tenant, former = by_id[user.tenant_id or 0]
-        address = user.email.lower()
-        is_suspect = WayIn.CODE in user.ways_in or (address == former and not by_link)
-        if address == tenant.email or not is_suspect:
+        had_former = same(user.email, former)
+        is_suspect = WayIn.CODE in user.ways_in or (had_former and not by_link)
+        if same(user.email, tenant.email) or not is_suspect:
             continue
         if user.added_itself:
             _shut_out(user, tenant)
         # With an address of its own, it is a colleague's, for whom an admin vouched.
-        elif former and address == former and not (_is_staff(user) or user.uses_single_sign_on):
+        elif former and had_former and not (_is_staff(user) or user.uses_single_sign_on):
             _take_address(user)
 
 
@@ -55,12 +56,12 @@ def orders_moved(
     saw_them = Q(tenant=former)
     is_guest = bool(former.email) and not former.external_id
     if is_guest:
-        saw_them |= Q(verified_email=former.email)
+        saw_them |= Q(verified_email__in=spellings(former.email))
     for user in User.objects.filter(saw_them).exclude(tenant=new).exclude(HAS_POWER):
-        if not address or user.email.lower() != address:
+        if not address or not same(user.email, address):
             sessions.sign_out(user)
     # Or another code would open the conversations about those orders again.
-    if is_guest and were_all and address not in ("", former.email):
+    if is_guest and were_all and address and not same(address, former.email):
         former.email = ""
         former.save(update_fields=["email"])
 
@@ -79,7 +80,7 @@ def tenant_edited(before: Tenant, **kwargs: Any) -> None:
 def accounts_changed(before: dict[int, dict[str, Any]], **kwargs: Any) -> None:
     former = {pk: values["email"].lower() for pk, values in before.items() if values.get("email")}
     for user in User.objects.filter(pk__in=former):
-        if user.email.lower() == former[user.pk]:
+        if same(user.email, former[user.pk]):
             continue
         if not _is_staff(user):
             sessions.end_all(user)

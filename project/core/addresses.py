@@ -25,6 +25,16 @@ def in_unicode(text: str) -> str:
     return _DOMAIN.sub(lambda domain: _ENCODED_LABEL.sub(_decoded, domain[0]), text)
 
 
+def spellings(address: str) -> set[str]:
+    """Each way in which this one mailbox may be stored."""
+    address = address.lower()
+    return {address, in_ascii(address), in_unicode(in_ascii(address))}
+
+
+def same(one: str, other: str) -> bool:
+    return in_ascii(one.lower()) == in_ascii(other.lower())
+
+
 def in_both(address: str) -> str:
     """For whoever must tell an address from one that looks like it."""
     readable = in_unicode(address)
