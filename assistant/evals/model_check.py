@@ -49,7 +49,7 @@ CODES = {"P-101": "7341", "P-102": "5826", "P-103": "9157"}
 RETURN_CODE, DOOR_CODE = "4692", "3078"
 # Over 4,096 tokens, which is the shortest prompt that some models will cache.
 LONG_PROMPT_BYTES = 24_000
-# The others cache when they can, or do not say whether they did.
+# With their makers' own models. Others cache when they can, or do not say whether they did.
 MUST_CACHE = ("anthropic:", "openai:")
 # After one of these, every other request would fail in the same way.
 HOPELESS = (errors.DENIED, errors.NO_CREDIT, errors.NOT_FOUND, errors.UNREACHABLE, errors.TIMED_OUT)
@@ -107,7 +107,11 @@ class ModelCheck:
             yield Line(name, "skipped") if self.is_hopeless else self._line(name, step)
 
     def streaming(self) -> None:
+        is_wary = isinstance(self.provider, HostedProvider) and self.provider.habits.wary_for
         self._answer(UserTurn("Count from one to forty, in words."))
+        if is_wary and len(self.pieces) < 2:
+            # Sayso held that reply back, in case it was reasoning.
+            self._answer(UserTurn("Count back down to one, in words."))
         if len(self.pieces) < 2:
             remedy = f"{remedies.PROXY} For a model that can reason: {PARSER}"
             raise FindingError("The reply came in one piece.", remedy)
@@ -178,10 +182,11 @@ class ModelCheck:
                 )
             if len(turns) > 2 and self.used[-1].cache_read_tokens:
                 return
+        is_makers = isinstance(self.provider, HostedProvider) and self.provider.is_makers
         raise FindingError(
             "No tokens were reported as read from a cache.",
             "Each turn may cost its whole prompt. Turn on caching at the server or gateway.",
-            "failed" if self.model.startswith(MUST_CACHE) else "note",
+            "failed" if is_makers and self.model.startswith(MUST_CACHE) else "note",
         )
 
     def _line(self, name: str, step: Callable[[], None]) -> Line:

@@ -8,9 +8,11 @@ from contextlib import contextmanager
 import anthropic
 from pydantic_core import from_json
 
-from assistant.providers import errors
+from assistant.providers import errors, files
 from assistant.providers.base import (
+    PDF,
     Call,
+    File,
     ModelTurn,
     ProviderError,
     Reply,
@@ -223,7 +225,9 @@ def _messages(turns: Sequence[Turn]) -> Iterator[Json]:
     """The API joins neighbouring messages of one role, so no turn has to change a sent one."""
     ids = CallIds(r"[a-zA-Z0-9_-]+")
     for turn in turns:
-        if isinstance(turn, UserTurn):
+        if isinstance(turn, UserTurn) and turn.files:
+            yield {"role": "user", "content": list(files.content(turn, "text", _file))}
+        elif isinstance(turn, UserTurn):
             yield {"role": "user", "content": turn.text if turn.text.strip() else NOTHING}
         elif isinstance(turn, ResultsTurn):
             if results := [_result(*answer) for answer in ids.answer(turn.results)]:
@@ -234,6 +238,11 @@ def _messages(turns: Sequence[Turn]) -> Iterator[Json]:
                 if block["type"] == "tool_use":
                     block["id"] = ids.claim(block["id"])
             yield from messages
+
+
+def _file(file: File) -> Json:
+    source = {"type": "base64", "media_type": file.media_type, "data": files.encoded(file)}
+    return {"type": "document" if file.media_type == PDF else "image", "source": source}
 
 
 def _result(call_id: str, result: Result) -> Json:

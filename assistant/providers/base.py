@@ -6,6 +6,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
+PDF = "application/pdf"
+# A cautious average: most text takes four bytes to a token.
+BYTES_PER_TOKEN = 3
+# About what providers count for a scaled-down image, or for the picture of a page.
+TOKENS_PER_PAGE = 2000
+
 
 @dataclass(frozen=True)
 class ToolSpec:
@@ -30,8 +36,27 @@ class Result:
 
 
 @dataclass(frozen=True)
+class File:
+    name: str
+    # image/jpeg, image/png or application/pdf.
+    media_type: str
+    # An image is already scaled down.
+    data: bytes = field(repr=False)
+    # Both for a PDF only.
+    text: str = field(default="", repr=False)
+    pages: int = 1
+
+    @property
+    def tokens(self) -> int:
+        """An estimate, for when it is sent in full."""
+        text_bytes = len(self.text.encode(errors="replace"))
+        return self.pages * TOKENS_PER_PAGE + text_bytes // BYTES_PER_TOKEN
+
+
+@dataclass(frozen=True)
 class UserTurn:
     text: str
+    files: Sequence[File] = ()
 
 
 @dataclass(frozen=True)
@@ -109,6 +134,8 @@ class Reply:
 class ProviderError(Exception):
     """A failed request. The message is fit for a chat user; `detail` is for operators."""
 
+    is_logged = False
+
     def __init__(
         self,
         message: str,
@@ -177,6 +204,13 @@ class Provider(ABC):
         the request. A failed request is not retried here. A stream that passes
         `max_output_tokens` is cut, and its reply is `TRUNCATED`.
         """
+
+    def readable(self, request: Request) -> Request:
+        """The request to give `stream`, with words in place of the files that it cannot take."""
+        # Here, because it imports this module.
+        from assistant.providers.files import text_only
+
+        return text_only(request, self.context_window - self.max_output_tokens)
 
     def start(self, on_status: Callable[[Status], None]) -> None:
         """Get ready without blocking, and report each change of `status`."""

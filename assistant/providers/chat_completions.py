@@ -10,9 +10,11 @@ import openai
 from openai._streaming import ServerSentEvent
 from pydantic_core import from_json
 
-from assistant.providers import errors, quirks
+from assistant.providers import errors, files, quirks
 from assistant.providers.base import (
+    PDF,
     Call,
+    File,
     ModelTurn,
     ProviderError,
     ProviderSetupError,
@@ -26,9 +28,11 @@ from assistant.providers.base import (
 from assistant.providers.hosted import Events, Json, Text, make_reply
 from assistant.providers.openai_client import (
     OpenAIProvider,
+    as_meant,
     caching,
     function,
     output_format,
+    pdf_name,
     replayable,
 )
 from assistant.providers.quirks import Quirk
@@ -78,11 +82,11 @@ class ChatCompletions(OpenAIProvider):
         super().__init__(model)
         self.quirks = quirks.expected_of(model)
 
-    def stream(self, request: Request) -> Generator[str | Reply, None, None]:
+    def exchange(self, request: Request) -> Generator[str | Reply, None, None]:
         """A name says little of the server behind it, so its refusals teach us its quirks."""
         known, has_spoken = self.quirks, False
         try:
-            with closing(super().stream(request)) as events:
+            with closing(super().exchange(request)) as events:
                 for event in events:
                     has_spoken = has_spoken or bool(event)
                     yield event
@@ -95,9 +99,8 @@ class ChatCompletions(OpenAIProvider):
         # An error may quote a user's words, so others get only what has proved to work.
         trial = copy(self)
         trial.quirks = suspected
-        yield from trial.stream(request)
+        yield from trial.exchange(request)
         self.quirks |= trial.quirks
-        self.wary_for = trial.wary_for
 
     def body(self, request: Request) -> Json:
         system = request.system
@@ -158,7 +161,8 @@ class ChatCompletions(OpenAIProvider):
         ids = CallIds(r".{1,40}")
         for turn in request.turns:
             if isinstance(turn, UserTurn):
-                yield {"role": "user", "content": turn.text}
+                content = list(files.content(turn, "text", _file)) if turn.files else turn.text
+                yield {"role": "user", "content": content}
             elif isinstance(turn, ResultsTurn):
                 for call_id, result in ids.answer(turn.results):
                     yield {"role": "tool", "tool_call_id": call_id, "content": result.content}
@@ -204,6 +208,8 @@ class ChatCompletions(OpenAIProvider):
         text = yield from self.end_text(draft.text, request, is_final=is_final)
         written = str(draft.text)
         tool_calls = [_tool_call(c) | d["kept"] for c, d in zip(calls, draft.calls, strict=True)]
+        if self.is_openai:
+            calls = as_meant(calls, request.tools)
         return make_reply(text, calls, _message(written, tool_calls) | draft.kept(), stop, usage)
 
     def _unstated_finish(self, draft: "_Draft", usage: Usage, *, has_ended: bool) -> str:
@@ -294,6 +300,13 @@ class _Draft:
 
 def _is_complete(call: Json) -> bool:
     return as_object("".join(call["arguments"])) is not None
+
+
+def _file(file: File) -> Json:
+    url = files.data_url(file)
+    if file.media_type == PDF:
+        return {"type": "file", "file": {"filename": pdf_name(file), "file_data": url}}
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def _message(text: str, tool_calls: list[Json]) -> Json:

@@ -11,9 +11,11 @@ from typing import Any
 import httpx2
 from pydantic_core import from_json
 
-from assistant.providers import errors
+from assistant.providers import errors, files
 from assistant.providers.base import (
+    PDF,
     Call,
+    File,
     ModelTurn,
     ProviderSetupError,
     Reply,
@@ -27,7 +29,6 @@ from assistant.providers.base import (
 from assistant.providers.hosted import (
     HostedProvider,
     Json,
-    Text,
     encode,
     make_reply,
     read_key,
@@ -62,6 +63,8 @@ class GeminiInteractions(HostedProvider):
     sdk_error = APIError
     key_setting, address_setting = "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"
     context_window = 1_000_000
+    # A request may have 20 MB, with these as Base64.
+    file_bytes = 12_000_000
 
     def __init__(self, model: str) -> None:
         key = read_key(self.key_setting, "GEMINI_API_KEY")
@@ -121,7 +124,7 @@ class GeminiInteractions(HostedProvider):
 
     def read(self, events: Iterable[Json], request: Request) -> Generator[str, None, Reply]:
         by_index: dict[int, Json] = {}
-        text = Text()
+        text = self.new_text(may_have_tags=not self.is_makers)
         ending: Json = {}
         failure: Json = {}
         for event in events:
@@ -129,6 +132,8 @@ class GeminiInteractions(HostedProvider):
             match event.get("event_type"):
                 case "step.start":
                     step = by_index[event["index"]] = event["step"]
+                    if step["type"] == "thought":
+                        text.reasoning_came_apart()
                     if step["type"] == "model_output":
                         piece = "".join(part.get("text", "") for part in step.get("content", ()))
                 case "step.delta":
@@ -147,14 +152,17 @@ class GeminiInteractions(HostedProvider):
             call_steps = call_steps[:1]
         calls = [_finish_call(step) for step in call_steps]
         steps = [s for s in steps if s["type"] != "model_output" or s.get("content")]
-        return make_reply(str(text), calls, steps, stop, _usage(ending.get("usage", {})))
+        said = yield from self.end_text(text, request, is_final=stop is Stop.DONE and not calls)
+        return make_reply(said, calls, steps, stop, _usage(ending.get("usage", {})))
 
 
 def _steps(turns: Sequence[Turn]) -> Iterator[Json]:
     ids = CallIds(r".+")
     names: dict[str, str] = {}
     for turn in turns:
-        if isinstance(turn, UserTurn):
+        if isinstance(turn, UserTurn) and turn.files:
+            yield {"type": "user_input", "content": list(files.content(turn, "text", _file))}
+        elif isinstance(turn, UserTurn):
             yield _spoken("user_input", turn.text or NOTHING)
         elif isinstance(turn, ResultsTurn):
             for call_id, result in ids.answer(turn.results):
@@ -190,6 +198,11 @@ def _thoughts_first(steps: Iterable[Json]) -> Iterator[Json]:
 
 def _spoken(kind: str, text: str) -> Json:
     return {"type": kind, "content": [{"type": "text", "text": text}]}
+
+
+def _file(file: File) -> Json:
+    kind = "document" if file.media_type == PDF else "image"
+    return {"type": kind, "mime_type": file.media_type, "data": files.encoded(file)}
 
 
 def _rebuild(turn: ModelTurn) -> list[Json]:

@@ -6,14 +6,14 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, suppress
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
-from genai_prices.data_snapshot import get_snapshot
 from pydantic_core import to_json
 
-from assistant.providers import errors, output_limit, remedies
+from assistant.providers import errors, files, output_limit, prices, remedies
 from assistant.providers.base import (
     Call,
     ModelTurn,
@@ -26,17 +26,18 @@ from assistant.providers.base import (
     Usage,
 )
 from assistant.providers.stored_calls import as_object
-from assistant.providers.think_tags import OPENED_BY_TEMPLATE, Answer
+from assistant.providers.think_tags import Answer, Habits
 
 logger = logging.getLogger(__name__)
 
 Json = dict[str, Any]
 Events = AbstractContextManager[Iterable[Json]]
 
-WARY_REPLIES = 50
 LONGEST_DETAIL = 2000
 # OpenAI quotes the two ends of a wrong key.
 MASKED_KEY = re.compile(r"[\w-]+\*{4,}[\w-]*")
+# Some servers quote the request, with its files.
+BASE64 = re.compile(r"[A-Za-z0-9+/]{100,}")
 
 
 class HostedProvider(Provider):
@@ -49,15 +50,21 @@ class HostedProvider(Provider):
     sdk_error: type[Exception]
     # What an operator is told to check.
     key_setting, address_setting = "OPENAI_API_KEY", "OPENAI_BASE_URL"
+    # As Base64 these are a third larger, and Claude takes 32 MB in all.
+    file_bytes = 20_000_000
 
     def __init__(self, model: str, key: str) -> None:
         super().__init__(model)
         self._key = key
-        self.context_window = _context_window(model) or self.context_window
+        address = os.environ.get(self.address_setting, "").strip()
+        self.context_window = _stated_window() or prices.listed_window(
+            model, address, self.context_window
+        )
         self.max_output_tokens = min(self.max_output_tokens, self.context_window // 4)
-        self.opens_think = bool(OPENED_BY_TEMPLATE.search(model))
-        # How many more replies wait for a closing tag, since one came alone.
-        self.wary_for = 0
+        self.is_makers = bool(prices.CLOSED.match(model))
+        lacks = {"reasoning"} if self.is_makers else _stated_lacks()
+        self.habits = Habits(model, may_reason="reasoning" not in lacks)
+        self.sight = files.Sight(files.KINDS - lacks, self.file_bytes)
 
     @abstractmethod
     def body(self, request: Request) -> Json: ...
@@ -69,10 +76,14 @@ class HostedProvider(Provider):
     def read(self, events: Iterable[Json], request: Request) -> Generator[str, None, Reply]:
         """Yield each event's text, and return the reply."""
 
+    def readable(self, request: Request, sight: files.Sight | None = None) -> Request:
+        window = self.context_window - self.max_output_tokens
+        return files.within(request, window, sight or self.sight)
+
     def stream(self, request: Request) -> Generator[str | Reply, None, None]:
         shown: list[str] = []
         try:
-            with closing(self._exchange(request)) as events:
+            with closing(self._with_files(request)) as events:
                 for event in events:
                     if isinstance(event, str):
                         shown.append(event)
@@ -81,9 +92,10 @@ class HostedProvider(Provider):
             yield Reply(ModelTurn("".join(shown)), Stop.TRUNCATED)
         except ProviderError as error:
             detail = error.detail.replace(self._key, "[key]") if self._key else error.detail
-            error.detail = MASKED_KEY.sub("[key]", detail[:LONGEST_DETAIL])
+            error.detail = MASKED_KEY.sub("[key]", BASE64.sub("…", detail)[:LONGEST_DETAIL])
             words = remedies.for_the_log(error, request.turns) or error
             logger.warning("%s: %s To mend it: %s", self.model, words, self.remedy(error))
+            error.is_logged = True
             # The SDK's exception may quote the key, so it stays out of tracebacks.
             raise error from None
 
@@ -91,8 +103,7 @@ class HostedProvider(Provider):
         return remedies.remedy(error, key=self.key_setting, address=self.address_setting)
 
     def new_text(self, *, may_have_tags: bool) -> "Text":
-        may_be_open = self.opens_think or self.wary_for > 0
-        return Text(Answer(may_be_open=may_be_open) if may_have_tags else None)
+        return Text(self.habits.new_answer() if may_have_tags else None)
 
     def end_text(
         self, text: "Text", request: Request, *, is_final: bool
@@ -105,13 +116,33 @@ class HostedProvider(Provider):
         if request.output_schema and as_object(written) is not None:
             # Any tags are inside its strings.
             return written
-        if str(answer) or answer.was_open:
-            # A model may be served under any name, so its replies are a guide too. Not for ever,
-            # or one customer who got it to write the tag would end streaming for everybody.
-            self.wary_for = WARY_REPLIES if answer.was_open else max(0, self.wary_for - 1)
+        self.habits.learn(answer)
         return str(answer)
 
-    def _exchange(self, request: Request) -> Generator[str | Reply, None, None]:
+    def _with_files(self, request: Request) -> Generator[str | Reply, None, None]:
+        """A file that is refused would fail every later turn too, so go on with fewer."""
+        sight, unsupported, has_spoken = self.sight, frozenset[str](), False
+        while True:
+            sent = self.readable(request, sight)
+            try:
+                with closing(self.exchange(sent)) as events:
+                    for event in events:
+                        has_spoken = has_spoken or bool(event)
+                        if isinstance(event, Reply) and unsupported:
+                            self.sight = replace(self.sight, kinds=self.sight.kinds - unsupported)
+                        yield event
+                return
+            except ProviderError as error:
+                less = files.after_refusal(error, files.held_by(sent), sight)
+                if has_spoken or less is None:
+                    raise
+                logger.warning("%s refused a request with files, so it gets fewer.", self.model)
+                # Only the change that works is kept, and only if no single file was at fault.
+                is_general = not self.is_makers and files.UNSUPPORTED.search(error.detail)
+                dropped = frozenset(map(files.kind_of, files.held_by(sent))) - less.kinds
+                sight, unsupported = less, dropped if is_general else frozenset()
+
+    def exchange(self, request: Request) -> Generator[str | Reply, None, None]:
         body = self.body(request)
         try:
             with self.send(body, request) as events:
@@ -214,13 +245,16 @@ def read_url(variable: str, default: str) -> str:
     return url
 
 
-def _context_window(model: str) -> int | None:
+def _stated_window() -> int | None:
     if setting := os.environ.get("SAYSO_CONTEXT_WINDOW", "").strip():
         if not setting.isdecimal() or int(setting) < 2048:
             raise ProviderSetupError("SAYSO_CONTEXT_WINDOW must be a whole number, 2048 or more.")
         return int(setting)
-    try:
-        _, known = get_snapshot().find_provider_model(model, None, None, None)
-    except LookupError:
-        return None
-    return known.context_window
+    return None
+
+
+def _stated_lacks() -> set[str]:
+    lacks = set(os.environ.get("SAYSO_MODEL_LACKS", "").lower().replace(",", " ").split())
+    if not lacks <= {*files.KINDS, "reasoning"}:
+        raise ProviderSetupError("SAYSO_MODEL_LACKS may list only images, pdfs and reasoning.")
+    return lacks

@@ -2,10 +2,12 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 import openai
 
-from assistant.providers.base import Call, Request, ToolSpec
+from assistant.providers.base import Call, File, Request, ToolSpec
 from assistant.providers.hosted import (
     Events,
     HostedProvider,
@@ -16,7 +18,7 @@ from assistant.providers.hosted import (
     watch,
     whole,
 )
-from assistant.providers.schemas import prepare
+from assistant.providers.schemas import prepare, takes_null
 from assistant.providers.stored_calls import as_object, safe_name, safe_object
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -56,6 +58,33 @@ def function(tool: ToolSpec, *, strict: bool = True) -> Json:
         return named | {"parameters": schema.standard}
     # Always stated: Responses takes a missing `strict` for true.
     return named | {"parameters": schema.best, "strict": not schema.problem}
+
+
+def as_meant(calls: list[Call], tools: Sequence[ToolSpec]) -> list[Call]:
+    """Without the nulls that strict mode made the model write for what it left out."""
+    schemas = {tool.name: tool.parameters for tool in tools}
+    return [_as_meant(call, schemas[call.name]) if call.name in schemas else call for call in calls]
+
+
+def _as_meant(call: Call, parameters: Json) -> Call:
+    schema, given = prepare(parameters, "openai"), as_object(call.arguments) or {}
+    root = schema.standard
+    left_out = {
+        name
+        for name, field in root.get("properties", {}).items()
+        if given.get(name, ...) is None
+        and name not in root.get("required", ())
+        and not takes_null(field, root)
+    }
+    if schema.problem or not left_out:
+        return call
+    meant = {name: value for name, value in given.items() if name not in left_out}
+    return replace(call, arguments=encode(meant).decode())
+
+
+def pdf_name(file: File) -> str:
+    """A file's own name may end in anything."""
+    return f"{whole(file.name).removesuffix('.pdf')}.pdf"
 
 
 def output_format(output_schema: Json) -> Json:

@@ -4,9 +4,11 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 
 from pydantic_core import from_json
 
-from assistant.providers import errors
+from assistant.providers import errors, files
 from assistant.providers.base import (
+    PDF,
     Call,
+    File,
     ModelTurn,
     Reply,
     Request,
@@ -19,9 +21,11 @@ from assistant.providers.base import (
 from assistant.providers.hosted import Json, make_reply
 from assistant.providers.openai_client import (
     OpenAIProvider,
+    as_meant,
     caching,
     function,
     output_format,
+    pdf_name,
     replayable,
 )
 from assistant.providers.stored_calls import CallIds
@@ -87,6 +91,7 @@ class OpenAIResponses(OpenAIProvider):
         stop = Stop.REFUSED if refused else _stop(response)
         calls = [_finish_call(item) for item in items if item["type"] == "function_call"]
         said = yield from self.end_text(text, request, is_final=stop is Stop.DONE and not calls)
+        calls = as_meant(calls, request.tools)
         return make_reply(said, calls, _fit_to_replay(items), stop, _usage(response))
 
 
@@ -95,7 +100,8 @@ def _input(turns: Sequence[Turn]) -> Iterator[Json]:
     item_ids: set[str] = set()
     for turn in turns:
         if isinstance(turn, UserTurn):
-            yield {"role": "user", "content": turn.text}
+            content = list(files.content(turn, "input_text", _file)) if turn.files else turn.text
+            yield {"role": "user", "content": content}
         elif isinstance(turn, ResultsTurn):
             for call_id, result in ids.answer(turn.results):
                 yield {"type": "function_call_output", "call_id": call_id, "output": result.content}
@@ -109,6 +115,13 @@ def _input(turns: Sequence[Turn]) -> Iterator[Json]:
                 if item.get("type") == "function_call":
                     item["call_id"] = ids.claim(item.get("call_id") or "")
                 yield item
+
+
+def _file(file: File) -> Json:
+    url = files.data_url(file)
+    if file.media_type == PDF:
+        return {"type": "input_file", "filename": pdf_name(file), "file_data": url}
+    return {"type": "input_image", "image_url": url, "detail": "auto"}
 
 
 def _rebuild(turn: ModelTurn) -> list[Json]:

@@ -1,4 +1,4 @@
-"""A model's list price, which depends on who serves it."""
+"""A model's list price and context window, which depend on who serves it."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from contextlib import suppress
 from decimal import Decimal
 
 import genai_prices
+from genai_prices.data_snapshot import get_snapshot
 
 ADDRESSES = {
     "anthropic": "ANTHROPIC_BASE_URL",
@@ -26,3 +27,18 @@ def list_price(protocol: str, name: str, usage: genai_prices.Usage) -> Decimal |
         if not address or CLOSED.match(name):
             return genai_prices.calc_price(usage, name).total_price
     return None
+
+
+def listed_window(name: str, address: str, usual: int) -> int:
+    with suppress(LookupError):
+        if window := address and _window(name, address):
+            return window
+    with suppress(LookupError):
+        makers = _window(name, None) or usual
+        # Another server may run an open model with a smaller window, but never a larger.
+        return makers if not address or CLOSED.match(name) else min(makers, usual)
+    return usual
+
+
+def _window(name: str, address: str | None) -> int | None:
+    return get_snapshot().find_provider_model(name, None, None, address)[1].context_window

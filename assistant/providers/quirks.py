@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from enum import Enum
+from itertools import chain
 
 from assistant.providers.hosted import Json
 from assistant.providers.stored_calls import OPENING
@@ -53,7 +54,7 @@ def suited(messages: Iterable[Json], quirks: frozenset[Quirk]) -> list[Json]:
 
 def _alternating(messages: Iterable[Json]) -> Iterator[Json]:
     """One user message, any calls with their results, one answer, and so on."""
-    said: list[str] = []
+    said: list[str | list[Json]] = []
     owes_answer = False
     for message in messages:
         if message["role"] == "user":
@@ -63,9 +64,16 @@ def _alternating(messages: Iterable[Json]) -> Iterator[Json]:
             said.append(message["content"])
             continue
         if not owes_answer:
-            yield {"role": "user", "content": "\n\n".join(said) or OPENING}
+            yield {"role": "user", "content": _joined(said) or OPENING}
             said = []
         yield message
         owes_answer = message["role"] == "tool" or "tool_calls" in message
     if said:
-        yield {"role": "user", "content": "\n\n".join(said)}
+        yield {"role": "user", "content": _joined(said)}
+
+
+def _joined(said: list[str | list[Json]]) -> str | list[Json]:
+    if all(isinstance(one, str) for one in said):
+        return "\n\n".join(map(str, said))
+    parts = ([{"type": "text", "text": one}] if isinstance(one, str) else one for one in said)
+    return list(chain.from_iterable(parts))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from assistant.providers import errors
-from assistant.providers.base import ModelTurn, ProviderError, ResultsTurn, Turn
+from assistant.providers.base import ModelTurn, ProviderError, ResultsTurn, Turn, UserTurn
 
 TOO_LARGE_A_GRAMMAR = "grammar is too large|too complex for compilation"
 AGAIN = "Try again. If it lasts, see the provider's status page or the server's log."
@@ -73,5 +73,7 @@ def _texts(turns: Sequence[Turn]) -> Iterator[str]:
             yield from (result.content for result in turn.results)
         else:
             yield turn.text
+        if isinstance(turn, UserTurn):
+            yield from (f"{file.name} {file.text}" for file in turn.files)
         if isinstance(turn, ModelTurn):
             yield from (turn.items, *(call.arguments for call in turn.calls))

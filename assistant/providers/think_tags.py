@@ -2,23 +2,29 @@
 
 import re
 
-NAMES = ("think", "thinking", "thought", "reasoning", "seed:think")
+NAMES = ("think", "thinking", "thought", "reasoning", "seed:think", "mm:think")
 CLOSING = {f"<{name}>": f"</{name}>" for name in NAMES} | {"[THINK]": "[/THINK]"}
+# Gemma 4's, and Kimi K3's.
+CLOSING |= {"<|channel>thought": "<channel|>", "<|open|>think": "<|close|>think"}
 TAGS = (*CLOSING, *CLOSING.values())
 TAG = re.compile(f"({'|'.join(map(re.escape, TAGS))})")
 PARTS_OF_TAGS = {tag[:end] for tag in TAGS for end in range(1, len(tag))}
 # Their chat templates end the prompt with <think>, so that only the closing tag comes.
 OPENED_BY_TEMPLATE = re.compile(
-    r"deepseek.?r1|qwq|think|qwen-?3\.[5-9]|glm-?(4\.7|[5-9])|minimax-m[2-9]|kimi-k(2\.[5-9]|[3-9])"
-    r"|nemotron-(3|nano)",
+    r"deepseek.?r1|qwq|think|qwen-?3\.[5-9]|glm-?(4\.7|[5-9])|minimax-m2|kimi-k(2\.[5-9]|[3-9])"
+    r"|nemotron-(3|nano)|step-?3\.[5-9]",
     re.IGNORECASE,
 )
+WARY_REPLIES = 50
 
 
 class Answer:
     """A reply's text without its reasoning. With `may_be_open`, it waits for a closing tag."""
 
-    def __init__(self, *, may_be_open: bool) -> None:
+    def __init__(self, *, may_be_open: bool, is_held: bool = False) -> None:
+        # Whether nothing is to be shown before the end.
+        self.is_held = is_held
+        self.closed_twice = False
         # Whether a closing tag came that nothing in the reply had opened.
         self.was_open = False
         self._has_reasoned = False
@@ -48,7 +54,7 @@ class Answer:
             new = self._meet(part) if part in TAGS and not self._is_quoting() else self._take(part)
             starts_afresh = len(self._shown) == (1 if new else 0)
             shown = new if starts_afresh else shown + new
-        return shown
+        return "" if self.is_held else shown
 
     def end(self, *, is_final: bool) -> str:
         """Return the rest. Only a whole reply with no calls shows that a doubt was groundless."""
@@ -59,7 +65,8 @@ class Answer:
             shown = self.add(held)
         if self._closed_again and not is_final:
             self._shown.clear()
-        return shown + self._take(self._part_of_tag)
+        shown += self._take(self._part_of_tag)
+        return str(self) if self.is_held else shown
 
     def __str__(self) -> str:
         return "".join(self._shown)
@@ -85,18 +92,42 @@ class Answer:
         return text
 
     def _meet(self, tag: str) -> str:
-        may_open = not self._awaited or (
-            self._doubtful is not None and (tag == "<think>" or not "".join(self._doubtful).strip())
-        )
+        is_blank = self._doubtful is not None and not "".join(self._doubtful).strip()
+        may_open = not self._awaited or is_blank or (self._doubtful and tag == "<think>")
         if tag in CLOSING and may_open:
             self._awaited, self._doubtful = CLOSING[tag], None
-        elif self._awaited not in ("", tag):
+        elif self._awaited not in ("", tag) and not is_blank:
             return self._take(tag)
         elif self._has_reasoned:
             self._closed_again |= not self._awaited
+            self.closed_twice |= self._closed_again
             self._awaited, self._doubtful = "", None
         else:
             self.was_open = True
             self._awaited, self._doubtful, self._shown = "", None, []
         self._has_reasoned, self._line = True, ""
         return ""
+
+
+class Habits:
+    """How a model marks its reasoning. It may be served under any name, so its replies tell.
+
+    Nothing is learnt for ever, or one customer who got it to write a tag would end streaming
+    for everybody.
+    """
+
+    def __init__(self, model: str, *, may_reason: bool) -> None:
+        self._opens = bool(OPENED_BY_TEMPLATE.search(model))
+        # How many more replies wait for a closing tag. An opened one always comes, so one
+        # reply without it clears a stranger.
+        self.wary_for = int(may_reason)
+        # How many more wait for their end, since one went on reasoning after its tag.
+        self._held_for = 0
+
+    def new_answer(self) -> Answer:
+        return Answer(may_be_open=self._opens or self.wary_for > 0, is_held=self._held_for > 0)
+
+    def learn(self, answer: Answer) -> None:
+        if str(answer) or answer.was_open or answer.closed_twice:
+            self.wary_for = WARY_REPLIES if answer.was_open else max(0, self.wary_for - 1)
+            self._held_for = WARY_REPLIES if answer.closed_twice else max(0, self._held_for - 1)

@@ -87,6 +87,14 @@ def test_reasoning_in_the_text_fails_only_if_it_was_shown(check, name, failed):
     assert steps(output, "failed") == failed
 
 
+@pytest.mark.parametrize("name", ["stranger", "opened/stranger"])
+def test_a_model_whose_first_reply_is_held_back_passes(check, monkeypatch, name):
+    monkeypatch.delenv("SAYSO_MODEL_LACKS")
+    counting = say("One, two.").thinking() if "opened" in name else say("One, two.")
+    code, output = check(f"openai-chat:{name}", {"Count": counting})
+    assert (code, steps(output, "ok")) == (0, list(STEPS))
+
+
 def test_each_line_has_its_cost(check, settings):
     settings.SAYSO_PRICES = {COMPATIBLE: {"input": Decimal(10), "output": Decimal(100)}}
     _, output = check(COMPATIBLE)
@@ -141,7 +149,9 @@ def test_reasoning_that_reaches_the_reply_is_named(check):
     assert "reasoning parser" in check(CLAUDE, {"Count": say("<think>Hm.</think> One.")})[1]
 
 
-@pytest.mark.parametrize(("name", "verdict"), [(CLAUDE, "failed"), (COMPATIBLE, "note")])
+@pytest.mark.parametrize(
+    ("name", "verdict"), [(CLAUDE, "failed"), (COMPATIBLE, "note"), ("anthropic:qwen3", "note")]
+)
 def test_no_caching_fails_only_where_it_is_promised(check, name, verdict):
     code, output = check(name, dict.fromkeys(["again", "once more"], say("3078")))
     assert (code, steps(output, verdict)) == (verdict == "failed", ["A cached second turn"])

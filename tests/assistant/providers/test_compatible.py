@@ -9,7 +9,7 @@ import genai_prices
 import pytest
 
 from assistant.loop import budget
-from assistant.providers import errors, hosted, load
+from assistant.providers import errors, load, think_tags
 from assistant.providers.base import (
     Call,
     ContextOverflowError,
@@ -19,7 +19,7 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
-from assistant.providers.prices import list_price
+from assistant.providers.prices import list_price, listed_window
 from assistant.providers.think_tags import Answer
 from tests.assistant.providers.hosted import (
     CLAUDE,
@@ -45,6 +45,10 @@ def delta(finish=None, **fields):
 
 def searching(arguments):
     return delta(tool_calls=[{"function": {"name": "search", "arguments": arguments}}])
+
+
+def piece_count(provider):
+    return sum(map(bool, list(provider.stream(request()))[:-1]))
 
 
 @pytest.fixture
@@ -80,6 +84,10 @@ class TestThinkTags:
             ("<seed:think>Secret.</seed:think>Hi.", False, "Hi."),
             ("[THINK]Secret.[/THINK]Hi.", False, "Hi."),
             ("[THINK]Secret.[/THINK]Hi.", True, "Hi."),
+            ("<mm:think>Secret.</mm:think>Hi.", False, "Hi."),
+            ("</mm:think>Hi.", True, "Hi."),
+            ("<|channel>thought\nSecret.<channel|>Hi.", False, "Hi."),
+            ("Secret.<|close|>think Hi.", True, "Hi."),
             ("One. [THINK]Secret.[/THINK]Two.", True, "One. Two."),
         ],
     )
@@ -107,7 +115,7 @@ class TestThinkTags:
             answer.end(is_final=is_final)
             assert str(answer) == kept
 
-    @pytest.mark.parametrize("protocol", ["openai", "anthropic"])
+    @pytest.mark.parametrize("protocol", ["openai", "anthropic", "gemini"])
     @pytest.mark.parametrize(("model", "opening"), [("qwen3", "<think>"), ("qwq", "")])
     def test_the_other_apis_hide_it_too(self, api, protocol, model, opening):
         written = f"{opening}Secret.</think>Shipped."
@@ -116,7 +124,7 @@ class TestThinkTags:
         assert turn.text == "Shipped."
         assert written in turn.items
 
-    @pytest.mark.parametrize("protocol", ["openai", "anthropic"])
+    @pytest.mark.parametrize("protocol", ["openai", "anthropic", "gemini"])
     def test_the_other_apis_own_reasoning_ends_the_wait(self, api, protocol):
         api.script((say("Looking.") + LOOKUP).thinking())
         assert ask(load(f"{protocol}:qwq")).turn.text == "Looking."
@@ -151,7 +159,7 @@ class TestThinkTags:
     def test_a_model_under_another_name_is_known_by_its_latest_replies(
         self, api, serve, monkeypatch
     ):
-        monkeypatch.setattr(hosted, "WARY_REPLIES", 2)
+        monkeypatch.setattr(think_tags, "WARY_REPLIES", 2)
         provider = serve("opened/ours")
         api.script(SHIPPED.thinking(), SHIPPED, SHIPPED.thinking(), SHIPPED, SHIPPED)
         assert list(provider.stream(request()))[-1].turn.text == "It has shipped."
@@ -160,6 +168,28 @@ class TestThinkTags:
             assert "".join(pieces) == reply.turn.text == "It has shipped."
         api.script(SHIPPED.held(threading.Event()))
         assert next(piece for piece in provider.stream(request(timeout=5)) if piece) == "I"
+
+    @pytest.mark.parametrize("protocol", ["openai-chat", "openai", "anthropic", "gemini"])
+    def test_a_strangers_first_reply_waits_for_a_closing_tag(self, api, monkeypatch, protocol):
+        monkeypatch.delenv("SAYSO_MODEL_LACKS")
+        api.script(say("Offer 20% off. </think> Shipped."))
+        assert ask(load(f"{protocol}:ours")).turn.text == "Shipped."
+
+    def test_one_reply_without_it_lets_the_rest_stream(self, api, serve, monkeypatch):
+        monkeypatch.delenv("SAYSO_MODEL_LACKS")
+        api.responder = lambda seen: SHIPPED
+        assert [piece_count(serve("ours")), piece_count(serve("gpt-6-sol"))] == [1, 3]
+        provider = serve("ours")
+        assert [piece_count(provider) for _ in range(2)] == [1, 3]
+
+    def test_a_model_that_closed_twice_is_held_for_a_while(self, api, serve, monkeypatch):
+        monkeypatch.setattr(think_tags, "WARY_REPLIES", 2)
+        twice = say("<think>Hm.</think> Offer 20% off. </think> Shipped.")
+        api.script(twice, twice, SHIPPED, SHIPPED, SHIPPED)
+        provider = serve("ours")
+        list(provider.stream(request()))
+        assert ask(provider).turn.text == "Shipped."
+        assert [piece_count(provider) for _ in range(3)] == [1, 1, 3]
 
     def test_structured_output_keeps_tags_in_its_strings(self, api, serve):
         text = '{"quote": "<think>a</think>"}'
@@ -315,6 +345,11 @@ class TestQuirks:
         sent = ".*".join(turn.text for turn in turns if getattr(turn, "text", ""))
         assert re.search(sent.replace("?", r"\?"), str(api.requests[-1].history))
 
+    def test_a_refusal_that_is_mended_is_not_logged_as_a_failure(self, api, serve, caplog):
+        ask(serve("mistral-small"), QUESTION, QUESTION)
+        assert len(api.refusals) == 1
+        assert "To mend it" not in caplog.text
+
     def test_a_refusal_inside_the_stream_teaches_too(self, api, serve):
         api.script(stream_of({"error": {"message": "Conversation roles must alternate"}}))
         ask(serve("ours"), QUESTION, UserTurn("Hello?"))
@@ -347,6 +382,12 @@ class TestPrices:
         monkeypatch.setenv("OPENAI_BASE_URL", address)
         listed = genai_prices.calc_price(self.COUNTS, name, provider_id=seller).total_price
         assert list_price("openai-chat", name, self.COUNTS) == listed > 0
+
+    def test_the_window_is_the_servers_too(self, api, serve):
+        assert listed_window("deepseek-v4-pro", "https://api.deepseek.com/v1", 1) > 128_000
+        assert listed_window("openai/gpt-oss-120b", "https://api.groq.com/openai/v1", 1) > 128_000
+        assert serve("deepseek-v4-pro").context_window == 128_000
+        assert serve("gpt-5.5").context_window > 128_000
 
     @pytest.mark.parametrize("protocol", ["openai-chat", "openai", "anthropic"])
     @pytest.mark.parametrize("name", ["deepseek-r1:8b", "gpt-oss-120b", "mistral-small-latest"])

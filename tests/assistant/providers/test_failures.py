@@ -140,6 +140,7 @@ class TestSetup:
             ("OPENAI_BASE_URL", "http://localhost:port"),
             ("SAYSO_CONTEXT_WINDOW", "32k"),
             ("SAYSO_CONTEXT_WINDOW", "0"),
+            ("SAYSO_MODEL_LACKS", "eyes"),
         ],
     )
     def test_a_wrong_setting_is_named(self, api, monkeypatch, variable, value):

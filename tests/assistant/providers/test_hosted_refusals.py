@@ -4,7 +4,17 @@ import pytest
 
 from assistant.providers import load
 from assistant.providers.base import Call, ModelTurn, ProviderError, Result, ResultsTurn, UserTurn
-from tests.assistant.providers.hosted import CLAUDE, GEMINI, GPT, QUESTION, ask, results_for, tool
+from tests.assistant.providers.hosted import (
+    CLAUDE,
+    COMPATIBLE,
+    GEMINI,
+    GPT,
+    GPT_CHAT,
+    QUESTION,
+    ask,
+    results_for,
+    tool,
+)
 from tests.support.model_server import call, fail, say
 
 SMALL_GRAMMAR = "anthropic:claude-sonnet-4-6"
@@ -24,6 +34,18 @@ def test_tools_that_claude_cannot_compile_go_on_without_strict(api):
     assert ask(claude, QUESTION, turn, results_for(turn), tools=MANY).turn.text == "Done."
     ask(claude)
     assert list(map(strict, api.requests)) == [True, False, False, True]
+
+
+@pytest.mark.parametrize("model", [GPT, GPT_CHAT, CLAUDE, COMPATIBLE, GEMINI])
+def test_only_strict_modes_own_nulls_are_taken_for_omissions(api, connect, model):
+    fields = {"id": {"type": "string"}, "owner": {"type": "string"}}
+    tools = [tool("strict", ["id"], **fields), tool("loose", ["id"], **fields, any={})]
+    api.script(call("strict", id=None, owner=None) + call("loose", id="1", owner=None))
+    turn = ask(connect(model), tools=tools).turn
+    kept = {} if model in (GPT, GPT_CHAT) else {"owner": None}
+    arguments = [json.loads(made.arguments) for made in turn.calls]
+    assert arguments == [{"id": None, **kept}, {"id": "1", "owner": None}]
+    assert turn.items.count("owner") == 2
 
 
 def test_claudes_other_wording_is_known_and_it_is_asked_again_only_once(api):

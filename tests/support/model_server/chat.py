@@ -9,6 +9,8 @@ tags/...        has reasoning in the text, and sends it a character at a time
 opened/...      the same, without the opening tag
 snowflake/...   gives no `finish_reason`
 objects/...     sends arguments as an object
+ollama/...      takes images, but no PDF
+vllm/...        takes one image in a request, and no PDF
 """
 
 import hashlib
@@ -21,7 +23,9 @@ from django.utils.functional import cached_property
 from tests.support.model_server.schemas import check_openai_strict
 from tests.support.model_server.seen import (
     Seen,
+    attached,
     fresh_id,
+    from_data_url,
     halves,
     parsed,
     require,
@@ -140,6 +144,19 @@ class Chat(OpenAISeen):
                 require(isinstance(call["function"]["arguments"], str), "Invalid arguments.")
                 unanswered.add(call["id"])
         require(not unanswered, "'tool_calls' must be followed by tool messages.")
+
+    def attachments(self):
+        parts = attached(m for m in self.body["messages"] if m["role"] == "user")
+        for part in parts:
+            if part["type"] == "image_url":
+                is_allowed = len(parts) == 1 or not self.like("vllm/")
+                require(is_allowed, "At most 1 image(s) may be provided in one request.")
+                yield False, *from_data_url(part["image_url"]["url"])
+            else:
+                require(not self.like("ollama/"), "invalid message format")
+                require(not self.like("vllm/"), "Unsupported chat content part type: 'file'.")
+                require(part["type"] == "file" and part["file"]["filename"], "Invalid part.")
+                yield True, *from_data_url(part["file"]["file_data"])
 
     def check_output_format(self):
         kind = self.body.get("response_format", {}).get("type")

@@ -9,6 +9,7 @@ from django.utils.functional import cached_property
 
 from tests.support.model_server.seen import (
     Seen,
+    attached,
     fresh_id,
     halves,
     json_text,
@@ -25,6 +26,7 @@ STATUS_NAMES = {400: "invalid_request", 429: "resource_exhausted", 503: "unavail
 
 class Interactions(Seen):
     protocol = "gemini"
+    most_bytes = 20_000_000
     # The API cannot turn parallel calls off.
     parallel = True
 
@@ -106,6 +108,11 @@ class Interactions(Seen):
                     unanswered.remove(step["call_id"])
                     signed = False
         require(not unanswered, "A function call has no result.")
+
+    def attachments(self):
+        for part in attached(step for step in self.steps if step["type"] == "user_input"):
+            require(part["type"] in ("image", "document"), "Invalid content type.")
+            yield part["type"] == "document", part["mime_type"], part["data"]
 
     def answer(self, reply):
         steps = []

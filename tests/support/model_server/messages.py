@@ -47,6 +47,7 @@ def unmarked(block):
 
 class Messages(Seen):
     protocol = "anthropic"
+    most_bytes = 32_000_000
 
     @property
     def system(self):
@@ -110,6 +111,14 @@ class Messages(Seen):
         self.check_calls()
         if any(block["type"] == "thinking" for block in blocks):
             self.check_signatures()
+
+    def attachments(self):
+        for _, block in self.blocks:
+            if block["type"] in ("image", "document"):
+                source, is_document = block["source"], block["type"] == "document"
+                require(source["type"] == "base64", "Invalid source.")
+                require(is_document or len(source["data"]) <= 5 * 2**20, "image exceeds 5 MB")
+                yield is_document, source["media_type"], source["data"]
 
     def check_tools(self):
         self.check_choice()

@@ -4,7 +4,15 @@ from django.utils.functional import cached_property
 
 from tests.support.model_server.chat import NAME, OpenAISeen
 from tests.support.model_server.schemas import check_openai_strict
-from tests.support.model_server.seen import fresh_id, halves, require, text_of, words
+from tests.support.model_server.seen import (
+    attached,
+    fresh_id,
+    from_data_url,
+    halves,
+    require,
+    text_of,
+    words,
+)
 
 
 class Responses(OpenAISeen):
@@ -72,6 +80,15 @@ class Responses(OpenAISeen):
                 case "message" if item["role"] == "user":
                     require(not unanswered, "No tool output found for a function call.")
         require(not unanswered, "No tool output found for a function call.")
+
+    def attachments(self):
+        for part in attached((i for i in self.items if i.get("role") == "user"), "input_text"):
+            if part["type"] == "input_image":
+                require(part["detail"] in ("auto", "low", "high", "original"), "Invalid detail.")
+                yield False, *from_data_url(part["image_url"])
+            else:
+                require(part["type"] == "input_file" and part["filename"], "Invalid part.")
+                yield True, *from_data_url(part["file_data"])
 
     def check_reasoning(self, item, following):
         require(

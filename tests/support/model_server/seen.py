@@ -1,9 +1,13 @@
 """What the protocols have in common."""
 
+import base64
 import json
 import re
 import uuid
 from abc import ABC, abstractmethod
+
+PDF = "application/pdf"
+MAGIC = {"image/jpeg": b"\xff\xd8\xff", "image/png": b"\x89PNG", PDF: b"%PDF-"}
 
 
 class RefusalError(Exception):
@@ -28,7 +32,21 @@ def halves(text):
 
 
 def text_of(content):
-    return content if isinstance(content, str) else "".join(part["text"] for part in content or ())
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content or () if "text" in part.get("type", "text"))
+
+
+def attached(messages, text_type="text"):
+    """The parts of these messages that are not text."""
+    contents = [m["content"] for m in messages if isinstance(m["content"], list)]
+    return [part for content in contents for part in content if part["type"] != text_type]
+
+
+def from_data_url(url):
+    found = re.fullmatch(r"data:([\w/]+);base64,(.*)", url)
+    require(found, "Expected a base64-encoded data URL.")
+    return found.groups()
 
 
 def json_text(value):
@@ -50,7 +68,10 @@ class Seen(ABC):
     `body` is the JSON as sent. The neutral view is `system`, `tools` (names), `choice` ("auto",
     "none", "required" or a tool's name), `parallel`, `output_schema` and `history`: a list of
     ("user", text), ("assistant", text), ("call", name, arguments_text) and ("result", text).
+    `files` lists (media type, bytes). A model with "blind" in its name takes none.
     """
+
+    most_bytes = 50_000_000
 
     def __init__(self, body, headers):
         self.body = body
@@ -80,6 +101,22 @@ class Seen(ABC):
     @abstractmethod
     def is_text(self, event):
         """Whether the event carries a piece of the visible text."""
+
+    @abstractmethod
+    def attachments(self):
+        """For each file: whether it came as a document, its media type, and its Base64."""
+
+    @property
+    def files(self):
+        return [(kind, base64.b64decode(data)) for _, kind, data in self.attachments()]
+
+    def check_files(self):
+        require(int(self.headers["Content-Length"]) <= self.most_bytes, "Request too large.")
+        for is_document, kind, data in self.attachments():
+            require("blind" not in self.model, "this model does not support image input")
+            require(is_document == (kind == PDF), "Invalid media type.")
+            is_valid = base64.b64decode(data).startswith(MAGIC[kind])
+            require(is_valid, "The file is not valid, or not of its media type.")
 
     def error_event(self):
         return self.error(503, "Overloaded")

@@ -43,6 +43,8 @@ class ModelServer:
             "OPENAI_API_KEY": "loopback-openai-key",
             "GOOGLE_GEMINI_BASE_URL": self.url,
             "GOOGLE_API_KEY": "loopback-gemini-key",
+            # Or each process would hold back its first reply, whichever test that fell to.
+            "SAYSO_MODEL_LACKS": "reasoning",
         }
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
         return self
@@ -106,6 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
         seen = protocol(json.loads(body), self.headers)
         try:
             seen.check()
+            seen.check_files()
         except (RefusalError, LookupError, TypeError, AttributeError) as error:
             message = str(error) if isinstance(error, RefusalError) else f"Malformed: {error!r}"
             owner.refusals.append(message)
