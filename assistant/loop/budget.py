@@ -22,8 +22,9 @@ from genai_prices.types import ModelPrice
 
 from assistant.models import Spend
 from assistant.profiles import language_models
-from assistant.providers import errors
+from assistant.providers import errors, files
 from assistant.providers.base import (
+    BYTES_PER_TOKEN,
     ModelTurn,
     ProviderError,
     Reply,
@@ -72,7 +73,7 @@ class Meter:
     def __init__(self, user: User, model: str, request: Request) -> None:
         self.model = model
         self.provider = language_models.provider(model)
-        self.prompt_bytes = _prompt_size(request)
+        self.prompt_bytes = _prompt_size(self.provider.readable(request))
         self.written_bytes = self.streamed_tokens = 0
         self.is_billed = False
         self.reported = Usage()
@@ -82,6 +83,7 @@ class Meter:
         release_connection()
         self.is_billed = True
         has_begun = False
+        request = self.provider.readable(request)
         try:
             with closing(self.provider.stream(replace(request, on_output=self._count))) as events:
                 for event in events:
@@ -194,13 +196,14 @@ def _bytes(*texts: str) -> int:
 
 
 def _tokens(size: int) -> int:
-    return -(-size // language_models.BYTES_PER_TOKEN)
+    return -(-size // BYTES_PER_TOKEN)
 
 
 def _prompt_size(request: Request) -> int:
     tools = sum(_bytes(tool.description, str(tool.parameters)) for tool in request.tools)
     fixed = _bytes(request.system, str(request.output_schema or ""))
-    return fixed + tools + _size(request.turns)
+    seen = sum(file.tokens for file in files.held_by(request)) * BYTES_PER_TOKEN
+    return fixed + tools + seen + _size(request.turns)
 
 
 def _size(turns: Sequence[Turn]) -> int:

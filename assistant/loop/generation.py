@@ -134,7 +134,8 @@ class Generation:
         except ProviderError as error:
             # A broken stream's text is not kept, so a retry cannot double it.
             self.draft.text = ""
-            logger.warning("A request to %s failed: %s", model, error)
+            if not error.is_logged:
+                logger.warning("A request to %s failed: %s", model, error)
             self._note(meter, started, error=error.detail or str(error))
             self.record_apart()
             raise

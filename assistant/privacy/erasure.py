@@ -19,6 +19,7 @@ from project.accounts.last_admin import NO_ADMIN_LEFT, are_all_the_admins
 from project.accounts.models import SignInCode, Tenant, User
 from project.audit import erasing
 from project.audit.erasing import ERASED
+from project.core.addresses import spellings
 from project.core.database import take_turns
 from project.core.errors import ConflictError
 from project.core.text import json_text
@@ -38,7 +39,8 @@ def erase_person(person: User) -> int:
     person_id, names = person.pk, [person.username, person.email, person.verified_email]
     erasing_person.send(sender=None, person=person)
     Entry.objects.filter(author=person).exclude(conversation__owner=person).update(text=ERASED)
-    SignInCode.objects.filter(email__in=[person.email.lower(), person.verified_email]).delete()
+    addresses = spellings(person.email) | spellings(person.verified_email)
+    SignInCode.objects.filter(email__in=addresses).delete()
     _forget_in_admin_log(person)
     _forget_as_customer(person)
     # Before their payloads are erased, since deleting an account is recorded with its name.

@@ -15,6 +15,7 @@ from django.core.cache import cache as shared_cache
 from assistant import providers
 from assistant.providers import errors
 from assistant.providers.base import (
+    BYTES_PER_TOKEN,
     Provider,
     ProviderError,
     ProviderSetupError,
@@ -25,8 +26,6 @@ from assistant.providers.base import (
 from project.runtime import live
 
 STATUS_KEY = "model-status"
-# A cautious average: most text takes four bytes to a token.
-BYTES_PER_TOKEN = 3
 
 
 @cache

@@ -22,6 +22,7 @@ from assistant.tools.tool import (
     Context,
     Effect,
     Json,
+    Kind,
     Tool,
     ToolError,
     UnfinishedError,
@@ -56,11 +57,11 @@ def parse_arguments(text: str) -> Json:
 
 def validate(tool: Tool, arguments: Json) -> Json:
     """The arguments exactly as they would run."""
-    # Strict providers make the model write null for an optional argument that it leaves out.
-    # A tool for which null is a value of its own is never sent as strict.
+    # Models often write null for what they leave out. In a write it may mean "clear this",
+    # so there the model is told that it cannot be, and nothing else is done in its place.
     schema = tool.parameters
     fields = schema.get("properties", {})
-    optional = set(fields) - set(schema.get("required", []))
+    optional = set(fields) - set(schema.get("required", [])) if tool.kind == Kind.READ else ()
     given = {
         name: value
         for name, value in arguments.items()

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from project.accounts.last_admin import NO_ADMIN_LEFT, are_all_the_admins
 from project.accounts.models import HAS_POWER, Tenant, User
+from project.core.addresses import same
 
 ROLES = {"is_active", "is_staff", "is_superuser", "groups", "user_permissions"}
 
@@ -54,7 +55,7 @@ class AccountForm(forms.ModelForm[User]):
     def _follow_with_tenant(self, email: str) -> None:
         """Or the former address would get a code, and a new account with the same orders."""
         tenant = Tenant.objects.filter(pk=self.instance.tenant_id or 0).exclude(email="").first()
-        if tenant and tenant.email == self.instance.email.lower():
+        if tenant and same(tenant.email, self.instance.email):
             tenant.email = email
             try:
                 tenant.full_clean()

@@ -22,6 +22,7 @@ from django.db.models import Q, QuerySet
 
 from project.accounts import addresses
 from project.accounts.models import Tenant, User
+from project.core.addresses import in_ascii, spellings
 from project.core.database import insert_rows
 
 BATCH = 500
@@ -62,14 +63,14 @@ class Customer:
     @property
     def key(self) -> Key:
         """The same for all customers of one tenant."""
-        return self.external_id, "" if self.external_id else self.email
+        return self.external_id, "" if self.external_id else in_ascii(self.email)
 
 
 def tenants_of(user: User) -> QuerySet[Tenant]:
     """Scope every order, invoice and ticket with `tenant__in=tenants_of(user)`."""
     theirs = Q(pk=user.tenant_id)
     if user.verified_email:
-        theirs |= Q(external_id="", email=user.verified_email)
+        theirs |= Q(external_id="", email__in=spellings(user.verified_email))
     return Tenant.objects.filter(theirs).order_by()
 
 
@@ -131,9 +132,9 @@ def _existing(keys: list[Key]) -> dict[Key, Tenant]:
     tenants = Tenant.objects.order_by()
     with_id = tenants.filter(external_id__in=[id_ for id_, _email in keys if id_])
     # Not filtered by id in SQL, where the planner might scan every tenant that has none.
-    with_address = tenants.filter(email__in=[email for _id, email in keys if email])
+    with_address = tenants.filter(email__in=[s for _id, e in keys if e for s in spellings(e)])
     return {(tenant.external_id, ""): tenant for tenant in with_id} | {
-        ("", tenant.email): tenant for tenant in with_address if not tenant.external_id
+        ("", in_ascii(tenant.email)): tenant for tenant in with_address if not tenant.external_id
     }
 
 

@@ -15,6 +15,7 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
+from project.core.addresses import spellings
 from project.core.statements import prepared
 from project.web.localisation import site_today
 
@@ -115,7 +116,8 @@ class UserManager(auth.UserManager["User"]):
         return UserQuerySet(self.model, using=self._db)
 
     def at_address(self, email: str) -> QuerySet["User"]:
-        return self.alias(address=Lower("email")).filter(address=email.lower()).order_by("pk")
+        accounts = self.alias(address=Lower("email"))
+        return accounts.filter(address__in=spellings(email)).order_by("pk")
 
 
 class WayIn(models.TextChoices):

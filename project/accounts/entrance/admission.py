@@ -8,6 +8,7 @@ from django.db.models import F, Q
 from django.utils.translation import gettext as _
 
 from project.accounts.models import HAS_POWER, Tenant, User, WayIn
+from project.core.addresses import same, spellings
 from project.core.errors import ForbiddenError
 
 # A link or a code would get round their second factor, or their provider.
@@ -44,7 +45,7 @@ def admit(email: str, tenant: Tenant | None = None, *, name: str = "") -> User:
     tenant = tenant or (user.tenant if user else _tenant_at(email))
     # Locked, so that two first sign-ins at once make one account, and a correction misses none.
     tenant = tenant and Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
-    is_theirs = tenant and (user or way == WayIn.LINK or tenant.email == email)
+    is_theirs = tenant and (user or way == WayIn.LINK or same(tenant.email, email))
     if not is_theirs or is_barred(email):
         raise ForbiddenError(_("This account cannot sign in this way."))
     accounts = User.objects.at_address(email)
@@ -53,7 +54,7 @@ def admit(email: str, tenant: Tenant | None = None, *, name: str = "") -> User:
         or accounts.filter(tenant=tenant).first()
         or accounts.filter(tenant=None, former_tenant=tenant).first()
         # A guest who now has an id keeps their conversations.
-        or accounts.filter(tenant__external_id="", tenant__email=email).first()
+        or accounts.filter(tenant__external_id="", tenant__email__in=spellings(email)).first()
         or _new(email, name)
     )
     user.tenant, user.verified_email = tenant, email
@@ -68,7 +69,7 @@ def _made_by_admin(email: str) -> User | None:
 
 def _tenant_at(email: str) -> Tenant | None:
     """One with an id before one without, and of several, the one that used the address last."""
-    tenants = Tenant.objects.filter(email=email)
+    tenants = Tenant.objects.filter(email__in=spellings(email))
     latest = tenants.order_by(F("email_as_of").desc(nulls_last=True), "pk")
     return latest.exclude(external_id="").first() or latest.first()
 

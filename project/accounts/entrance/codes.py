@@ -19,6 +19,7 @@ from django.utils.translation import gettext as _
 from project.accounts.entrance import admission
 from project.accounts.models import SignInCode, User
 from project.audit.record import record
+from project.core.addresses import spellings
 from project.core.errors import InvalidError, LimitError
 from project.runtime import mail, outbox
 from project.runtime.models import Message
@@ -36,7 +37,7 @@ def ask(email: str) -> SignInCode:
     now = timezone.now()
     # Stored before it is counted, so that requests in parallel count each other.
     asked = SignInCode.objects.create(email=email.lower(), language=get_language() or "")
-    recent = SignInCode.objects.filter(email=asked.email)
+    recent = SignInCode.objects.filter(email__in=spellings(email))
     if any(recent.filter(created_at__gt=now - span).count() > n for span, n in LIMITS.items()):
         asked.delete()
         raise LimitError(TOO_MANY)

@@ -32,7 +32,9 @@ def test_a_decision_must_name_the_current_digest(chat, supervisor):
         vote(first, supervisor, digest=request_for(second).current.digest)
 
 
-def test_reviewers_see_defaults_filled_in_and_that_is_what_runs(chat, world, supervisor):
+def test_reviewers_see_defaults_filled_in_and_that_is_what_runs(chat, world, supervisor, settings):
+    # Strict mode writes null for what it leaves out.
+    settings.SAYSO_MODEL = "openai:gpt-6-sol"
     letter = chat.propose(call("post_letter", to="ann@example.com", text=None))
 
     assert request_for(letter).current.arguments["text"] == "Hello"

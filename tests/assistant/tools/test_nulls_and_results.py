@@ -5,7 +5,8 @@ from pydantic import BaseModel, Field
 
 from assistant.providers.schemas import prepare, takes_null
 from assistant.testing import context_for, run
-from assistant.tools import Arguments, Context, large_catalogue, read_tool
+from assistant.tools import Arguments, Context, executor, large_catalogue, read_tool
+from assistant.tools.tool import ArgumentsError, Kind
 from tests.support.driving import approve
 from tests.support.model_server import call
 from tests.support.tools import post_letter
@@ -133,3 +134,12 @@ def test_a_server_that_sees_omissions_is_not_sent_strict_modes_nulls():
 def test_a_reference_to_any_place_says_whether_null_is_a_value():
     root = {"properties": {"a": {"type": ["string", "null"]}, "b": {"type": "string"}}}
     assert [takes_null({"$ref": f"#/properties/{name}"}, root) for name in "ab"] == [True, False]
+
+
+def test_a_write_is_refused_a_null_that_it_cannot_take():
+    @read_tool()
+    def snooze(context: Context, arguments: Snooze):
+        """Snoozes."""
+
+    with pytest.raises(ArgumentsError, match="count"):
+        executor.validate(replace(snooze, kind=Kind.WRITE), {"count": None})

@@ -11,6 +11,7 @@ from assistant.helpdesk.access import own_orders
 from assistant.helpdesk.actions import imports
 from assistant.privacy.erasure import erase_person
 from project.accounts import invitations
+from project.accounts.entrance import admission
 from project.accounts.models import Invitation, Tenant, User
 from project.accounts.tokens import create_token, find_token
 from project.audit.models import Payload
@@ -350,3 +351,26 @@ def test_staff_lose_nothing_if_the_address_let_nobody_in_or_they_change_it_thems
     for user, email in [(admin, ANN), (supervisor, BOB)]:
         assert edit(admins, user, email=email).status_code == 302
     assert (who(admins), who(supervisors)) == ("admin", "supervisor")
+
+
+SPELLINGS = ["ana@bücher.example", "ana@xn--bcher-kva.example"]
+
+
+@pytest.mark.parametrize(("stored", "typed"), [SPELLINGS, SPELLINGS[::-1]])
+@pytest.mark.parametrize("customer_id", ["7", ""])
+def test_both_spellings_of_a_domain_are_one_customer(smtp, stored, typed, customer_id):
+    load(stored, customer_id)
+    tenants = Tenant.objects.count()
+    browser, _ = with_code(smtp, typed)
+    user = User.objects.at_address(stored).get()
+    load(typed, customer_id)
+    assert who(browser) == user.username
+    assert (own_orders(user).count(), Tenant.objects.count()) == (1, tenants)
+    with_code(smtp, stored)
+    assert list(User.objects.at_address(typed)) == [user]
+
+
+def test_a_domain_with_ss_is_not_the_one_with_sharp_s():
+    load("ana@straße.example")
+    assert admission.is_known("ana@xn--strae-oqa.example")
+    assert not admission.is_known("ana@strasse.example")
