@@ -8,10 +8,18 @@ from django.db.models import QuerySet
 from pydantic_core import from_json
 
 from assistant.calls import results
-from assistant.loop import dates
+from assistant.loop import dates, files
 from assistant.models import Conversation, Entry
 from assistant.models.calls import OPEN
-from assistant.providers.base import Call, ModelTurn, Result, ResultsTurn, Turn, UserTurn
+from assistant.providers.base import (
+    BYTES_PER_TOKEN,
+    Call,
+    ModelTurn,
+    Result,
+    ResultsTurn,
+    Turn,
+    UserTurn,
+)
 from assistant.tools.tool import ACTION_UPDATE
 from project.core.statements import prepared
 from project.core.text import json_text
@@ -29,6 +37,7 @@ class Row(NamedTuple):
     text: str
     parts: str
     items: str
+    has_files: bool
 
     @property
     def is_only_words(self) -> bool:
@@ -57,13 +66,16 @@ class History:
             for row, following in zip_longest(rows, rows[1:])
             if row.items or not row.is_only_words or (following and following.kind != MODEL)
         ]
+        with_files = [row.position for row in rows if row.has_files]
+        self.files = files.by_position(conversation, with_files) if with_files else {}
 
     def turns(self, marks: dict[int, str]) -> list[Turn]:
         turns: list[Turn] = []
         segment_start = self.conversation.segment_start
-        for position, kind, text, parts, items in self.rows:
+        for position, kind, text, parts, items, _has_files in self.rows:
             if kind == USER:
-                turns.append(UserTurn(marks.get(position, "") + dates.unmarked(text)))
+                said = marks.get(position, "") + dates.unmarked(text)
+                turns.append(UserTurn(said, self.files.get(position, ())))
             elif kind == MODEL:
                 calls = [Call(**part) for part in from_json(parts)]
                 turns.append(ModelTurn(text, calls, items if position >= segment_start else ""))
@@ -77,6 +89,9 @@ class History:
 
     def fit(self, model: str, room: int) -> None:
         """Start a new segment if the model is another one, or the window has outgrown `room`."""
+        # The provider keeps files to half of the window.
+        held = sum(file.tokens for sent in self.files.values() for file in sent)
+        room -= min(held * BYTES_PER_TOKEN, room // 2)
         if self._size() > room:
             self._drop_oldest_turns(int(room * KEPT_SHARE))
         if model != self.conversation.model:

@@ -69,7 +69,7 @@ def within(request: Request, window: int, sight: Sight) -> Request:
             needs = [1, len(file.data), file.pages * is_pdf, file.tokens]
             left = [has - need for has, need in zip(room, needs, strict=True)]
             is_taken = kind_of(file) in sight.kinds and (is_pdf or len(file.data) <= LARGEST_IMAGE)
-            if is_taken and min(left) >= 0:
+            if is_taken and file.data and min(left) >= 0:
                 room = left
                 kept.insert(0, file)
             else:
