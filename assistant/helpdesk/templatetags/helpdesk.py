@@ -49,10 +49,16 @@ def people_in_chat(transcript: Transcript) -> dict[str, Any]:
     """The tickets that the owner can write on from this chat, or else the offer of one."""
     tickets = _talked_on(transcript.conversation.pk)
     is_with_staff = any(t.is_handover and t.status != Ticket.Status.CLOSED for t in tickets)
+    asked = [entry.created_at for entry, _cards in transcript.rows if entry.kind == Entry.Kind.USER]
+    asked_at = max(asked, default=datetime.min.replace(tzinfo=UTC))
+    # Whatever came before staff last dealt with them has been dealt with.
+    since = max([asked_at, *(t.status_since for t in tickets if t.is_handover)])
     return {
         "conversation": transcript.conversation,
-        "tickets": tickets,
-        "offers_a_person": not is_with_staff and _is_stuck(transcript),
+        "tickets": [
+            t for t in tickets if t.status != Ticket.Status.CLOSED or t.status_since > asked_at
+        ],
+        "offers_a_person": not is_with_staff and _is_stuck(transcript, since),
     }
 
 
@@ -64,13 +70,11 @@ def _talked_on(conversation_id: Any) -> QuerySet[Ticket]:
     return counted.filter(Q(is_handover=True) | Q(reply_count__gt=0)).order_by("is_handover", "pk")
 
 
-def _is_stuck(transcript: Transcript) -> bool:
-    """Whether something has gone against the user since they last wrote, or the model offers."""
+def _is_stuck(transcript: Transcript, since: datetime) -> bool:
+    """Whether something has gone against the user since then, or the model offers a person."""
     if transcript.conversation.is_solved is False:
         return True
     entries = [entry for entry, _cards in transcript.rows]
-    asked = [entry.created_at for entry in entries if entry.kind == Entry.Kind.USER]
-    since = max(asked, default=datetime.min.replace(tzinfo=UTC))
     return any(e.notice in STUCK_NOTICES and e.created_at >= since for e in entries) or any(
         call.ended_at and call.ended_at >= since and _went_against(call)
         for call in transcript.calls

@@ -1,3 +1,4 @@
+from assistant.helpdesk.actions import tickets
 from assistant.models import Conversation, Entry
 from tests.support.driving import recorded
 from tests.support.model_server import call
@@ -52,3 +53,15 @@ def test_the_model_can_offer_a_person_but_not_hand_over(chat, web, url, settings
     chat.propose(call("offer_a_person"), text="I want to talk to a human")
     assert 'id="offer"' in web.get(url).text
     assert not chat.user.tickets.exists()
+
+
+def test_a_closed_handover_leaves_no_stale_offer_and_goes_once_they_write(
+    chat, web, url, supervisor, settings
+):
+    settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
+    chat.propose(call("offer_a_person"))
+    tickets.close(tickets.hand_over(chat.conversation, actor=chat.user), actor=supervisor)
+    page = web.get(url).text
+    assert ("chat-ticket" in page, 'id="offer"' in page) == (True, False)
+    chat.ask("Something else")
+    assert "chat-ticket" not in web.get(url).text
