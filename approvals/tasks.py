@@ -2,9 +2,10 @@ from uuid import UUID
 
 from celery import shared_task
 
-from approvals.notifications import channels
+from approvals.notifications.news import RequestNews
 from approvals.requests import deadlines, rereading
-from project.runtime import outbox, periodic
+from project.notifications import channels
+from project.runtime import periodic
 
 
 @shared_task
@@ -13,4 +14,4 @@ def reread(call_id: str) -> None:
 
 
 periodic.every(5, deadlines.enforce)
-outbox.register(*channels.ALL)
+channels.register(RequestNews)

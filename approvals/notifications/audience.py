@@ -2,10 +2,11 @@
 
 from approvals import access
 from approvals.models import ApprovalRequest, Requirement
-from approvals.notifications.topics import Notification, Topic
+from approvals.notifications.topics import Topic
 from approvals.staffing import Staff
 from assistant.models.calls import State
 from project.accounts.models import User
+from project.runtime.models import Message
 
 
 def recipients(request: ApprovalRequest, topic: Topic) -> list[User]:
@@ -27,9 +28,7 @@ def has_too_few(request: ApprovalRequest) -> bool:
     return any(staff.is_ever_short(request, r) for r in request.required)
 
 
-def is_news(notification: Notification) -> bool:
-    """Asked just before sending: people are not told of what has been dealt with since."""
-    request, topic, message = notification.request, notification.topic, notification.message
+def is_news(request: ApprovalRequest, topic: Topic, message: Message) -> bool:
     if message.recipient and message.recipient not in recipients(request, topic):
         return False
     if topic in (Topic.QUESTION, Topic.ENDED):

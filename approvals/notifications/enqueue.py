@@ -1,25 +1,22 @@
-"""Writing notifications, in the transaction that causes them. Nothing is sent from here."""
+"""Which news each step in a request's life makes, and for which channels."""
 
 from collections.abc import Collection
-from datetime import timedelta
-
-from django.conf import settings
-from django.utils import timezone
+from functools import partial
 
 from approvals.models import ApprovalRequest
 from approvals.notifications import audience
-from approvals.notifications.channels import ALL, EMAIL, WEBHOOK
 from approvals.notifications.topics import Topic
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from project.accounts.models import User
-from project.runtime.models import Message
+from project.notifications import enqueue
+from project.notifications.channels import ALL, EMAIL, WEBHOOK
 from project.runtime.outbox import Kind
 
 
 def ask_approvers(request: ApprovalRequest, topic: Topic) -> None:
     _add(request, topic)
-    if _is_anyone_told() and audience.has_too_few(request):
+    if enqueue.is_anyone_told() and audience.has_too_few(request):
         _add(request, Topic.TOO_FEW)
 
 
@@ -28,7 +25,7 @@ def tell_requester(request: ApprovalRequest, topic: Topic, *, by_mail: bool = Tr
 
 
 def tell_of_ending(call: ToolCall, actor: User | None) -> None:
-    if not (_is_anyone_told() and hasattr(call, "request")):
+    if not (enqueue.is_anyone_told() and hasattr(call, "request")):
         return
     if call.corrected_at:
         _add(call.request, Topic.CORRECTED)
@@ -38,21 +35,6 @@ def tell_of_ending(call: ToolCall, actor: User | None) -> None:
         tell_requester(call.request, Topic.ENDED, by_mail=actor != call.requester)
 
 
-def _is_anyone_told() -> bool:
-    return any(channel.is_set_up() for channel in ALL)
-
-
 def _add(request: ApprovalRequest, topic: Topic, channels: Collection[Kind] = ALL) -> None:
     details = {"request": str(request.pk), "topic": topic, "call_state": request.call.state}
-    # The wait gathers a burst, and gives those who are looking time to see it themselves.
-    later = timezone.now() + timedelta(seconds=settings.SAYSO_MAIL_DELAY_SECONDS)
-    messages = []
-    for channel in channels:
-        if channel is EMAIL and channel.is_set_up():
-            messages += [
-                Message(kind=channel.name, details=details, recipient=person, due_at=later)
-                for person in audience.recipients(request, topic)
-            ]
-        elif channel.is_set_up():
-            messages.append(Message(kind=channel.name, details=details))
-    Message.objects.bulk_create(messages)
+    enqueue.news(details, partial(audience.recipients, request, topic), channels)

@@ -1,10 +1,5 @@
-from dataclasses import dataclass
-
 from django.db import models
 from django.utils.translation import gettext_lazy as _
-
-from approvals.models import ApprovalRequest
-from project.runtime.models import Message
 
 
 class Topic(models.TextChoices):
@@ -17,20 +12,3 @@ class Topic(models.TextChoices):
     CORRECTED = "call.corrected", _("A late result overturned a check")
     QUESTION = "request.question_asked", _("We have a question for you")
     ENDED = "call.ended", _("An update on your request")
-
-
-@dataclass(frozen=True)
-class Notification:
-    """A message from the outbox, with the request that it is about."""
-
-    message: Message
-    request: ApprovalRequest
-
-    @property
-    def topic(self) -> Topic:
-        return Topic(self.message.details["topic"])
-
-    @property
-    def call_state(self) -> str:
-        """As it was at the time, so that a later try says the same as the first."""
-        return str(self.message.details["call_state"])

@@ -1,4 +1,3 @@
-import base64
 import json
 import re
 import sys
@@ -6,7 +5,6 @@ import threading
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from django.contrib.auth.models import Group, Permission
@@ -16,86 +14,27 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from approvals.actions import notes
 from approvals.models import ApprovalRequest, Requirement, Vote
-from approvals.notifications import channels, enqueue
+from approvals.notifications import enqueue
 from approvals.notifications.topics import Topic
 from assistant.chat import actions
 from assistant.models import Conversation
 from project.audit.models import Event
 from project.core.environment import webhook_key
+from project.notifications import channels
+from project.notifications.enqueue import webhook_event
 from project.runtime import outbox
 from project.runtime.models import Message
 from tests.support import tools
 from tests.support.driving import add_rule, approve, reject, request_for, settle, together, vote
 from tests.support.model_server import call as use
 from tests.support.model_server import say
+from tests.support.notifications import SECRET, SITE, deliver, subjects
 
-SITE = "https://help.example.com"
-SECRET = "whsec_" + base64.b64encode(b"k" * 32).decode()
 deliver_webhooks = partial(outbox.deliver, channels.WEBHOOK)
-
-
-class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["content-length"]))
-        self.server.posts.append((body, dict(self.headers)))
-        self.send_response(self.server.answer())
-        self.end_headers()
-
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture
-def receiver(settings):
-    settings.SAYSO_PUBLIC_URL = SITE
-    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.posts, server.answer = [], lambda: 204
-        server.url = f"http://127.0.0.1:{server.server_port}/secret-path"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture
-def webhook(receiver, settings, monkeypatch):
-    monkeypatch.setenv("SAYSO_WEBHOOK_SECRET", SECRET)
-    settings.SAYSO_WEBHOOK_URL = receiver.url
-    settings.SAYSO_WEBHOOK_KEY = webhook_key("SAYSO_WEBHOOK_SECRET")
-    return receiver
-
-
-@pytest.fixture
-def slack(receiver, settings):
-    settings.SAYSO_SLACK_URL = receiver.url
-    return receiver
-
-
-@pytest.fixture
-def mail(smtp, settings):
-    settings.SAYSO_PUBLIC_URL = SITE
-    return smtp
 
 
 def letter(chat, to="private@example.com"):
     return chat.propose(use("post_letter", to=to))
-
-
-def deliver():
-    """Let every wait run out, and send."""
-    Message.objects.exclude(due_at=None).update(due_at=timezone.now())
-    for channel in channels.ALL:
-        outbox.deliver(channel)
-
-
-def subjects(mail):
-    """What has arrived since the last look, by username."""
-    deliver()
-    arrived = {
-        m["To"].partition("@")[0]: m["Subject"].removeprefix("[Sayso] ") for m in mail.messages
-    }
-    assert len(arrived) == len(mail.messages)
-    mail.messages.clear()
-    return arrived
 
 
 def test_approvers_get_a_link_and_no_values(chat, mail):
@@ -122,7 +61,7 @@ def test_a_lone_request_is_announced_within_a_minute_and_a_burst_in_one_mail(cha
 
 
 def test_a_long_burst_is_cut_to_a_count(chat, mail, monkeypatch):
-    monkeypatch.setattr("approvals.notifications.senders.LISTED", 1)
+    monkeypatch.setattr("project.notifications.senders.LISTED", 1)
     letter(chat), letter(chat, "b@example.com")
     deliver()
     assert "And 1 more" in mail.messages[0].get_content()
@@ -337,10 +276,20 @@ def test_two_workers_send_each_once(chat, webhook):
 def test_what_a_dead_worker_claimed_is_sent_later(chat, webhook, monkeypatch):
     letter(chat)
     with monkeypatch.context() as dying:
-        dying.setattr(channels.senders, "send_webhook", lambda row: sys.exit())
+        dying.setattr(channels.senders, "send_webhook", lambda *args: sys.exit())
         with pytest.raises(SystemExit):
             deliver_webhooks()
     deliver_webhooks()
     assert webhook.posts == []
     deliver()
     assert len(webhook.posts) == 1
+
+
+def test_any_module_can_send_the_webhook_an_event_of_its_own(transactional_db, webhook, mail):
+    webhook.answer = lambda: 503
+    webhook_event("parcel.lost", {"parcel": 7})
+    for _ in range(6):
+        deliver()
+    event = Webhook(SECRET).verify(*webhook.posts[0])
+    assert (event["type"], event["data"], mail.messages) == ("parcel.lost", {"parcel": 7}, [])
+    assert Event.objects.filter(kind="notification.failed").count() == 1

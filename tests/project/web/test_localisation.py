@@ -7,7 +7,6 @@ from django.test import Client
 from django.utils import timezone
 
 from approvals.models import ApprovalRequest, Rule
-from approvals.notifications import channels
 from assistant.chat import actions
 from assistant.helpdesk import staff_reply_mail
 from assistant.helpdesk.actions import tickets
@@ -22,6 +21,7 @@ from assistant.tools import executor, registry
 from project.accounts.entrance import codes
 from project.accounts.models import User
 from project.audit.models import Payload
+from project.notifications import channels
 from project.runtime import outbox
 from project.runtime.models import Message
 from project.web import localisation
