@@ -87,6 +87,15 @@ def test_with_mail_a_reset_reaches_only_an_accounts_address(client, settings, ma
     assert sign_in(Client(), "customer", password=password).status_code == 302
 
 
+def test_the_reset_mail_is_in_our_own_words(client, settings, mailoutbox):
+    settings.SAYSO_SENDS_MAIL = True
+    client.post("/accounts/password/reset/", {"email": "customer@example.com"})
+    [mail] = mailoutbox
+    assert mail.subject == "[Sayso] Choose a new password"
+    assert mail.body.startswith("To choose a new password for Sayso, open this link:")
+    assert "Your username is customer." in mail.body
+
+
 def test_each_error_has_a_page_of_ours(client, customer, rf):
     forged = Client(enforce_csrf_checks=True).post("/accounts/login/")
     client.force_login(customer)
