@@ -1,8 +1,9 @@
 """Who sees what. Tools use the `own_` functions, so that staff who chat see no more there."""
 
+from django.conf import settings
 from django.db.models import Q, QuerySet
 
-from assistant.helpdesk.models import Order, OutboxMessage, Refund, Ticket, Upload
+from assistant.helpdesk.models import Order, OutboxMessage, Refund, Reply, Ticket, Upload
 from project.accounts.customers import tenants_of
 from project.accounts.models import User
 
@@ -21,6 +22,22 @@ def tickets(user: User) -> QuerySet[Ticket]:
 
 def waiting_tickets(user: User) -> QuerySet[Ticket]:
     return tickets(user).filter(status=Ticket.Status.OPEN)
+
+
+def title(user: User, ticket: Ticket) -> str:
+    """A conversation's title says more than a handover's subject, for those who may read it."""
+    chat = ticket.conversation if ticket.is_handover else None
+    if chat and (chat.owner_id == user.pk or (chat.is_handed_over and is_desk_staff(user))):
+        return chat.title
+    return ticket.subject
+
+
+def author_name(user: User, reply: Reply) -> str:
+    """Customers know staff by their first names alone."""
+    if not reply.author:
+        return ""
+    is_private = reply.is_from_staff and not is_desk_staff(user)
+    return reply.author.first_name if is_private else str(reply.author)
 
 
 def refunds(user: User) -> QuerySet[Refund]:
@@ -50,4 +67,5 @@ def may_write_on(user: User, ticket: Ticket) -> bool:
 
 
 def may_import(user: User) -> bool:
-    return user.may("helpdesk.import_records")
+    has_records = bool({"orders", "articles"} & set(settings.SAYSO_HELPDESK))
+    return has_records and user.may("helpdesk.import_records")

@@ -1,8 +1,11 @@
 from celery import shared_task
+from django.conf import settings
 
 from assistant.helpdesk import staff_reply_mail
-from assistant.helpdesk.actions import uploads
+from assistant.helpdesk.actions import tickets, uploads
 from assistant.helpdesk.models import Upload
+from assistant.helpdesk.ticket_news import TicketNews
+from project.notifications import channels
 from project.runtime import celery, outbox, periodic
 
 
@@ -18,3 +21,6 @@ def sweep() -> None:
 
 periodic.every(5, sweep)
 outbox.register(staff_reply_mail.KIND)
+if "tickets" in settings.SAYSO_HELPDESK:
+    periodic.every(5, tickets.remind)
+    channels.register(TicketNews)

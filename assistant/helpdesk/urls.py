@@ -1,22 +1,34 @@
+from django.conf import settings
 from django.urls import path
 
 from assistant.helpdesk.views import chat, lists, tickets, uploads
 
 app_name = "helpdesk"
 
-urlpatterns = [
-    path("", tickets.inbox, name="inbox"),
-    path("count/", tickets.waiting_count, name="count"),
-    path("tickets/<slug:ticket_id>/", tickets.ticket, name="ticket"),
-    path("tickets/<slug:ticket_id>/replies/", tickets.reply, name="reply"),
-    path("tickets/<slug:ticket_id>/close/", tickets.close, name="close"),
-    path("handover/<uuid:pk>/", chat.hand_over, name="hand_over"),
-    path("handover/new/<uuid:token>/", chat.hand_over_new, name="hand_over_new"),
-    path("refunds/", lists.refunds, name="refunds"),
-    path("refunds/<int:pk>/paid/", lists.pay, name="pay"),
-    path("outbox/", lists.outbox, name="outbox"),
-    path("import/", uploads.choose, name="import"),
-    path("import/samples/<path:name>", uploads.sample_file, name="sample"),
-    path("import/<uuid:pk>/", uploads.upload, name="upload"),
-    path("import/<uuid:pk>/confirm/", uploads.confirm, name="confirm"),
-]
+parts = set(settings.SAYSO_HELPDESK)
+urlpatterns = []
+if "tickets" in parts:
+    urlpatterns += [
+        path("", tickets.inbox, name="inbox"),
+        path("count/", tickets.waiting_count, name="count"),
+        path("tickets/", tickets.own, name="own"),
+        path("tickets/<slug:ticket_id>/", tickets.ticket, name="ticket"),
+        path("tickets/<slug:ticket_id>/replies/", tickets.reply, name="reply"),
+        path("tickets/<slug:ticket_id>/close/", tickets.close, name="close"),
+        path("handover/<uuid:pk>/", chat.hand_over, name="hand_over"),
+        path("handover/new/<uuid:token>/", chat.hand_over_new, name="hand_over_new"),
+    ]
+if "refunds" in parts:
+    urlpatterns += [
+        path("refunds/", lists.refunds, name="refunds"),
+        path("refunds/<int:pk>/paid/", lists.pay, name="pay"),
+    ]
+if parts & {"tickets", "email"}:
+    urlpatterns += [path("outbox/", lists.outbox, name="outbox")]
+if parts & {"orders", "articles"}:
+    urlpatterns += [
+        path("import/", uploads.choose, name="import"),
+        path("import/samples/<path:name>", uploads.sample_file, name="sample"),
+        path("import/<uuid:pk>/", uploads.upload, name="upload"),
+        path("import/<uuid:pk>/confirm/", uploads.confirm, name="confirm"),
+    ]

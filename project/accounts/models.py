@@ -137,7 +137,7 @@ class User(AbstractUser):
         null=True,
         blank=True,
         related_name="users",
-        help_text=_("The customer account whose orders and tickets this person may see."),
+        help_text=_("The customer account whose records this person may see."),
     )
     # Apart from `email`, which can be typed in: only a signed link or an emailed code sets this.
     verified_email = models.EmailField(
@@ -286,6 +286,7 @@ class Scope(models.TextChoices):
     DECIDE = "decide", _("Approve, reject and settle requests")
     AUDIT = "audit", _("Export the audit record")
     ORDERS = "orders", _("Add and update orders")
+    TICKETS = "tickets", _("Read, answer and close tickets")
 
 
 class ApiToken(models.Model):
@@ -327,7 +328,7 @@ class Invitation(models.Model):
         null=True,
         blank=True,
         related_name="+",
-        help_text=_("For a customer: whose orders and tickets they may see."),
+        help_text=_("For a customer: whose records they may see."),
     )
     is_admin = models.BooleanField(
         _("admin"), default=False, help_text=_("Manages accounts and rules, and reads everything.")

@@ -3,6 +3,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -60,6 +61,7 @@ def useful_scopes(user: User) -> list[Scope]:
         Scope.QUEUE: user.is_supervisor or user.reads_everything,
         Scope.DECIDE: user.is_supervisor,
         Scope.AUDIT: user.reads_everything,
-        Scope.ORDERS: user.may("helpdesk.import_records"),
+        Scope.ORDERS: "orders" in settings.SAYSO_HELPDESK and user.may("helpdesk.import_records"),
+        Scope.TICKETS: "tickets" in settings.SAYSO_HELPDESK,
     }
     return [scope for scope in Scope if is_useful[scope]]

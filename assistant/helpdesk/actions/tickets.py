@@ -1,5 +1,6 @@
 """Reaching a person. These are people's own acts, so they need neither the model nor approval."""
 
+from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
@@ -13,6 +14,7 @@ from django.utils.translation import gettext_noop
 from assistant.helpdesk import access, mail, staff_reply_mail
 from assistant.helpdesk.models import Reply, Ticket
 from assistant.helpdesk.ticket_events import announce, record_event
+from assistant.helpdesk.ticket_news import Topic, tell_supervisors
 from assistant.loop import transcript
 from assistant.models import Conversation, Entry
 from project.accounts import rates
@@ -22,10 +24,11 @@ from project.core.text import storable
 from project.runtime.models import Message
 
 MAX_REPLY_LENGTH = 20_000
+REMINDED_AT_ONCE = 200
 
 
 def hand_over(conversation: Conversation, *, actor: User) -> Ticket:
-    """Open the conversation's one ticket, or reopen it if it was closed."""
+    """Open the conversation's one ticket, or put it back in the inbox."""
     if conversation.owner_id != actor.pk or actor.is_auditor:
         raise ForbiddenError(_("Only its owner can hand a conversation over."))
     with rates.recording_limits(actor, partial(transcript.record_event, conversation)):
@@ -58,11 +61,25 @@ def close(ticket: Ticket, *, actor: User) -> None:
         announce(locked)
 
 
+def remind() -> None:
+    """Once for each wait that has gone on too long."""
+    before = timezone.now() - timedelta(seconds=settings.SAYSO_REMINDER_SECONDS)
+    due = Ticket.objects.filter(
+        status=Ticket.Status.OPEN, status_since__lte=before, is_reminded=False
+    )
+    for ticket in due.select_related("requester").order_by("status_since")[:REMINDED_AT_ONCE]:
+        with transaction.atomic(durable=True):
+            # Another worker, or an answer, may have come first.
+            if due.filter(pk=ticket.pk).update(is_reminded=True):
+                record_event(ticket, "ticket.reminded", actor=None)
+                tell_supervisors(ticket, Topic.REMINDER)
+
+
 @transaction.atomic(durable=True)
 def _hand_over(conversation: Conversation, actor: User) -> Ticket:
     locked = transcript.lock(conversation)
     ticket = Ticket.objects.filter(conversation=locked, is_handover=True).first()
-    if ticket and locked.is_handed_over:
+    if ticket and ticket.status == Ticket.Status.OPEN and locked.is_handed_over:
         return ticket
     actor.lock()
     waiting = actor.tickets.filter(is_handover=True, status=Ticket.Status.OPEN)
@@ -84,6 +101,7 @@ def _hand_over(conversation: Conversation, actor: User) -> Ticket:
     locked.is_handed_over, locked.title = True, locked.title or ticket.subject
     transcript.save(locked)
     record_event(ticket, "ticket.handed_over", actor=actor)
+    tell_supervisors(ticket, Topic.HANDED_OVER)
     announce(ticket)
     return ticket
 
@@ -119,6 +137,8 @@ def _reply(ticket: Ticket, text: str, actor: User, key: UUID | None) -> Reply:
         conversation.is_handed_over |= locked.is_handover and not is_from_staff
         transcript.save(conversation)
     record_event(locked, "ticket.replied", actor=actor, characters=len(text))
+    if not is_from_staff:
+        tell_supervisors(locked, Topic.REPLIED)
     announce(locked)
     return made
 
@@ -134,4 +154,5 @@ def _lock(ticket: Ticket) -> Ticket:
 def _set_status(ticket: Ticket, status: Ticket.Status) -> None:
     if ticket.status != status:
         ticket.status, ticket.status_since = status, timezone.now()
-        ticket.save(update_fields=["status", "status_since"])
+        ticket.is_reminded = False
+        ticket.save(update_fields=["status", "status_since", "is_reminded"])

@@ -45,6 +45,8 @@ class Ticket(models.Model):
     created_at = models.DateTimeField(_("opened"), default=timezone.now)
     # When it last changed status, so that writing again loses nobody their place in the inbox.
     status_since = models.DateTimeField(_("since"), default=timezone.now)
+    # Whether supervisors have been reminded of it since then.
+    is_reminded = models.BooleanField(default=False, editable=False)
 
     class Meta:
         verbose_name = _("ticket")
@@ -61,12 +63,6 @@ class Ticket(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("helpdesk:ticket", args=[str(self)])
-
-    @property
-    def topic(self) -> str:
-        """For staff: a conversation's title says more than a handover's, while they may read it."""
-        chat = self.conversation if self.is_handover else None
-        return chat.title if chat and chat.is_handed_over else self.subject
 
 
 class Reply(models.Model):

@@ -7,6 +7,7 @@ from pydantic import Field
 from assistant.helpdesk import access, ids
 from assistant.helpdesk.models import Ticket
 from assistant.helpdesk.ticket_events import announce
+from assistant.helpdesk.ticket_news import Topic, tell_supervisors
 from assistant.helpdesk.tools.arguments import Subject, TicketId, TrimmedArguments
 from assistant.tools import Arguments, Context, Effect, ToolError, read_tool, write_tool
 from assistant.tools.tool import Json
@@ -22,7 +23,7 @@ class TicketArguments(Arguments):
 @read_tool(title=_("Look up a ticket"), untrusted=("subject", "latest_replies.text"))
 def get_ticket_status(context: Context, arguments: TicketArguments) -> Json:
     """Looks up one of the user's support tickets. Use when the user asks about a ticket and gives
-    its id. Do not use for orders. Returns its status, subject and latest replies.
+    its id. Do not use for other ids. Returns its status, subject and latest replies.
 
     Examples: "Has support answered my case?", "Is my issue resolved yet?", "¿En qué estado está mi
     incidencia?"
@@ -78,6 +79,7 @@ def create_ticket(context: Context, arguments: NewTicket) -> Json:
         subject=arguments.subject,
         description=arguments.description,
     )
+    tell_supervisors(ticket, Topic.NEW)
     announce(ticket)
     return _summary(ticket)
 

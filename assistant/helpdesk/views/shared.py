@@ -24,4 +24,8 @@ def desk_list(request: SignedInRequest, rows: QuerySet[Any]) -> Page[Any]:
     """One page of a list that only the desk's staff may open."""
     if not access.is_desk_staff(request.user):
         raise PermissionDenied
+    return paged(request, rows)
+
+
+def paged(request: SignedInRequest, rows: QuerySet[Any]) -> Page[Any]:
     return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))

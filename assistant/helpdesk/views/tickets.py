@@ -1,8 +1,8 @@
-"""The inbox, and one ticket as staff or its customer see it."""
+"""The inbox, a customer's list, and one ticket as staff or its customer see it."""
 
 from uuid import UUID
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Left
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -11,12 +11,13 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import trigger_client_event
 
 from assistant.chat import access as chat_access
-from assistant.chat import actions as chat_actions
 from assistant.chat.views.changes import change
-from assistant.helpdesk import access, ids
+from assistant.chat.views.pages import note_visit
+from assistant.helpdesk import access, ids, mail
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Reply, Ticket
-from assistant.helpdesk.views.shared import desk_list, private
+from assistant.helpdesk.views.shared import desk_list, paged, private
+from project.accounts.models import User
 from project.accounts.request_types import SignedInRequest
 from project.core.errors import InvalidError
 
@@ -26,21 +27,24 @@ from project.core.errors import InvalidError
 def inbox(request: SignedInRequest) -> HttpResponse:
     asked = request.GET.get("status")
     status = asked if asked in Ticket.Status.values else Ticket.Status.OPEN
-    latest = Reply.objects.filter(ticket=OuterRef("pk")).order_by("-pk")
-    rows = (
-        access.tickets(request.user)
-        .filter(status=status)
-        .select_related("requester", "tenant", "conversation")
-        .annotate(latest_reply=Subquery(latest.values_list(Left("text", 200))[:1]))
-        # Whoever has waited longest comes first.
-        .order_by("status_since" if status == Ticket.Status.OPEN else "-status_since", "pk")
-    )
+    # Whoever has waited longest comes first.
+    order = "status_since" if status == Ticket.Status.OPEN else "-status_since"
+    rows = _listed(access.tickets(request.user).filter(status=status)).order_by(order, "pk")
     context = {
         "page": desk_list(request, rows),
         "status": status,
         "statuses": Ticket.Status.choices,
     }
     return render(request, "assistant/helpdesk/inbox.html", context)
+
+
+@require_safe
+@private
+def own(request: SignedInRequest) -> HttpResponse:
+    is_closed = Q(status=Ticket.Status.CLOSED)
+    rows = _listed(access.own_tickets(request.user)).alias(is_closed=is_closed)
+    page = paged(request, rows.order_by("is_closed", "-status_since", "-pk"))
+    return render(request, "assistant/helpdesk/own_tickets.html", {"page": page})
 
 
 @require_safe
@@ -61,10 +65,18 @@ def ticket(request: SignedInRequest, ticket_id: str) -> HttpResponse:
         "may_write": access.may_write_on(user, found),
         "conversation": conversation,
     }
-    if request.headers.get("HX-Target") == "thread":
+    target = request.headers.get("HX-Target")
+    if target == "thread":
         return render(request, "assistant/helpdesk/_thread.html", context)
     if conversation:
-        chat_actions.note_opened(conversation, actor=user)
+        note_visit(conversation, user, is_refresh=target == "conversation")
+    if target == "conversation":
+        return render(request, "assistant/helpdesk/_conversation.html", context)
+    colleagues = User.objects.filter(tenant=found.tenant_id).exclude(pk=found.requester_id)
+    context |= {
+        "has_colleagues": found.tenant_id and colleagues.exists(),
+        "is_mailed": mail.is_available() and mail.address_of(found.requester),
+    }
     return render(request, "assistant/helpdesk/ticket.html", context)
 
 
@@ -87,3 +99,9 @@ def close(request: SignedInRequest, ticket_id: str) -> HttpResponse:
 
 def _ticket(request: SignedInRequest, ticket_id: str) -> Ticket:
     return get_object_or_404(access.tickets(request.user), pk=ids.ticket_pk(ticket_id))
+
+
+def _listed(rows: QuerySet[Ticket]) -> QuerySet[Ticket]:
+    latest = Reply.objects.filter(ticket=OuterRef("pk")).order_by("-pk")
+    gist = Subquery(latest.values_list(Left("text", 200))[:1])
+    return rows.select_related("requester", "conversation").annotate(latest_reply=gist)

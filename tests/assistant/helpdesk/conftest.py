@@ -4,6 +4,9 @@ import pytest
 
 from assistant.tools import Context, ToolError, executor, registry
 from project.signals import sample_added
+from tests.support.notifications import mail, receiver, slack, webhook
+
+__all__ = ["mail", "receiver", "slack", "webhook"]
 
 
 @pytest.fixture

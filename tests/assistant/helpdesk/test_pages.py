@@ -142,3 +142,36 @@ print(list(registry.all_tools()), Rule.objects.count(), "assistant.helpdesk" in 
     site = Site(tmp_path, SAYSO_HELPDESK="false")
     printed = site.manage("shell", "--no-imports", "-c", probe).stdout
     assert printed.splitlines() == ["[200, 200, 200, 404]", "[] 0 False"]
+
+
+def test_a_customer_finds_their_tickets_from_the_navigation(shop, customer, customer2, client):
+    ticket = Ticket.objects.get()
+    for user in (customer, customer2):
+        client.force_login(user)
+        assert 'href="/helpdesk/tickets/"' in client.get("/").text
+        page = client.get("/helpdesk/tickets/").text
+        assert (ticket.get_absolute_url() in page) == (user == customer)
+
+
+def test_a_ticket_on_a_card_is_a_link_for_whoever_may_open_it(
+    chat, client, customer, customer2, supervisor
+):
+    approve(chat.propose(call("create_ticket", subject="VPN", description="Down.")), supervisor)
+    ticket = Ticket.objects.get()
+    chat.ask("News?", call("get_ticket_status", ticket_id=str(ticket)), say("None."))
+    client.force_login(customer)
+    path, link = f"/conversations/{chat.conversation.pk}/", f"Go to {ticket}</a>"
+    assert client.get(path).text.count(link) == 2
+    Ticket.objects.update(tenant=customer2.tenant)
+    assert link not in client.get(path).text
+
+
+def test_reading_the_conversation_beside_a_ticket_is_always_recorded(
+    chat, client, customer, supervisor
+):
+    chat.ask("My lamp hums.", say("Oh dear."))
+    path = tickets.hand_over(chat.conversation, actor=customer).get_absolute_url()
+    client.force_login(supervisor)
+    for _ in range(2):
+        assert "Oh dear." in client.get(path, headers={"HX-Target": "conversation"}).text
+    assert len(recorded("conversation.opened")) == 1

@@ -5,9 +5,7 @@ let isHandingOver = false;
 body.addEventListener("keydown", (event) => {
   const form = event.target.closest("form[data-reply]");
   if (!form || event.key !== "Enter" || event.isComposing) return;
-  // In the chat, Enter sends, as it does for the assistant. Elsewhere it takes Ctrl or Command.
-  const isChat = form.dataset.reply === "enter";
-  if (isChat ? !event.shiftKey : event.ctrlKey || event.metaKey) {
+  if (!event.shiftKey) {
     event.preventDefault();
     form.requestSubmit();
   }

@@ -1,0 +1,39 @@
+// A ticket's page. A reply leaves its box only once the server has stored it.
+const POLL_MILLISECONDS = 5000;
+const form = document.getElementById("ticket-reply");
+const conversation = document.getElementById("conversation");
+
+if (form) {
+  const { text, key } = form.elements;
+
+  // One key for one text: sending it again, after a double press or a lost reply, stores nothing.
+  function write(value) {
+    if (text.value !== value) text.value = value;
+    // `randomUUID` would need HTTPS.
+    const bytes = [...crypto.getRandomValues(new Uint8Array(16))];
+    key.value = bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("");
+    sessionStorage.setItem(form.dataset.unsent, JSON.stringify([value, key.value]));
+  }
+
+  // Unsent text outlives a reload, and a detour to sign in.
+  const unsent = sessionStorage.getItem(form.dataset.unsent);
+  if (unsent && !text.value) [text.value, key.value] = JSON.parse(unsent);
+  else write(text.value);
+
+  text.addEventListener("input", () => write(text.value));
+  text.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+  });
+  form.addEventListener("htmx:afterRequest", ({ detail: { xhr, requestConfig } }) => {
+    if (xhr.status !== 204) return;
+    // Whatever was typed while the reply was on its way stays.
+    const sent = requestConfig.formData.get("text");
+    write(text.value.startsWith(sent) ? text.value.slice(sent.length).trimStart() : text.value);
+    document.getElementById("replies").scrollTop = 0;
+  });
+}
+
+// Only its owner is told of what they and the assistant say.
+if (conversation) {
+  setInterval(() => document.hidden || htmx.trigger(conversation, "poll"), POLL_MILLISECONDS);
+}
