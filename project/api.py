@@ -23,7 +23,9 @@ api = NinjaAPI(
 api.add_router("", "assistant.api.router")
 api.add_router("", "approvals.api.router")
 api.add_router("", "project.audit.api.router", auth=BearerToken(Scope.AUDIT))
-if settings.SAYSO_HELPDESK:
+if "tickets" in settings.SAYSO_HELPDESK:
+    api.add_router("", "assistant.helpdesk.tickets_api.router")
+if "orders" in settings.SAYSO_HELPDESK:
     api.add_router("", "assistant.helpdesk.api.router")
 
 

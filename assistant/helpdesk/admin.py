@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin
 from django.db import transaction
 from django.db.models import Model, QuerySet
@@ -120,6 +121,18 @@ class UploadAdmin(ListedByRole[Upload], ReadOnly[Upload]):
 
     def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return redirect("helpdesk:import")
+
+
+PARTS = {
+    Order: "orders",
+    Invoice: "orders",
+    Article: "articles",
+    Ticket: "tickets",
+    Refund: "refunds",
+}
+admin.site.unregister(
+    [model for model, part in PARTS.items() if part not in settings.SAYSO_HELPDESK]
+)
 
 
 def _record(request: HttpRequest, changed: Model, *, change: Any) -> None:

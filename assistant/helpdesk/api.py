@@ -1,14 +1,11 @@
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Literal
-from uuid import UUID
 
-from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
-from assistant.chat import access
-from assistant.helpdesk.actions import imports, tickets
+from assistant.helpdesk.actions import imports
 from assistant.helpdesk.importing.columns import MAX_ITEMS
 from assistant.helpdesk.importing.values import Cell
 from assistant.tools.tool import Json
@@ -54,10 +51,6 @@ class OrderOut(Schema):
     result: Literal["added", "changed", "unchanged"]
 
 
-class HandoverOut(Schema):
-    ticket: str
-
-
 @router.put("/orders/{path:external_id}", response=OrderOut, auth=BearerToken(Scope.ORDERS))
 def put_order(request: SignedInRequest, external_id: str, body: OrderIn) -> Json:
     """Add or update an order. It takes the permission to import; sending it twice is safe."""
@@ -67,14 +60,3 @@ def put_order(request: SignedInRequest, external_id: str, body: OrderIn) -> Json
     items = [(line.item, line.quantity) for line in body.items]
     has_items = "items" in body.model_fields_set
     return imports.put_order(given, items if has_items else None, actor=request.user)
-
-
-@router.post(
-    "/conversations/{uuid:conversation_id}/handover",
-    response=HandoverOut,
-    auth=BearerToken(Scope.CHAT),
-)
-def hand_over(request: SignedInRequest, conversation_id: UUID) -> Json:
-    """Ask for a person. A conversation has one such ticket, however often this is sent."""
-    conversation = get_object_or_404(access.conversations(request.user), pk=conversation_id)
-    return {"ticket": str(tickets.hand_over(conversation, actor=request.user))}

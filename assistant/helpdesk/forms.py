@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
 from assistant.helpdesk.importing.values import DateOrder
@@ -29,4 +30,6 @@ class UploadForm(forms.Form):
         choices=[("", _("Work it out from the file")), *DateOrder.choices],
         required=False,
         help_text=_("Needed only where every date could be read both ways, like 01/02/2025."),
+        # Articles have no dates.
+        widget=forms.Select if "orders" in settings.SAYSO_HELPDESK else forms.HiddenInput,
     )

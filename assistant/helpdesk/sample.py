@@ -5,6 +5,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.utils import timezone
 
 from assistant.helpdesk.importing import reading
@@ -28,11 +29,15 @@ ORDERS = [
 
 
 def add(users: dict[str, User], **kwargs: Any) -> None:
-    for username, order_id, days_ago, status, total, items in ORDERS:
-        _add_order(users[username], order_id, days_ago, status, total, items)
-    articles = [(path.name, path.read_bytes()) for path in FILES.glob("articles/*.md")]
-    Saver(reading.read(articles), writes=True).run()
-    _add_ticket(users["customer"], users["supervisor"])
+    is_shop = "orders" in settings.SAYSO_HELPDESK
+    if is_shop:
+        for username, order_id, days_ago, status, total, items in ORDERS:
+            _add_order(users[username], order_id, days_ago, status, total, items)
+    if "articles" in settings.SAYSO_HELPDESK:
+        paths = FILES.glob("articles/*.md" if is_shop else "articles/password.md")
+        Saver(reading.read((path.name, path.read_bytes()) for path in paths), writes=True).run()
+    if is_shop and "tickets" in settings.SAYSO_HELPDESK:
+        _add_ticket(users["customer"], users["supervisor"])
 
 
 def _add_order(

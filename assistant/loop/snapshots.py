@@ -20,7 +20,7 @@ from project.core.text import json_text, sha256
 INSTRUCTIONS = "You are a customer support assistant. Answer briefly, in the user's language."
 # These follow every assistant's own instructions.
 RULES = (
-    "Look things up with your tools, and never invent an order, an address or an outcome. "
+    "Look things up with your tools, and never invent a record, an address or an outcome. "
     "If a detail that a tool needs is missing, ask for it. "
     "Actions that change something are checked by staff first: just call the tool, and say "
     "that an action was done only when its result says so. "

@@ -12,7 +12,7 @@ VERBS = {"add": _("add"), "change": _("change"), "delete": _("delete"), "view": 
 OUR_PERMISSIONS = {
     "supervise": _("Can approve and reject requests"),
     "audit": _("Can read every conversation, call and event"),
-    "import_records": _("Can import orders, invoices and articles"),
+    "import_records": _("Can import records into the help desk"),
 }
 
 

@@ -107,7 +107,7 @@ class Span(Period):
 
 
 class CallFilter(Period):
-    q = SearchField(_("An order number, a recipient, a reason…"))
+    q = SearchField(_("An id, a recipient, a reason…"))
     tool = forms.CharField(label=_("Tool"), required=False, widget=forms.Select)
     state = forms.ChoiceField(label=_("State"), required=False, choices=[ANY, *STATES.items()])
     requester = PersonField(label=_("Requester"), required=False)

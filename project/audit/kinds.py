@@ -74,6 +74,7 @@ KINDS = {
     "ticket.replied": _("Ticket reply"),
     "ticket.reply_mailed": _("Ticket reply emailed"),
     "ticket.reply_not_mailed": _("Ticket reply could not be emailed"),
+    "ticket.reminded": _("Supervisors reminded of a ticket"),
     "ticket.closed": _("Ticket closed"),
     # Accounts
     "user.signed_in": _("Signed in"),

@@ -8,6 +8,7 @@ from django_stubs_ext import StrOrPromise
 from pydantic import Field, Json, PositiveInt
 
 from project.core.environment import Seconds, list_setting, setting
+from project.settings.helpdesk import parts_setting
 from project.settings.prices import ModelName, Prices
 from project.settings.site import SAYSO_DEMO
 
@@ -19,7 +20,7 @@ SAYSO_PRICES: dict[str, Prices] = setting("SAYSO_PRICES", Json[dict[ModelName, P
 SAYSO_TOOL_CHOICE: str = setting("SAYSO_TOOL_CHOICE", str, "auto")
 SAYSO_PARALLEL_CALLS: bool = setting("SAYSO_PARALLEL_CALLS", bool, True)
 
-SAYSO_HELPDESK: bool = setting("SAYSO_HELPDESK", bool, True)
+SAYSO_HELPDESK = parts_setting("SAYSO_HELPDESK")
 SAYSO_TOOLS = list_setting("SAYSO_TOOLS")
 SAYSO_MAX_LOADED_TOOLS: int = setting("SAYSO_MAX_LOADED_TOOLS", PositiveInt, 30)
 SAYSO_CORE_TOOLS = list_setting("SAYSO_CORE_TOOLS")
@@ -33,13 +34,24 @@ SAYSO_CURRENCY: str = setting("SAYSO_CURRENCY", Annotated[str, Field(pattern="^[
 # The assistant's one way to reach approvals. Without a gate, no write runs.
 SAYSO_GATE = "approvals.gate.ApprovalGate"
 
-# Prompts that an empty chat suggests.
-SAYSO_STARTERS: list[StrOrPromise] = []
 if SAYSO_HELPDESK:
     SAYSO_TOOLS.insert(0, "assistant.helpdesk.tools")
-    SAYSO_STARTERS = [
-        _("Where is my order ORD-1042?") if SAYSO_DEMO else _("How long does shipping take?"),
-        _("Show my recent orders"),
-        _("What is your return policy?"),
-        _("Open a ticket: my lamp arrived broken") if SAYSO_DEMO else _("I need a refund"),
+
+# Prompts that an empty chat suggests, each with the part of the help desk that it needs.
+if "orders" in SAYSO_HELPDESK:
+    _starters = [
+        ("orders", _("Where is my order ORD-1042?"))
+        if SAYSO_DEMO
+        else ("articles", _("How long does shipping take?")),
+        ("orders", _("Show my recent orders")),
+        ("articles", _("What is your return policy?")),
+        ("tickets", _("Open a ticket: my lamp arrived broken"))
+        if SAYSO_DEMO
+        else ("refunds", _("I need a refund")),
     ]
+else:
+    _starters = [
+        ("articles", _("How do I reset my password?")),
+        ("tickets", _("I want to report a problem")),
+    ]
+SAYSO_STARTERS: list[StrOrPromise] = [text for part, text in _starters if part in SAYSO_HELPDESK]

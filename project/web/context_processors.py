@@ -6,6 +6,7 @@ def installation(request: HttpRequest) -> dict[str, object]:
     return {
         "is_demo": settings.SAYSO_DEMO,
         "sends_mail": settings.SAYSO_SENDS_MAIL,
+        "desk_parts": settings.SAYSO_HELPDESK,
         "has_sso": bool(settings.SAYSO_OIDC_URL),
         "sso_name": settings.SAYSO_OIDC_NAME,
     }

@@ -45,7 +45,7 @@ class FilterForm(forms.Form):
         label=_("Search"),
         required=False,
         max_length=150,
-        widget=forms.SearchInput({"placeholder": _("Name, email, order number…")}),
+        widget=forms.SearchInput({"placeholder": _("Name, email, id…")}),
     )
     after = forms.CharField(required=False, widget=forms.HiddenInput)
 

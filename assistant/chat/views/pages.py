@@ -85,7 +85,7 @@ def _read(request: SignedInRequest, pk: UUID, *, is_refresh: bool) -> dict[str, 
     if not (found := access.read(user, pk=pk)):
         raise Http404
     if found.owner_id != user.pk:
-        _note_visit(found, user, is_refresh=is_refresh)
+        note_visit(found, user, is_refresh=is_refresh)
     elif found.is_unread:
         # Before its entries and calls are read, so that whatever comes after them is news.
         actions.mark_seen(pk, actor=user)
@@ -98,7 +98,7 @@ def _read(request: SignedInRequest, pk: UUID, *, is_refresh: bool) -> dict[str, 
     return {"conversation": found, "transcript": shown}
 
 
-def _note_visit(visited: Conversation, user: User, *, is_refresh: bool) -> None:
+def note_visit(visited: Conversation, user: User, *, is_refresh: bool) -> None:
     # A refresh that no page load came before is recorded too, or it would be a way to read unseen.
     key = f"visit:{user.pk}:{visited.pk}"
     if not (is_refresh and cache.get(key)):

@@ -27,7 +27,7 @@ Files = Sequence[tuple[str, bytes]]
 def check_may_import(actor: User | None) -> None:
     """No actor is whoever runs a command on the server."""
     if actor and not access.may_import(actor):
-        raise ForbiddenError(_("You need the permission to import orders, invoices and articles."))
+        raise ForbiddenError(_("You need the permission to import records."))
 
 
 def preview(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from django.conf import settings
 from django.utils.translation import gettext as _
 
 from assistant.helpdesk.importing import articles, sheets, tables
@@ -27,7 +28,10 @@ def read(
     batch = Batch(date_order, progress)
     for name, content in files:
         try:
-            if name.lower().endswith(articles.SUFFIXES):
+            is_article = name.lower().endswith(articles.SUFFIXES)
+            if ("articles" if is_article else "orders") not in settings.SAYSO_HELPDESK:
+                batch.complain(name, _("this site takes no files of this kind."))
+            elif is_article:
                 articles.read(name, content, batch)
             else:
                 _read_tables(name, content, batch)
@@ -35,7 +39,7 @@ def read(
             batch.complain(name, error)
     batch.refuse_if_faulty()
     if not (batch.orders or batch.invoices or batch.articles):
-        raise RefusedError([_("There are no orders, invoices or articles in this.")])
+        raise RefusedError([_("There is nothing to import in this.")])
     return batch
 
 

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
@@ -24,5 +27,18 @@ def search_knowledge_base(context: Context, arguments: Query) -> Json:
         {"title": article.title, "text": search.excerpt(article, arguments.query)}
         for article in search.search(arguments.query, limit=3)
     ]
-    note = {} if articles else {"note": "No article matches. Try other words, or offer a ticket."}
+    way_out = ", or offer a ticket" if "tickets" in settings.SAYSO_HELPDESK else ""
+    note = {} if articles else {"note": f"No article matches. Try other words{way_out}."}
     return {"articles": articles, **note}
+
+
+if "orders" not in settings.SAYSO_HELPDESK:
+    search_knowledge_base = replace(
+        search_knowledge_base,
+        description=(
+            "Searches the help articles. Use when the user asks a general question: how to do "
+            "something, or about a policy. Do not use for one particular ticket. Returns the best "
+            'matching articles.\n\nExamples: "How do I change my account details?", "What is the '
+            'policy on working from home?", "¿Cómo pido acceso?"'
+        ),
+    )

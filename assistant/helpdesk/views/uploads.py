@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import FileResponse, Http404, HttpResponse
@@ -15,7 +16,11 @@ from assistant.helpdesk.views.shared import private
 from project.accounts.request_types import SignedInRequest
 from project.core.errors import ActionError
 
-SAMPLES = ["orders.csv", "orders.xlsx", "invoices.csv", "articles/returns.md"]
+_OF_PART = {
+    "orders": ["orders.csv", "orders.xlsx", "invoices.csv"],
+    "articles": ["articles/password.md"],
+}
+SAMPLES = [name for part in _OF_PART if part in settings.SAYSO_HELPDESK for name in _OF_PART[part]]
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

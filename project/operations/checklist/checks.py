@@ -32,7 +32,7 @@ def checklist() -> list[Check]:
         Check(_("Model"), _model()),
         Check(_("Mail"), _mail()),
         Check(_("Approvers"), _approvers()),
-        *([Check(_("Currency"), _currency())] if settings.SAYSO_HELPDESK else []),
+        *([Check(_("Currency"), _currency())] if "orders" in settings.SAYSO_HELPDESK else []),
         Check(_("Public URL"), _public_url()),
         Check(_("Audit checkpoints"), _checkpoints()),
     ]

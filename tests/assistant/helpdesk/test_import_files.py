@@ -161,7 +161,7 @@ def test_an_amount_that_reads_both_ways_follows_its_column_or_is_refused():
         (CLEAN.replace("shipped", '"shipped'), "line 2 has a stray or unclosed quotation mark"),
         (CLEAN.replace(",Total", ",Price"), "lacks these columns: Total"),
         (CLEAN.replace("delivered", "livré").encode("cp1252"), "line 3 is not UTF-8"),
-        (HEADER, "There are no orders"),
+        (HEADER, "There is nothing to import"),
         ("", "no header was found"),
         (b"\xd0\xcf\x11\xe0", "Save it as plain .xlsx"),
         (b"PK\x03\x04 cut off", "damaged"),
