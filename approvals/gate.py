@@ -123,7 +123,7 @@ class ApprovalGate(Gate):
             rereading.after_write(call)
 
     def amended(self, call: ToolCall) -> None:
-        enqueue.tell_of_ending(call, actor=None)
+        enqueue.tell_of_amendment(call)
 
     def result_erased(self, call: ToolCall) -> None:
         labels.forget_quotes(call)

@@ -35,6 +35,12 @@ def tell_of_ending(call: ToolCall, actor: User | None) -> None:
         tell_requester(call.request, Topic.ENDED, by_mail=actor != call.requester)
 
 
+def tell_of_amendment(call: ToolCall) -> None:
+    """Not the webhook, whose receivers count on a call's ending once."""
+    if enqueue.is_anyone_told() and hasattr(call, "request"):
+        _add(call.request, Topic.ENDED, [EMAIL])
+
+
 def _add(request: ApprovalRequest, topic: Topic, channels: Collection[Kind] = ALL) -> None:
     details = {"request": str(request.pk), "topic": topic, "call_state": request.call.state}
     enqueue.news(details, partial(audience.recipients, request, topic), channels)

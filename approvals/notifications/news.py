@@ -36,7 +36,9 @@ class RequestNews(News[ApprovalRequest]):
         # A title can come from another server, and ends up in a header.
         title = " ".join(str(tool.title if tool else self.about.call.tool).split())[:100]
         text = f"{Topic(self.topic).label}: {title}"
-        return f"{text} ({self.call_state.label})" if self.topic == Topic.ENDED else text
+        if self.topic != Topic.ENDED:
+            return text
+        return f"{text} ({self.about.call.outcome or self.call_state.label})"
 
     def path(self) -> str:
         conversation_id = self.about.call.conversation_id

@@ -53,6 +53,8 @@ def last_of_turn(conversation: Conversation) -> Entry | None:
 def append(conversation: Conversation, kind: Entry.Kind, **fields: Any) -> Entry:
     entry = Entry(conversation=conversation, kind=kind, position=conversation.length, **fields)
     conversation.length += 1
+    if kind == Entry.Kind.TO_STAFF:
+        conversation.is_solved = None
     return statements.insert(entry)
 
 
