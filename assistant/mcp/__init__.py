@@ -1,1 +1,1 @@
-"""Other servers' tools: listing, reviewing and calling them. `serving` is the other direction."""
+"""MCP servers' tools: listing and calling them. `serving` is the other direction."""

@@ -19,6 +19,8 @@ from mcp.shared.exceptions import ConnectionClosedError
 
 from assistant.mcp import results
 from assistant.mcp.config import Server
+from assistant.remote.definitions import Listed, Listing
+from assistant.remote.errors import ChangedError, UnansweredError, UnreachableError
 from assistant.tools.tool import Json, ToolError
 from project.core.text import json_text, storable
 
@@ -31,31 +33,6 @@ MAX_TOOLS = 1000
 LIST_SECONDS = 120
 
 
-@dataclass(frozen=True)
-class Listed:
-    # What a model reads, and so what a review covers.
-    definition: Json
-    hints: Json
-
-
-Listing = dict[str, Listed]
-
-
-class UnreachableError(Exception):
-    """No call was sent. The message is for admins, and holds nothing from the configuration."""
-
-
-class ChangedError(Exception):
-    """No call was sent, because the server now describes the tool otherwise, or not at all."""
-
-    def __init__(self, listing: Listing) -> None:
-        self.listing = listing
-
-
-class UnansweredError(Exception):
-    """The call was sent, and may have been carried out."""
-
-
 class ErrorResultError(Exception):
     """The tool answered with an error, in its own words. It may have acted first."""
 
@@ -64,7 +41,7 @@ def list_tools(server: Server) -> Listing:
     async def fetch() -> Listing:
         with anyio.fail_after(LIST_SECONDS):
             async with _connected(server, is_quiet=False) as client:
-                return await _list(client)
+                return await _list(client, server)
 
     try:
         return anyio.run(fetch)
@@ -99,7 +76,7 @@ class _Attempt:
         # Well inside the tool's deadline, so a server that hangs here has certainly done nothing.
         with anyio.fail_after(settings.SAYSO_TOOL_SECONDS / 2) as limit:
             async with _connected(server, is_quiet=True) as client:
-                listing = await _list(client)
+                listing = await _list(client, server)
                 if self.name not in listing or listing[self.name].definition != self.definition:
                     self.outcome = ChangedError(listing)
                     return
@@ -143,7 +120,7 @@ async def _connected(server: Server, *, is_quiet: bool) -> AsyncIterator[Client]
         )
 
 
-async def _list(client: Client) -> Listing:
+async def _list(client: Client, server: Server) -> Listing:
     listing: Listing = {}
     cursor: str | None = None
     asked = set()
@@ -158,7 +135,13 @@ async def _list(client: Client) -> Listing:
                 break
             raise
         for tool in page.tools:
-            definition = {"description": tool.description or "", "parameters": tool.input_schema}
+            definition: Json = {
+                "description": tool.description or "",
+                "parameters": tool.input_schema,
+            }
+            fields = tool.input_schema.get("properties") or {}
+            if bound := {name: server.bind[name] for name in server.bind if name in fields}:
+                definition["bind"] = bound
             hints = tool.annotations.model_dump(exclude_none=True) if tool.annotations else {}
             # As it will read once stored, so that the two compare equal.
             listing[storable(tool.name)] = Listed(*json.loads(json_text([definition, hints])))

@@ -10,13 +10,30 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from assistant.mcp import config
 from assistant.profiles.admin import RestrictedAdmin
 from assistant.remote import review
 from assistant.remote.models import Server, ServerTool
+from assistant.remote.source import configured
+from assistant.tools.tool import Json
 from project.web.admin_access import person
 
-CHOICES = ["use", "errors_mean_not_done", "is_trusted", "digest"]
+CHOICES = ["use", "errors_mean_not_done", "is_trusted", "is_for_customers", "digest"]
+
+
+def _needless(tool: ServerTool) -> list[str]:
+    """The choices that would decide nothing for this tool."""
+    if not (source := configured().get(tool.server.name)):
+        return []
+    is_guarded = source.servers()[tool.server.name].guards_customers
+    matters = {
+        "errors_mean_not_done": source.has_unclear_errors,
+        "is_for_customers": is_guarded and "bind" not in tool.definition,
+    }
+    return [name for name in matters if not matters[name]]
+
+
+def _setup(definition: Json) -> Json:
+    return {key: definition[key] for key in definition if key not in ("description", "parameters")}
 
 
 class ReviewForm(forms.ModelForm[ServerTool]):
@@ -26,6 +43,8 @@ class ReviewForm(forms.ModelForm[ServerTool]):
         super().__init__(*args, **kwargs)
         if self.instance.pk:
             self.initial["digest"] = self.instance.digest
+            for name in _needless(self.instance):
+                self.fields[name].widget = forms.HiddenInput()
 
     def clean(self) -> None:
         super().clean()
@@ -44,12 +63,18 @@ class ToolInline(admin.StackedInline[ServerTool, Server]):
     can_delete = False
     max_num = 0
 
-    @admin.display(description=_("The server says"))
+    @admin.display(description=_("Definition"))
     def described(self, tool: ServerTool) -> str:
         if not tool.pk:
             return ""
-        accepted = json.loads(tool.accepted_json or "null")
-        context = {"tool": tool, "accepted": None if accepted == tool.definition else accepted}
+        today, accepted = tool.definition, json.loads(tool.accepted_json or "null")
+        context = {
+            "tool": tool,
+            "accepted": None if accepted == today else accepted,
+            "bound": today.get("bind", {}).items(),
+            "setup": _setup(today),
+            "accepted_setup": _setup(accepted or {}),
+        }
         return render_to_string("admin/mcp/tool.html", context)
 
     def get_fields(self, request: HttpRequest, obj: Server | None = None) -> Any:
@@ -67,7 +92,7 @@ class ToolInline(admin.StackedInline[ServerTool, Server]):
 
 @admin.register(Server)
 class ServerAdmin(RestrictedAdmin[Server]):
-    list_display = ["name", "audience", "suspended", "status", "listed_at"]
+    list_display = ["name", "protocol", "audience", "suspended", "status", "listed_at"]
     readonly_fields = ["status", "listed_at"]
     inlines = [ToolInline]
     fieldsets = [
@@ -77,9 +102,9 @@ class ServerAdmin(RestrictedAdmin[Server]):
             {
                 "fields": ["groups", "is_for_everyone"],
                 "description": _(
-                    "This server acts with its own credentials, and is not told who is asking. "
-                    "Everyone you admit can read all that its read tools can, and can request "
-                    "all that its write tools can do."
+                    "This server acts with its own credentials. Only a bound value tells it who "
+                    "is asking. Beyond that, everyone who gets a tool can read all that it can "
+                    "read, or request all that it can do."
                 ),
             },
         ),
@@ -101,11 +126,16 @@ class ServerAdmin(RestrictedAdmin[Server]):
     def suspended(self, server: Any) -> int:
         return int(server.suspended)
 
+    @admin.display(description=_("Kind"))
+    def protocol(self, server: Server) -> str | None:
+        source = configured().get(server.name)
+        return source.protocol if source else None
+
     @admin.display(description=_("Status"))
     def status(self, server: Server) -> str:
-        if server.name not in config.servers():
+        if server.name not in configured():
             return str(_("Not in the configuration file"))
-        return server.problem or str(_("Answering") if server.listed_at else _("Not asked yet"))
+        return server.problem or str(_("Tools listed") if server.listed_at else _("Not asked yet"))
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -5,4 +5,4 @@ class RemoteConfig(AppConfig):
     name = "assistant.remote"
     # Its tables, permissions and admin addresses carry this label.
     label = "mcp"
-    verbose_name = "MCP"
+    verbose_name = "MCP, OpenAPI"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from assistant.remote import schemas
 from assistant.tools.tool import ArgumentsError, Json
@@ -10,6 +11,17 @@ from project.core.text import json_text, sha256
 MAX_NAME = 64
 MAX_BYTES = 32 * 1024
 MOST_PROBLEMS = 10
+
+
+@dataclass(frozen=True)
+class Listed:
+    # All that a review covers: `description` and `parameters`, which a model reads, `bind` if
+    # anything is bound, and whatever else its source needs to call it.
+    definition: Json
+    hints: Json
+
+
+Listing = dict[str, Listed]
 
 
 def local_name(server: str, tool: str) -> str:
@@ -25,6 +37,8 @@ def local_name(server: str, tool: str) -> str:
 
 def problem(definition: Json) -> str:
     """Why the tool cannot be offered, or "". One such schema would fail every model request."""
+    if "problem" in definition:
+        return str(definition["problem"])[:200]
     if len(json_text(definition).encode()) > MAX_BYTES:
         return f"Its definition takes over {MAX_BYTES} bytes."
     try:

@@ -14,7 +14,7 @@ from project.core.text import canonical, sha256
 
 
 class Server(Restricted):
-    """A server of the configuration file. Its row says who may act through it."""
+    """An MCP server or an API, from a configuration file. Its row says who may act through it."""
 
     name = models.CharField(_("name"), max_length=100, unique=True, editable=False)
     # When a worker should next list its tools, by the database's clock.
@@ -25,8 +25,8 @@ class Server(Restricted):
 
     class Meta:
         ordering = ["name"]
-        verbose_name = _("MCP server")
-        verbose_name_plural = _("MCP servers")
+        verbose_name = _("tool server")
+        verbose_name_plural = _("tool servers")
 
     def __str__(self) -> str:
         return self.name
@@ -62,6 +62,14 @@ class ServerTool(models.Model):
             "Otherwise a value taken from its results gives reviewers a warning."
         ),
     )
+    is_for_customers = models.BooleanField(
+        _("customers may use it"),
+        default=False,
+        help_text=_(
+            "Nothing in it is bound to the requester, so it can reach anyone's record. "
+            "Without this, only admitted staff get it."
+        ),
+    )
     # JSON as text, since jsonb reorders keys: today's, and the last that was in use.
     definition_json = models.TextField(editable=False)
     accepted_json = models.TextField(blank=True, editable=False)
@@ -85,9 +93,8 @@ class ServerTool(models.Model):
     @property
     def digest(self) -> str:
         """What an admin saw: a review that names another is stale."""
-        return sha256(
-            canonical([self.use, self.errors_mean_not_done, self.is_trusted, self.definition])
-        )
+        seen = [self.use, self.errors_mean_not_done, self.is_trusted, self.definition]
+        return sha256(canonical([*seen, "customers"] if self.is_for_customers else seen))
 
 
 class AgentCall(models.Model):

@@ -1,7 +1,6 @@
 """What changes a server's tools: a new listing, or an admin's review."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from django.contrib.auth.models import Group
 from django.db import transaction
@@ -9,10 +8,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from assistant.calls import states
+from assistant.calls.results import UNKNOWN_OUTCOME
 from assistant.models import ToolCall
-from assistant.models.calls import WAITING
+from assistant.models.calls import WAITING, State
 from assistant.profiles.actions import require, values
 from assistant.remote import definitions
+from assistant.remote.definitions import Listed, Listing
 from assistant.remote.models import Server, ServerTool
 from assistant.tools.tool import Json, ToolError
 from project.accounts.models import User
@@ -21,16 +22,13 @@ from project.core.database import take_turns
 from project.core.errors import ConflictError
 from project.core.text import difference, json_text
 
-if TYPE_CHECKING:
-    from assistant.mcp.client import Listed, Listing
-
 Use = ServerTool.Use
 CHANGED = ToolError("tool_changed", "The tool changed and needs review, so this was not done.")
 UNLISTED = "The server no longer lists it."
 
 
 @transaction.atomic(durable=True)
-def take_listing(server_name: str, listing: "Listing") -> None:
+def take_listing(server_name: str, listing: Listing) -> None:
     server = lock(Server.objects.get_or_create(name=server_name)[0])
     known = {tool.remote_name: tool for tool in server.tools.all()}
     for remote_name, listed in listing.items():
@@ -52,6 +50,7 @@ def set_use(
     *,
     errors_mean_not_done: bool = False,
     is_trusted: bool = False,
+    is_for_customers: bool = False,
     digest: str,
     actor: User,
 ) -> None:
@@ -63,6 +62,7 @@ def set_use(
         raise ConflictError(_("This tool has changed since you saw it. Read it again."))
     before, tool.use = tool.use, use
     tool.errors_mean_not_done, tool.is_trusted = errors_mean_not_done, is_trusted
+    tool.is_for_customers = is_for_customers
     if use != Use.SUSPENDED:
         tool.accepted_json = tool.definition_json
     _store(
@@ -72,6 +72,7 @@ def set_use(
         was=before,
         errors_mean_not_done=errors_mean_not_done,
         is_trusted=is_trusted,
+        is_for_customers=is_for_customers,
     )
 
 
@@ -91,7 +92,7 @@ def lock(server: Server) -> Server:
     return Server.objects.select_for_update(no_key=True).get(pk=server.pk)
 
 
-def _add(server: Server, remote_name: str, listed: "Listed") -> None:
+def _add(server: Server, remote_name: str, listed: Listed) -> None:
     tool = ServerTool(
         server=server,
         name=definitions.local_name(server.name, remote_name),
@@ -106,14 +107,14 @@ def _add(server: Server, remote_name: str, listed: "Listed") -> None:
     _store(tool, "mcp.tool_added")
 
 
-def _compare(tool: ServerTool, listed: "Listed") -> None:
+def _compare(tool: ServerTool, listed: Listed) -> None:
     # One that an earlier version of Sayso could not use has had no real review.
     is_mended = tool.problem not in ("", UNLISTED) and not definitions.problem(listed.definition)
     if listed.definition != tool.definition or is_mended:
         tool.definition_json, tool.hints = json_text(listed.definition), listed.hints
         tool.problem = definitions.problem(listed.definition)
         tool.use = Use.OFF if tool.use == Use.OFF else Use.SUSPENDED
-        tool.errors_mean_not_done = tool.is_trusted = False
+        tool.errors_mean_not_done = tool.is_trusted = tool.is_for_customers = False
         _store(tool, "mcp.tool_changed")
     elif tool.problem == UNLISTED:
         tool.problem = definitions.problem(listed.definition)
@@ -136,3 +137,6 @@ def _void_requests(tool: ServerTool) -> None:
     for call in ToolCall.objects.filter(state__in=WAITING, tool=tool.name).order_by("created_at"):
         if (locked := states.lock(call)).can_be_cancelled:
             states.refuse(locked, CHANGED)
+        elif locked.state == State.APPROVED:
+            # It is between tries, and the next would not be the same request.
+            states.move(locked, State.UNKNOWN, result=UNKNOWN_OUTCOME.result, cause=CHANGED.message)

@@ -1,6 +1,6 @@
+from assistant.remote import listing
 from assistant.tools import sources
 from project.runtime import periodic
 
-for source in sources.listed():
-    if source.is_remote:
-        periodic.every(2, source.refresh_due)
+if sources.any_remote():
+    periodic.every(2, listing.refresh_due)

@@ -26,14 +26,6 @@ class Source(ABC):
     def check(self) -> None:
         """Raise `SourceError` if it is wrongly set up. This needs no database."""
 
-    def refresh(self) -> tuple[list[str], bool]:
-        """Ask for its tools now. Gives lines for an operator, and whether all went well."""
-        return [], True
-
-    def refresh_due(self) -> None:
-        """The same in the background, for those of its servers whose time has come."""
-        return
-
 
 def listed() -> list[Source]:
     return [import_string(path)() for path in settings.SAYSO_TOOL_SOURCES]

@@ -4,6 +4,9 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from assistant.evals import checks
+from assistant.remote import listing
+from assistant.remote.models import Server
+from assistant.remote.source import configured
 from assistant.tools import registry, sources
 from project.core.database import prepare_database
 from project.core.text import printable
@@ -12,7 +15,7 @@ from project.core.text import printable
 class Command(BaseCommand):
     help = (
         "check lists each tool's kind and token cost, and reports faults in their definitions. "
-        "refresh asks the MCP servers for their tools now."
+        "refresh lists the tools of the MCP servers and the OpenAPI files now."
     )
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -28,11 +31,18 @@ class Command(BaseCommand):
             self.check_definitions()
 
     def refresh(self) -> None:
-        reports = [source.refresh() for source in sources.listed()]
-        if not (lines := [line for lines, _went_well in reports for line in lines]):
-            raise CommandError("There are no MCP servers. Name a file in SAYSO_MCP_CONFIG.")
-        self.stdout.write("\n".join(lines))
-        if not all(went_well for _lines, went_well in reports):
+        if not (names := list(configured())):
+            raise CommandError(
+                "There are no servers. Name a file in SAYSO_MCP_CONFIG or SAYSO_OPENAPI_CONFIG."
+            )
+        listing.refresh(names)
+        servers = Server.objects.filter(name__in=names)
+        for server in servers:
+            self.stdout.write(f"{server.name}: {server.problem or 'Its tools are listed.'}")
+            for tool in server.tools.all():
+                standing = tool.problem or tool.get_use_display()
+                self.stdout.write(printable(f"  {tool.name}  {standing}"))
+        if any(server.problem for server in servers):
             raise CommandError("Not every server answered.")
 
     def check_definitions(self) -> None:
@@ -50,5 +60,5 @@ class Command(BaseCommand):
         if ours := [finding for finding in findings if finding.tool in registry.local_tools()]:
             raise CommandError(f"Problems found: {len(ours)}.")
         self.stdout.write(
-            "Only MCP servers' tools have problems." if findings else "No problems found."
+            "Only other servers' tools have problems." if findings else "No problems found."
         )

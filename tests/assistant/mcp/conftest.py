@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from assistant.mcp import listing
+from assistant.remote import listing
 from assistant.remote.models import Server
 from tests.support.mcp_server import TOKEN, NotesServer
 

@@ -9,8 +9,7 @@ from django.contrib.auth.models import Group
 from django.db.models.functions import Now
 
 from assistant import tasks
-from assistant.mcp import listing
-from assistant.remote import review
+from assistant.remote import listing, review
 from assistant.remote.models import Server, ServerTool
 from assistant.tools import registry
 from project.runtime import leases

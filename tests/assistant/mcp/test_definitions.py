@@ -7,6 +7,7 @@ from referencing.exceptions import Unresolvable
 
 from assistant.mcp import config
 from assistant.remote import definitions
+from assistant.remote.config import ConfigError
 from tests.support.mcp_server import NotesServer
 
 NAMES = ["a", "a_", "_a", "a__a", "a.a", "a_a", "a a", "é", "1", "a" * 70, "a" * 71]
@@ -75,6 +76,6 @@ def test_the_usual_file_is_read_with_variables_filled_in(read, monkeypatch):
     ],
 )
 def test_a_wrong_entry_is_named_without_its_values(read, server, message):
-    with pytest.raises(config.ConfigError, match=message) as raised:
+    with pytest.raises(ConfigError, match=message) as raised:
         read({"one": server})
     assert "s3cret" not in str(raised.value)

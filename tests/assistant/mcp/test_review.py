@@ -6,8 +6,8 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from assistant.mcp import listing
 from assistant.privacy.erasure import erase_person
+from assistant.remote import listing
 from assistant.remote.models import Server, ServerTool
 from assistant.tools import registry
 from project.accounts.models import User
@@ -75,7 +75,7 @@ def test_an_auditor_may_look_but_not_review(page, client, auditor):
     auditor.save()
     client.force_login(auditor)
 
-    assert "Answering" in client.get("/admin/mcp/server/").text
+    assert "Tools listed" in client.get("/admin/mcp/server/").text
     assert "Adds a note." in client.get(page).text
     assert client.post(page, form).status_code == 403
 

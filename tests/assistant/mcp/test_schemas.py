@@ -7,8 +7,7 @@ import pytest
 from approvals.queue.forms.arguments import ArgumentsForm
 from approvals.rules import paths
 from assistant.evals import checks
-from assistant.mcp import listing
-from assistant.remote import definitions, review, schemas
+from assistant.remote import definitions, listing, review, schemas
 from assistant.remote.models import ServerTool
 from assistant.tools import registry
 from assistant.tools.tool import ArgumentsError

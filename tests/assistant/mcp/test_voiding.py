@@ -4,9 +4,9 @@ from uuid import UUID
 
 from assistant.calls import states
 from assistant.chat import actions
-from assistant.mcp import listing
 from assistant.models import ToolCall
 from assistant.privacy import erasure
+from assistant.remote import listing
 from tests.support.driving import Chat, request_for, together
 from tests.support.model_server import call
 
