@@ -1,0 +1,153 @@
+"""The file that `SAYSO_OPENAPI_CONFIG` names."""
+
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import httpx2
+from django.conf import settings
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    PositiveInt,
+    model_validator,
+)
+
+from assistant.remote.binding import Identity
+from assistant.remote.config import VARIABLE, Entry, Text, filled_in, read
+from project.core.text import json_text
+
+HEADER_NAME = r"^[\w!#$%&'*+.^`|~-]+$"
+HEADER_VALUE = re.compile(r"[!-~]+( +[!-~]+)*")
+# A shorter value, such as a version, would be found in replies by chance.
+SHORTEST_SECRET = 8
+
+
+def _without_variables(values: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if VARIABLE.search(json_text(values)):
+        raise ValueError("these are shown and recorded, so they cannot come from the environment")
+    return values
+
+
+def _fills_in(text: str) -> str:
+    filled_in(text)
+    return text
+
+
+def _fits_a_header(text: str) -> str:
+    if not HEADER_VALUE.fullmatch(filled_in(text)):
+        raise ValueError("a header takes one line of ASCII, with no space at either end")
+    return text
+
+
+def _base_address(text: str) -> str:
+    try:
+        url = httpx2.URL(text)
+    except httpx2.InvalidURL:
+        url = httpx2.URL()
+    if url.scheme not in ("https", "http") or not url.host:
+        raise ValueError("give an address that starts with https:// or http://")
+    if url.userinfo or re.search("[?#]", text):
+        raise ValueError('put credentials and parameters in "headers" or "query"')
+    return text.rstrip("/")
+
+
+Fixed = Annotated[dict[str, JsonValue], AfterValidator(_without_variables)]
+HeaderName = Annotated[str, Field(pattern=HEADER_NAME)]
+
+
+class Closed(BaseModel):
+    # A misspelt "bind" must not pass in silence.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Idempotency(Closed):
+    header: HeaderName
+    # How long the server remembers a key.
+    seconds: PositiveInt
+
+
+class Facts(Closed):
+    operation: str
+    fields: list[str] = Field(min_length=1)
+    # By the read's argument, the write's that fills it, where their names differ.
+    arguments: dict[str, str] = {}
+
+
+class Operation(Closed):
+    # Its operationId, or its method and path.
+    id: str
+    name: str = ""
+    title: str = ""
+    description: str = ""
+    # The optional parameters that the model may give. By default, all.
+    arguments: list[str] | None = None
+    # The fields of its reply that the model and the requester get. By default, all.
+    result: list[str] | None = None
+    bind: dict[str, Identity] = {}
+    fixed: Fixed = {}
+    facts: Facts | None = None
+    idempotency: Idempotency | None = None
+
+    @model_validator(mode="after")
+    def has_a_name(self) -> Self:
+        self.name = self.name or self.id
+        return self
+
+
+def _as_object(operation: Any) -> Any:
+    return {"id": operation} if isinstance(operation, str) else operation
+
+
+class Api(Entry, Closed):
+    spec: Text
+    url: Annotated[Text, AfterValidator(_base_address)]
+    # As written, so that it is known which parts are secrets.
+    headers: dict[HeaderName, Annotated[str, AfterValidator(_fits_a_header)]] = Field(
+        {}, repr=False
+    )
+    query: dict[str, Annotated[str, AfterValidator(_fills_in)]] = Field({}, repr=False)
+    operations: list[Annotated[Operation, BeforeValidator(_as_object)]] = Field(
+        min_length=1, max_length=1000
+    )
+    fixed: Fixed = {}
+
+    @model_validator(mode="after")
+    def is_consistent(self) -> Self:
+        if "://" in self.spec:
+            raise ValueError('"spec" is a file: download the specification, and give its path')
+        names = Counter(operation.name for operation in self.operations)
+        for operation in self.operations:
+            if names[operation.name] > 1:
+                raise ValueError(f"two operations are named {operation.name}")
+            if (facts := operation.facts) and facts.operation not in names.keys() - {
+                operation.name
+            }:
+                raise ValueError(f'the facts of {operation.name} must name another of "operations"')
+        return self
+
+    @property
+    def spec_path(self) -> Path:
+        folder = Path(settings.SAYSO_OPENAPI_CONFIG or "").expanduser().parent
+        return folder / Path(self.spec).expanduser()
+
+    @property
+    def secrets(self) -> set[str]:
+        """What must be taken out of a reply, should the server repeat it."""
+        texts = [*self.headers.values(), *self.query.values()]
+        found = {os.environ.get(name, "") for text in texts for name, _ in VARIABLE.findall(text)}
+        for name, text in self.headers.items():
+            if name.lower() == "authorization":
+                found.add(filled_in(text).split()[-1])
+        return {secret for secret in found if len(secret) >= SHORTEST_SECRET}
+
+
+def apis() -> dict[str, Api]:
+    path = settings.SAYSO_OPENAPI_CONFIG
+    return read(path, "apis", Api) if path else {}

@@ -1,0 +1,156 @@
+"""The operations that a team has named, each as the definition that an admin reviews."""
+
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from urllib.parse import unquote
+
+from django.utils.text import Truncator
+
+from assistant.openapi import facts, parameters
+from assistant.openapi.config import Api, Operation
+from assistant.openapi.parameters import Parameter
+from assistant.openapi.schemas import Converter, TooLargeError, writable
+from assistant.openapi.specification import (
+    Found,
+    Specification,
+    SpecificationError,
+    UnusableError,
+)
+from assistant.remote.definitions import MAX_BYTES, Listed, Listing
+from assistant.tools.tool import Json
+from project.core.text import json_text
+
+# Each is a depth, and whether inner descriptions go. The first that is small enough is used.
+DETAIL = [(12, False), (12, True), (4, True), (3, True), (2, True), (1, True), (0, True)]
+# These say where a request goes, what it is or who sends it, so they are never the model's.
+OUR_HEADERS = re.compile(
+    r"accept.*|authorization|connection|content-.*|cookie|forwarded|host|proxy-.*|te|upgrade"
+    r"|transfer-encoding|x-forwarded-.*|x-(http-)?method.*|x-(original|rewrite)-url"
+)
+LONGEST_DESCRIPTION, LONGEST_TITLE = 2000, 80
+
+
+def listing(api: Api) -> tuple[Listing, list[str]]:
+    """Its tools, and whatever the configuration asks for that the specification lacks."""
+    specification = Specification(api.spec_path)
+    definitions, mistakes, names = {}, [], set()
+    for operation in api.operations:
+        try:
+            found = specification.find(operation.id)
+            definitions[operation.name], own = _fitted(specification, found, api, operation)
+            names |= own
+            asked = [*operation.bind, *operation.fixed, *(operation.arguments or [])]
+            mistakes += [f"{operation.name} has no parameter {n}" for n in _beyond(asked, own)]
+        except SpecificationError as error:
+            mistakes.append(str(error))
+        except UnusableError as error:
+            definitions[operation.name] = {
+                "description": "",
+                "parameters": {},
+                "problem": str(error),
+            }
+    mistakes += [
+        f"no operation has a parameter {n}" for n in _beyond([*api.bind, *api.fixed], names)
+    ]
+    mistakes += facts.attach(specification, api, definitions)
+    # As they will read once stored, so that the two compare equal.
+    stored = json.loads(json_text(definitions))
+    return {name: Listed(definition, {}) for name, definition in stored.items()}, mistakes
+
+
+def _beyond(asked: Iterable[str], known: set[str]) -> list[str]:
+    return [name for name in asked if name.lower() not in known]
+
+
+def _fitted(
+    specification: Specification, found: Found, api: Api, operation: Operation
+) -> tuple[Json, set[str]]:
+    """Its definition, and the names of all its parameters in lower case."""
+    if not found.path.startswith("/") or ".." in re.split(r"[/\\]", unquote(found.path)):
+        raise UnusableError("Its path leads outside the configured address.")
+    for depth, is_terse in DETAIL:
+        with suppress(TooLargeError, RecursionError):
+            converter = Converter(specification, depth, is_terse=is_terse)
+            taken, media_type = parameters.of(found, converter)
+            definition = _words(found, operation) | _arguments(taken, api, operation)
+            definition["request"] = {
+                "method": found.method,
+                "path": found.path,
+                "media_type": media_type,
+                "places": definition.pop("places"),
+            }
+            if shared := {name: writable(one) for name, one in converter.definitions.items()}:
+                definition["parameters"]["$defs"] = shared
+            if operation.result is not None:
+                definition["result"] = operation.result
+            if operation.idempotency:
+                definition["idempotency"] = operation.idempotency.model_dump()
+            try:
+                size = len(json_text(definition).encode())
+            except (TypeError, ValueError):
+                raise UnusableError("It holds a value that JSON cannot.") from None
+            # With room for its facts.
+            if size <= MAX_BYTES - 2048:
+                return definition, {parameter.name.lower() for parameter in taken}
+    raise UnusableError('It is too large for a model. Choose among its "arguments".')
+
+
+def _words(found: Found, operation: Operation) -> Json:
+    texts = [str(found.operation.get(key) or "").strip() for key in ("summary", "description")]
+    described = "\n\n".join(dict.fromkeys(filter(None, texts))) or f"{found.method} {found.path}"
+    first_sentence = re.split(r"\.(?:\s|$)|\n", texts[0])[0]
+    return {
+        "title": operation.title or Truncator(first_sentence).chars(LONGEST_TITLE),
+        "description": operation.description or described[:LONGEST_DESCRIPTION],
+    }
+
+
+def _arguments(taken: list[Parameter], api: Api, operation: Operation) -> Json:
+    bind, fixed = _lowered(api.bind | operation.bind), _lowered(api.fixed | operation.fixed)
+    wanted = None if operation.arguments is None else {n.lower() for n in operation.arguments}
+    made: Json = {"places": {}, "bind": {}, "fixed": {}}
+    fields, required = {}, []
+    for parameter in taken:
+        key, place = parameter.name.lower(), parameter.place
+        is_needed = parameter.is_required or key in bind or key in fixed
+        if _is_ours(parameter, api, operation):
+            continue
+        if place["in"] == "cookie" or place.get("style") in ("file", "matrix", "label"):
+            if is_needed:
+                raise UnusableError(
+                    f"Its parameter {parameter.name} is of a kind that is not sent."
+                )
+            continue
+        if not (is_needed or wanted is None or key in wanted):
+            continue
+        # Providers allow few characters in a name, and /mcp adds an argument of its own.
+        name = re.sub(r"[^a-zA-Z0-9_-]+", "_", parameter.name)[:50]
+        while name in made["places"] or name in ("", "idempotency_key"):
+            name = f"{place['in']}_{name}"
+        made["places"][name] = place
+        if key in fixed and key not in bind:
+            made["fixed"][name] = fixed[key]
+            continue
+        fields[name] = parameter.schema
+        required += [name] if is_needed else []
+        if key in bind:
+            made["bind"][name] = bind[key]
+    # Cards and summaries follow this order.
+    fields = {name: fields[name] for name in [*required, *fields]}
+    schema = {"type": "object", "properties": fields, "required": required}
+    made["parameters"] = schema | {"additionalProperties": False}
+    return {key: value for key, value in made.items() if value or key == "places"}
+
+
+def _is_ours(parameter: Parameter, api: Api, operation: Operation) -> bool:
+    name = parameter.name.lower()
+    if parameter.place["in"] != "header":
+        return parameter.place["in"] == "query" and name in _lowered(api.query)
+    is_the_key = operation.idempotency and name == operation.idempotency.header.lower()
+    return bool(is_the_key or name in _lowered(api.headers) or OUR_HEADERS.fullmatch(name))
+
+
+def _lowered(values: Json) -> Json:
+    return {name.lower(): value for name, value in values.items()}
