@@ -51,9 +51,10 @@ def listing(api: Api) -> tuple[Listing, list[str]]:
                 "parameters": {},
                 "problem": str(error),
             }
-    mistakes += [
-        f"no operation has a parameter {n}" for n in _beyond([*api.bind, *api.fixed], names)
-    ]
+    # The parameters of an unusable operation are not known.
+    if not any("problem" in definition for definition in definitions.values()):
+        unused = _beyond([*api.bind, *api.fixed], names)
+        mistakes += [f"no operation has a parameter {name}" for name in unused]
     mistakes += facts.attach(specification, api, definitions)
     # As they will read once stored, so that the two compare equal.
     stored = json.loads(json_text(definitions))
