@@ -172,7 +172,8 @@ def _start(call: ToolCall, tool: Tool) -> Json | None:
             _postpone(locked, held=True)
         else:
             now, begins = timezone.now(), tool.effect != Effect.DATABASE
-            fields = {"started_at": now, "effect": tool.effect, "began_at": now if begins else None}
+            began_at = (locked.began_at or now) if begins else None
+            fields = {"started_at": now, "effect": tool.effect, "began_at": began_at}
             attempt: Json = {"attempt": locked.retries + 1, "began": begins}
             states.move(locked, State.RUNNING, fields=fields, **clearance, **attempt)
         return facts if locked.state == State.RUNNING else None

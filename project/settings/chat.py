@@ -26,9 +26,12 @@ SAYSO_MAX_LOADED_TOOLS: int = setting("SAYSO_MAX_LOADED_TOOLS", PositiveInt, 30)
 SAYSO_CORE_TOOLS = list_setting("SAYSO_CORE_TOOLS")
 SAYSO_MCP_CONFIG: Path | None = setting("SAYSO_MCP_CONFIG", Path, None)
 SAYSO_MCP_REFRESH_SECONDS: float = setting("SAYSO_MCP_REFRESH_SECONDS", Seconds, 300)
+SAYSO_OPENAPI_CONFIG: Path | None = setting("SAYSO_OPENAPI_CONFIG", Path, None)
 SAYSO_TOOL_SOURCES = ["assistant.tools.modules.Modules"]
 if SAYSO_MCP_CONFIG:
     SAYSO_TOOL_SOURCES.append("assistant.mcp.source.Servers")
+if SAYSO_OPENAPI_CONFIG:
+    SAYSO_TOOL_SOURCES.append("assistant.openapi.source.Apis")
 SAYSO_CURRENCY: str = setting("SAYSO_CURRENCY", Annotated[str, Field(pattern="^[A-Z]{3}$")], "USD")
 
 # The assistant's one way to reach approvals. Without a gate, no write runs.

@@ -23,6 +23,8 @@ SAYSO_MAX_BODY_BYTES = 16 * max(SAYSO_MAX_MESSAGE_CHARACTERS, SAYSO_MAX_ARGUMENT
 SAYSO_MAX_ORDER_BYTES = max(SAYSO_MAX_BODY_BYTES, 2 * 2**20)
 DATA_UPLOAD_MAX_MEMORY_SIZE = SAYSO_MAX_ORDER_BYTES
 SAYSO_MAX_UPLOAD_BYTES: int = setting("SAYSO_MAX_UPLOAD_BYTES", PositiveInt, 64 * 2**20)
+SAYSO_MAX_SPEC_BYTES: int = setting("SAYSO_MAX_SPEC_BYTES", PositiveInt, 20 * 2**20)
+SAYSO_MAX_REPLY_BYTES: int = setting("SAYSO_MAX_REPLY_BYTES", PositiveInt, 5 * 2**20)
 SAYSO_MESSAGES_PER_MINUTE: int = setting("SAYSO_MESSAGES_PER_MINUTE", PositiveInt, 30)
 SAYSO_MAX_OPEN_REQUESTS: int = setting("SAYSO_MAX_OPEN_REQUESTS", PositiveInt, 20)
 SAYSO_USER_DAILY_USD: Decimal = setting("SAYSO_USER_DAILY_USD", Money, Decimal(5))
@@ -35,5 +37,5 @@ SAYSO_VISITOR_BUDGET_SHARE: Decimal = setting(
 SAYSO_REQUEST_SECONDS: float = setting("SAYSO_REQUEST_SECONDS", Seconds, 7 * 24 * 3600)
 SAYSO_REMINDER_SECONDS: float = setting("SAYSO_REMINDER_SECONDS", Seconds, 24 * 3600)
 
-# The page that reviews an MCP server posts four fields for each of up to 1,000 tools.
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
+# The page that reviews a tool server posts seven fields for each of up to 1,000 tools.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 8000
