@@ -3,14 +3,17 @@ from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.http import Http404
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext
-from ninja import Field, Header, Query, Router, Schema
+from ninja import Field, File, Header, Query, Router, Schema, UploadedFile
 from ninja.pagination import paginate
 from pydantic import BaseModel
 
+from assistant.attachments import sending, serving, uploads
+from assistant.attachments.serving import AttachmentOut
 from assistant.chat import access, actions, feedback, listing, paging
+from assistant.chat.guards import check_owner
 from assistant.chat.presenters.cards import Card, cards
 from assistant.models import Assistant, Conversation, Entry, ToolCall
 from assistant.models.calls import State
@@ -43,7 +46,8 @@ class ConversationIn(Schema):
 
 
 class MessageIn(Schema):
-    text: str
+    text: str = ""
+    attachments: list[UUID] = Field([], description="Ids of files that you have uploaded.")
 
 
 # Clients poll for these, and a `Schema` costs several times as much to fill as a `BaseModel`.
@@ -52,11 +56,18 @@ class MessageOut(BaseModel):
     role: Role
     text: str
     created_at: datetime
+    attachments: list[AttachmentOut]
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
         text = gettext(entry.text) if entry.kind == Entry.Kind.NOTICE else entry.text
-        return cls(id=entry.pk, role=ROLES[entry.kind], text=text, created_at=entry.created_at)
+        return cls(
+            id=entry.pk,
+            role=ROLES[entry.kind],
+            text=text,
+            created_at=entry.created_at,
+            attachments=[AttachmentOut.of(file) for file in sending.of(entry)],
+        )
 
 
 class Confirmation(Schema):
@@ -158,7 +169,7 @@ def read_conversation(
         "title": conversation.title,
         "assistant": conversation.assistant_id,
         "state": getattr(conversation, "state", Conversation.State.IDLE),
-        "messages": [MessageOut.of(entry) for entry in page.entries if entry.text],
+        "messages": [MessageOut.of(e) for e in page.entries if e.text or e.has_files],
         "calls": [CallOut.of(card) for card in cards(page.calls, request.user)],
         "before": page.before,
     }
@@ -173,8 +184,31 @@ def send_message(
 ) -> MessageOut:
     """The answer follows in the background. Sending a key again stores nothing new."""
     conversation = _conversation(request, conversation_id)
-    sent = actions.send_message(conversation, body.text, actor=request.user, idempotency_key=key)
+    sent = actions.send_message(
+        conversation,
+        body.text,
+        actor=request.user,
+        idempotency_key=key,
+        attachments=body.attachments,
+    )
     return MessageOut.of(sent)
+
+
+@router.post("/conversations/{uuid:conversation_id}/attachments", response={201: AttachmentOut})
+def attach(
+    request: SignedInRequest, conversation_id: UUID, file: File[UploadedFile]
+) -> AttachmentOut:
+    """Upload a photo or a PDF. Send its id with a message within a day."""
+    check_owner(_conversation(request, conversation_id), request.user)
+    return AttachmentOut.of(uploads.take(file, actor=request.user))
+
+
+@router.get("/attachments/{uuid:attachment_id}")
+def read_attachment(request: SignedInRequest, attachment_id: UUID) -> HttpResponse:
+    """The file itself, for whoever may read its message."""
+    if not (found := access.file(request.user, attachment_id)):
+        raise Http404
+    return serving.response(found)
 
 
 @router.post("/conversations/{uuid:conversation_id}/hide", response={204: None})

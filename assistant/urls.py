@@ -1,6 +1,6 @@
 from django.urls import path
 
-from assistant.chat.views import changes, pages
+from assistant.chat.views import changes, files, pages
 
 app_name = "assistant"
 
@@ -18,6 +18,8 @@ urlpatterns = [
     path("conversations/<uuid:pk>/judge/", changes.judge, name="judge"),
     path("conversations/<uuid:pk>/stop/", changes.stop, name="stop"),
     path("conversations/<uuid:pk>/retry/", changes.retry, name="retry"),
+    path("attachments/", files.attach, name="attach"),
+    path("attachments/<uuid:pk>/", files.file, name="file"),
     path("calls/<uuid:pk>/cancel/", changes.cancel, name="cancel"),
     path("calls/<uuid:pk>/confirm/", changes.confirm, name="confirm"),
 ]

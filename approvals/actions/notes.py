@@ -1,5 +1,9 @@
 """Internal notes, questions to the requester and their answers, and following up."""
 
+from collections.abc import Collection
+from typing import Any
+from uuid import UUID
+
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -9,6 +13,7 @@ from approvals.models import ApprovalRequest, Note, Question
 from approvals.notifications import enqueue
 from approvals.notifications.topics import Topic
 from approvals.requests import lifecycle
+from assistant.attachments import sending
 from assistant.calls import asides, states, wake
 from assistant.models import Entry
 from project.accounts.models import User
@@ -36,19 +41,24 @@ def ask(request: ApprovalRequest, text: str, *, actor: User) -> Question:
 
 
 @transaction.atomic(durable=True)
-def answer(question: Question, text: str, *, actor: User, key: str = "") -> None:
+def answer(
+    question: Question, text: str, *, actor: User, key: str = "", attachments: Collection[UUID] = ()
+) -> None:
     """A `key` that is sent again stores nothing new."""
     if question.request.call.requester_id != actor.pk or actor.is_auditor:
         raise ForbiddenError(_("Only the person who was asked can answer."))
     conversation = states.lock(question.request.call).conversation
     if key and conversation and conversation.entries.filter(idempotency_key=key).exists():
         return
-    locked, text = _lock_pending(question.request), _cleaned(text)
+    locked, files = _lock_pending(question.request), sending.unsent(attachments, actor=actor)
+    text = "" if files and not text.strip() else _cleaned(text)
     unanswered = locked.questions.filter(pk=question.pk, answered_at=None)
-    if not unanswered.update(answer=text, answered_at=timezone.now()):
+    if not unanswered.update(answer=text or sending.names(files), answered_at=timezone.now()):
         raise ConflictError(_("You have already answered this question."))
-    _announce(locked, "request.question_answered", actor, question=question.text, answer=text)
-    asides.add(locked.call, Entry.Kind.TO_STAFF, author=actor, text=text, idempotency_key=key)
+    details = {"question": question.text, "answer": text, **sending.audited(files)}
+    _announce(locked, "request.question_answered", actor, **details)
+    fields = {"author": actor, "text": text, "idempotency_key": key, "has_files": bool(files)}
+    sending.bind(files, asides.add(locked.call, Entry.Kind.TO_STAFF, **fields))
 
 
 def follow_up(request: ApprovalRequest, text: str, *, actor: User) -> None:
@@ -82,6 +92,6 @@ def _cleaned(text: str) -> str:
     return text
 
 
-def _announce(request: ApprovalRequest, kind: str, actor: User, **details: str) -> None:
+def _announce(request: ApprovalRequest, kind: str, actor: User, **details: Any) -> None:
     states.record_call(request.call, kind, actor=actor, **details)
     wake.queue()

@@ -21,6 +21,9 @@ DOUBTS = {
     Source.OUTSIDERS: gettext_lazy(
         "%(label)s: %(value)s is in text that outsiders write, from “%(tool)s”."
     ),
+    Source.FILE: gettext_lazy(
+        "%(label)s: %(value)s is in the file “%(file)s”, which outsiders may have written."
+    ),
     Source.RUNNING_TEXT: gettext_lazy(
         "%(label)s: %(value)s appears only inside text from “%(tool)s”."
     ),
@@ -102,6 +105,7 @@ def _doubt(origin: Origin) -> Caution:
         "label": path_label(origin.path),
         "value": f"{value} ({_(origin.name)})" if origin.name else value,
         "tool": tool.title if tool else origin.tool,
+        "file": origin.field,
     }
-    is_quoted = origin.source in (Source.OUTSIDERS, Source.RUNNING_TEXT)
+    is_quoted = origin.source in (Source.OUTSIDERS, Source.FILE, Source.RUNNING_TEXT)
     return Caution(DOUBTS[origin.source] % names, origin, is_alarming=is_quoted)

@@ -1,12 +1,14 @@
 """Who sees what. Pages, the API and the admin all start from these."""
 
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Case, OuterRef, Q, QuerySet, Value, When
 
+from assistant.attachments import sending
 from assistant.calls.gate import gate
 from assistant.chat import paging
-from assistant.models import Conversation, ToolCall
+from assistant.models import Attachment, Conversation, ToolCall
 from assistant.models.calls import WAITING
 from project.accounts.models import User
 from project.core.database import ExistsByRow
@@ -44,6 +46,14 @@ def read(user: User, **lookup: Any) -> Conversation | None:
         return found
     times = [time for time in [*endings, found.handover_ended_at] if time]
     return paging.as_of(found, max(times)) if times else None
+
+
+def file(user: User, pk: UUID) -> Attachment | None:
+    """One that they uploaded, or whose message they may read."""
+    if own := sending.listed().filter(pk=pk, owner=user).first():
+        return own
+    conversation = read(user, entries__files=pk)
+    return paging.files(conversation).filter(pk=pk).first() if conversation else None
 
 
 def calls(user: User) -> QuerySet[ToolCall]:

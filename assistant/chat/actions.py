@@ -1,5 +1,6 @@
 """What a person can do in a conversation. Each action checks, changes and records."""
 
+from collections.abc import Collection
 from functools import partial
 from uuid import UUID, uuid4
 
@@ -9,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
+from assistant.attachments import sending
 from assistant.calls import states, wake
 from assistant.calls.gate import gate
 from assistant.chat import paging
@@ -52,14 +54,19 @@ def start_conversation(
 
 
 def send_message(
-    conversation: Conversation, text: str, *, actor: User, idempotency_key: str = ""
+    conversation: Conversation,
+    text: str,
+    *,
+    actor: User,
+    idempotency_key: str = "",
+    attachments: Collection[UUID] = (),
 ) -> Entry:
     """Store a message, to be answered in its turn. A key sent again stores nothing new."""
     check_owner(conversation, actor)
     if not assistants.may_continue(conversation):
         raise ForbiddenError(_("This assistant is no longer available to you."))
     text = text.replace("\r\n", "\n").strip()
-    if not text:
+    if not (text or attachments):
         raise InvalidError(_("Write a message first."))
     if text + idempotency_key != storable(text + idempotency_key):
         raise InvalidError(_("The message holds characters that are not text."))
@@ -71,7 +78,7 @@ def send_message(
         rates.record_refusal(actor, message, write, "limit.reached", limit=message % {"most": most})
         raise InvalidError(_(message) % {"most": most})
     with limited(conversation, actor):
-        return _store_message(conversation, text, actor, idempotency_key)
+        return _store_message(conversation, text, actor, idempotency_key, attachments)
 
 
 def rename(conversation: Conversation, title: str, *, actor: User) -> None:
@@ -164,20 +171,32 @@ def note_opened(conversation: Conversation, *, actor: User) -> None:
         transcript.record_event(conversation, "conversation.opened", actor=actor)
 
 
-def _store_message(conversation: Conversation, text: str, actor: User, key: str) -> Entry:
+def _store_message(
+    conversation: Conversation, text: str, actor: User, key: str, attachments: Collection[UUID]
+) -> Entry:
     locked = transcript.lock(conversation)
     if key and (earlier := locked.entries.filter(idempotency_key=key).first()):
-        if earlier.text != text:
+        if earlier.text != text or not sending.are_same(sending.of(earlier), attachments):
             raise ConflictError(_("That idempotency key was used for another message."))
         return earlier
     rates.check_messages(actor, Entry)
+    files = sending.unsent(attachments, actor=actor)
     entry = statements.insert(
         Entry(
-            conversation=locked, kind=Entry.Kind.USER, author=actor, text=text, idempotency_key=key
+            conversation=locked,
+            kind=Entry.Kind.USER,
+            author=actor,
+            text=text,
+            idempotency_key=key,
+            has_files=bool(files),
         )
     )
-    locked.title, locked.is_solved = locked.title or paging.title_from(text), None
-    transcript.record_event(locked, "message.sent", actor=actor, characters=len(text))
+    sending.bind(files, entry)
+    locked.title = locked.title or paging.title_from(text or sending.names(files))
+    locked.is_solved = None
+    transcript.record_event(
+        locked, "message.sent", actor=actor, characters=len(text), **sending.audited(files)
+    )
     if locked.lease:
         # The worker that holds it reads the inbox as it lets go.
         transcript.save(locked)

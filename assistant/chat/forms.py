@@ -1,6 +1,7 @@
 """These only parse. What a message or a title may hold is for the actions to say."""
 
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.http import HttpRequest, QueryDict
@@ -40,6 +41,13 @@ def message(request: HttpRequest) -> tuple[str, str]:
     if not form.is_valid():
         raise InvalidError(_("The message holds characters that are not text."))
     return form.cleaned_data["text"], form.cleaned_data["key"]
+
+
+def attachments(request: HttpRequest) -> list[UUID]:
+    try:
+        return [UUID(given) for given in request.POST.getlist("attachments")]
+    except ValueError as error:
+        raise InvalidError(_("An attachment's id must be a UUID.")) from error
 
 
 def place(values: QueryDict) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from django.db.models import F, Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils.text import Truncator
 
-from assistant.models import Conversation, Entry, ToolCall
+from assistant.attachments import sending
+from assistant.models import Attachment, Conversation, Entry, ToolCall
 from project.core.statements import prepared
 
 LAST = 2**31 - 1
@@ -39,6 +40,7 @@ def page(conversation: Conversation, *, size: int, before: int | None = None) ->
     shown = _entries(*span, is_cut=is_cut, with_inbox=not (before or is_cut))
     has_replies = any(entry.kind == Entry.Kind.MODEL for entry in shown)
     made = _calls(*span, is_cut=is_cut) if has_replies else []
+    sending.prefetch(shown)
     for row in shown:
         row.conversation = conversation
     for call in made:
@@ -65,6 +67,14 @@ def _calls(pk: Any, start: Any, end: Any, cut_at: Any, *, is_cut: bool) -> Query
     return (_ended_by(rows, cut_at) if is_cut else rows).order_by("step", "index")
 
 
+def files(conversation: Conversation) -> QuerySet[Attachment]:
+    """Of every message that its pages show."""
+    rows = sending.listed().filter(entry__conversation=conversation.pk)
+    if moment := conversation.cut_at:
+        return rows.filter(entry__created_at__lte=moment, entry__position__lt=conversation.length)
+    return rows
+
+
 def calls_by_id(conversation: Conversation, ids: Iterable[UUID]) -> QuerySet[ToolCall]:
     rows = conversation.calls.filter(pk__in=ids)
     return _ended_by(rows, conversation.cut_at) if conversation.cut_at else rows
@@ -83,7 +93,7 @@ def as_of(conversation: Conversation, moment: datetime) -> Conversation:
         pk=conversation.pk,
         owner=conversation.owner,
         assistant=conversation.assistant,
-        title=title_from(opening.text) if opening else "",
+        title=title_from(opening.text or sending.names(sending.of(opening))) if opening else "",
         length=0 if last is None else last + 1,
     )
     past.cut_at = moment

@@ -62,6 +62,9 @@ def _limit(request: HttpRequest) -> int:
         return usual
     if route.url_name == "put_order":
         return int(settings.SAYSO_MAX_ORDER_BYTES)
+    if route.url_name == "attach":
+        # The usual room is for the form around the file.
+        return usual + int(settings.SAYSO_MAX_ATTACHMENT_MB) * 2**20
     return max(usual, settings.SAYSO_MAX_UPLOAD_BYTES) if _may_upload(request, route) else usual
 
 

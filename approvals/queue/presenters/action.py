@@ -26,6 +26,7 @@ TONES = {
     Source.OWN_ADDRESS: "success",
     Source.VOUCHED: "success",
     Source.OUTSIDERS: "danger",
+    Source.FILE: "danger",
     Source.RUNNING_TEXT: "danger",
     Source.MODEL: "warning",
 }

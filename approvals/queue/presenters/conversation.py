@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from django.db.models import Min
+from django.db.models import Min, Q
 
 from approvals.requests.provenance.origin import Origin
 from assistant.chat.presenters import transcripts
@@ -29,6 +29,7 @@ def excerpt(
 
 
 def last_message(call: ToolCall) -> str:
-    """Changes whenever the requester writes again."""
-    typed = Entry.objects.filter(conversation=call.conversation_id, kind=Entry.Kind.USER)
+    """Changes whenever the requester writes again, or sends staff a file."""
+    news = Q(kind=Entry.Kind.USER) | Q(kind=Entry.Kind.TO_STAFF, has_files=True)
+    typed = Entry.objects.filter(news, conversation=call.conversation_id)
     return str(typed.order_by("pk").values_list("pk", flat=True).last() or "")

@@ -33,7 +33,9 @@ def add_answer(request: SignedInRequest, question_id: int) -> None:
     own = Question.objects.filter(request__call__requester=request.user)
     question = get_object_or_404(own, pk=question_id)
     text, key = forms.message(request)
-    notes.answer(question, text, actor=request.user, key=key)
+    notes.answer(
+        question, text, actor=request.user, key=key, attachments=forms.attachments(request)
+    )
 
 
 def _done(request: SignedInRequest, pk: UUID, text: str) -> HttpResponse:

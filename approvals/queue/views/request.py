@@ -18,6 +18,7 @@ from approvals.queue.presenters.progress import Progress, progress_of
 from approvals.queue.views.common import staff_page, visible, visible_or_404
 from approvals.requests import rereading
 from assistant.chat import access as chat_access
+from assistant.chat import paging
 from assistant.chat.actions import note_opened
 from assistant.models import Conversation
 from project.accounts.request_types import SignedInRequest
@@ -74,6 +75,7 @@ def page_context(request: SignedInRequest, progress: Progress) -> dict[str, Any]
         note_opened(behind, actor=request.user)
         # Read first, so that a message that comes in between is announced rather than missed.
         context["last_message"] = progress.is_pending and conversation.last_message(progress.call)
+        context["files"] = paging.files(behind)
         context["transcript"] = conversation.excerpt(
             behind, progress.call, action.origins, request.user
         )

@@ -22,6 +22,7 @@ class Source(models.TextChoices):
     OUTSIDERS = "outsiders", _("In text that outsiders write")
     VOUCHED = "vouched", _("Checked by the tool")
     FIELD = "field", _("Looked up")
+    FILE = "file", _("From an attached file")
     RUNNING_TEXT = "running_text", _("Only inside a result's text")
     MODEL = "model", _("Written by the model")
 
@@ -37,6 +38,7 @@ class Origin:
     entry_id: int | None = None
     call_id: str = ""
     tool: str = ""
+    # Of that tool's result, or the name of a file.
     field: str = ""
     quote: str = ""
     # What the write tool calls it, having checked it.
@@ -68,7 +70,7 @@ class Origin:
     def warns(self, tool: Tool) -> bool:
         if self.source == Source.FIELD:
             return self.is_link
-        doubtful = (Source.OUTSIDERS, Source.RUNNING_TEXT, Source.MODEL)
+        doubtful = (Source.OUTSIDERS, Source.FILE, Source.RUNNING_TEXT, Source.MODEL)
         return self.source in doubtful and self.is_guarded(tool)
 
 

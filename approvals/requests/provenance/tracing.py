@@ -13,7 +13,7 @@ from approvals.requests.provenance import matching
 from approvals.requests.provenance.matching import Message, Passage, Sought
 from approvals.requests.provenance.origin import Origin, Source, values_of
 from approvals.rules import paths
-from assistant.models import Entry, ToolCall
+from assistant.models import Attachment, Entry, ToolCall
 from assistant.tools import audiences, executor, registry
 from assistant.tools.tool import Context, Json, Tool
 from project.audit.models import Event
@@ -25,6 +25,8 @@ from project.core.text import scalars
 
 # How many of the latest messages, results, and results with outsiders' text are searched.
 DEPTH = 200
+# And how many of the latest files, each of which may be as long as a book.
+FILES = 40
 
 
 def trace(
@@ -117,7 +119,11 @@ class _Conversation:
         if is_default:
             return {"found": Source.DEFAULT}
         results = [self._result(call) for call, whole in self.calls if whole.may_hold(sought)]
-        for source in (Source.OUTSIDERS, Source.FIELD, Source.RUNNING_TEXT):
+        for source in (Source.OUTSIDERS, Source.FIELD, Source.FILE, Source.RUNNING_TEXT):
+            if source == Source.FILE:
+                if place := self._in_a_file(sought):
+                    return place
+                continue
             for result in results:
                 if place := result.look(source, sought, self._typed_in):
                     return place
@@ -126,9 +132,28 @@ class _Conversation:
     def _typed_in(self, sought: Sought) -> int | None:
         return next((pk for pk, message in self.messages if message.has(sought)), None)
 
+    def _in_a_file(self, sought: Sought) -> Json | None:
+        for entry_id, name, passage in self.files:
+            if quote := passage.quote(sought):
+                return {"found": Source.FILE, "entry_id": entry_id, "field": name, "quote": quote}
+        return None
+
+    @cached_property
+    def sent(self) -> list[tuple[int, str, bool]]:
+        return list(_messages(self.pk, self.before, depth=DEPTH))
+
     @cached_property
     def messages(self) -> list[tuple[int, Message]]:
-        return [(pk, Message(text)) for pk, text in _messages(self.pk, self.before, depth=DEPTH)]
+        return [(pk, Message(text)) for pk, text, _has_files in self.sent]
+
+    @cached_property
+    def files(self) -> list[tuple[int | None, str, Passage]]:
+        entries = [pk for pk, _text, has_files in self.sent if has_files]
+        latest = (
+            Attachment.objects.filter(entry__in=entries).exclude(text="").order_by("-created_at")
+        )
+        rows = latest.values_list("entry", "name", "text")[:FILES]
+        return [(entry_id, name, Passage(text)) for entry_id, name, text in rows]
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
@@ -151,7 +176,7 @@ def _messages(conversation_id: Any, before: Any, *, depth: int) -> QuerySet[Entr
     typed = Entry.objects.filter(
         conversation=conversation_id, kind=Entry.Kind.USER, position__lt=before
     )
-    return typed.order_by("-position").values_list("pk", "text")[:depth]
+    return typed.order_by("-position").values_list("pk", "text", "has_files")[:depth]
 
 
 @prepared

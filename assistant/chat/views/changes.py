@@ -103,7 +103,10 @@ def confirm(request: SignedInRequest, pk: UUID) -> None:
 
 def _send(request: SignedInRequest, conversation: Conversation) -> None:
     text, key = forms.message(request)
-    actions.send_message(conversation, text, actor=request.user, idempotency_key=key)
+    files = forms.attachments(request)
+    actions.send_message(
+        conversation, text, actor=request.user, idempotency_key=key, attachments=files
+    )
 
 
 def _conversation(request: SignedInRequest, pk: UUID) -> Conversation:

@@ -37,7 +37,7 @@ export function setUpAddressees(form, { remembered, onChange }) {
       button.textContent = name;
     }
     const { addressee: leader = "", news = "" } = offered.at(-1) ?? {};
-    const hasText = Boolean(text.value.trim());
+    const hasText = Boolean(text.value.trim() || form.querySelector(".chosen li"));
     const isGone = !buttonFor(state.address);
     // Words that are being written never change hands unasked and unremarked.
     const follows = isGone || (isAskedFor && leader) || (state.news !== `${leader} ${news}` && !hasText);

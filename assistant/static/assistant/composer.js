@@ -1,5 +1,6 @@
 // The message box. Its text leaves it only once the server has stored the message.
 import { setUpAddressees } from "./addressees.js";
+import { setUpFiles } from "./files.js";
 
 // Safari ends a composition just before the Enter that confirmed it, which has this code.
 const COMPOSITION_KEY = 229;
@@ -10,19 +11,27 @@ export function setUpComposer(form) {
   // empty chat names another new conversation, and a lost reply must not start two.
   const unsent = { ...JSON.parse(sessionStorage.getItem(form.dataset.unsent)) };
   const remember = () => sessionStorage.setItem(form.dataset.unsent, JSON.stringify(unsent));
-  if (unsent.text && !text.value) [text.value, key.value] = [unsent.text, unsent.key];
+  if ((unsent.text || unsent.files?.length) && !text.value) [text.value, key.value] = [unsent.text, unsent.key];
   else unsent.action = form.getAttribute("hx-post");
   let sent = "";
 
-  // One key for one text: sending it again, after a double press or a lost reply, stores nothing.
+  // One key for one message: sending it again, after a double press or a lost reply, stores nothing.
   function write(value) {
     if (text.value !== value) text.value = value;
     key.value = [...crypto.getRandomValues(new Uint8Array(16))].map((n) => n.toString(16).padStart(2, "0")).join("");
     Object.assign(unsent, { text: value, key: key.value });
-    if (!value) unsent.action = form.getAttribute("hx-post");
+    if (!value && !countFiles()) unsent.action = form.getAttribute("hx-post");
     remember();
   }
 
+  const countFiles = setUpFiles(form, {
+    remembered: unsent.files,
+    onChange(files) {
+      unsent.files = files;
+      write(text.value);
+    },
+    warn: (detail) => form.dispatchEvent(new CustomEvent("chat:warn", { detail })),
+  });
   setUpAddressees(form, {
     remembered: unsent.to,
     onChange(to, isChange) {
@@ -54,7 +63,7 @@ export function setUpComposer(form) {
   form.addEventListener("htmx:beforeRequest", (event) => {
     if (event.target !== form) return;
     sent = text.value;
-    if (!sent.trim()) event.preventDefault();
+    if (!sent.trim() && !countFiles()) event.preventDefault();
   });
   form.addEventListener("htmx:afterRequest", ({ target, detail: { xhr } }) => {
     if (target !== form || !(xhr.status === 204 || xhr.getResponseHeader("HX-Redirect"))) return;

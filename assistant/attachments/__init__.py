@@ -1,0 +1,1 @@
+"""Photos and PDFs: taking them in, and sending them with a message."""
