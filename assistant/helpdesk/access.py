@@ -1,9 +1,11 @@
 """Who sees what. Tools use the `own_` functions, so that staff who chat see no more there."""
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 
+from assistant.attachments import sending
 from assistant.helpdesk.models import Order, OutboxMessage, Refund, Reply, Ticket, Upload
+from assistant.models import Attachment
 from project.accounts.customers import tenants_of
 from project.accounts.models import User
 
@@ -22,6 +24,16 @@ def tickets(user: User) -> QuerySet[Ticket]:
 
 def waiting_tickets(user: User) -> QuerySet[Ticket]:
     return tickets(user).filter(status=Ticket.Status.OPEN)
+
+
+def replies(ticket: Ticket) -> QuerySet[Reply]:
+    """Whoever sees a ticket sees them all, with their `files`."""
+    listed = Prefetch("files", sending.listed())
+    return ticket.replies.select_related("author").prefetch_related(listed)
+
+
+def files(ticket: Ticket) -> QuerySet[Attachment]:
+    return sending.listed().filter(replies__ticket=ticket)
 
 
 def title(user: User, ticket: Ticket) -> str:

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 
 from assistant.helpdesk import ids
 from assistant.helpdesk.models import OutboxMessage, Refund, Reply, Ticket, Upload
-from assistant.models import ToolCall
+from assistant.models import Attachment, ToolCall
 from assistant.models.calls import State
 from assistant.privacy import erasure
 from project.accounts.models import User
@@ -25,6 +25,7 @@ def erase_person(person: User, **kwargs: Any) -> None:
     calls = CallSummary.objects.filter(requester_id=person.pk)
     Refund.objects.filter(call_id__in=calls.values("pk")).update(reason=ERASED)
     _forget_lookups(person)
+    _delete_files(person.tickets.all())
     answers = Reply.objects.filter(author=person, is_from_staff=True)
     for requester, text in answers.values_list("ticket__requester", "text"):
         OutboxMessage.objects.filter(user=requester, body__contains=text).delete()
@@ -33,12 +34,19 @@ def erase_person(person: User, **kwargs: Any) -> None:
 
 
 def erase_old(before: datetime, **kwargs: Any) -> QuerySet[Any]:
-    Ticket.objects.filter(status=Ticket.Status.CLOSED, status_since__lt=before).delete()
+    old = Ticket.objects.filter(status=Ticket.Status.CLOSED, status_since__lt=before)
+    _delete_files(old)
+    old.delete()
     OutboxMessage.objects.filter(created_at__lt=before).delete()
     Upload.objects.filter(created_at__lt=before, due_at=None).delete()
     Refund.objects.filter(paid_at__lt=before).exclude(reason=ERASED).update(reason=ERASED)
     unclosed = Ticket.objects.exclude(status=Ticket.Status.CLOSED)
     return unclosed.exclude(conversation=None).values("conversation")
+
+
+def _delete_files(tickets: QuerySet[Ticket]) -> None:
+    """The others go with their conversation."""
+    Attachment.objects.filter(replies__ticket__in=tickets, entry=None).only("pk").delete()
 
 
 def _forget_lookups(person: User) -> None:

@@ -5,10 +5,13 @@ from typing import Annotated, Any, Literal
 from uuid import NAMESPACE_OID, UUID, uuid5
 
 from django.db.models import QuerySet
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import Field, Header, Router, Schema
+from ninja import Field, File, Header, Router, Schema, UploadedFile
 from ninja.pagination import paginate
 
+from assistant.attachments import serving, uploads
+from assistant.attachments.serving import AttachmentOut
 from assistant.chat import access as chat_access
 from assistant.helpdesk import access, ids
 from assistant.helpdesk.actions import tickets
@@ -25,7 +28,8 @@ class HandoverOut(Schema):
 
 
 class ReplyIn(Schema, extra="forbid"):
-    text: str
+    text: str = ""
+    attachments: list[UUID] = Field([], description="Ids of files that you have uploaded.")
 
 
 class ReplyOut(Schema):
@@ -34,6 +38,11 @@ class ReplyOut(Schema):
     author: str = Field(description="Customers get only the first name of staff. It may be empty.")
     text: str
     created_at: datetime
+    attachments: list[AttachmentOut]
+
+    @staticmethod
+    def resolve_attachments(reply: Reply) -> list[AttachmentOut]:
+        return [AttachmentOut.of(file) for file in reply.files.all()]
 
     @staticmethod
     def resolve_role(reply: Reply) -> str:
@@ -78,7 +87,7 @@ class ThreadOut(TicketOut):
 
     @staticmethod
     def resolve_replies(ticket: Ticket) -> QuerySet[Reply]:
-        return ticket.replies.select_related("author")
+        return access.replies(ticket)
 
 
 @router.get("/tickets", response=list[TicketOut])
@@ -103,7 +112,28 @@ def add_reply(
 ) -> Reply:
     """As its requester or as staff. Sending a key again stores nothing new."""
     ticket, as_uuid = read_ticket(request, ticket_id), uuid5(NAMESPACE_OID, key) if key else None
-    return tickets.reply(ticket, body.text, actor=request.user, key=as_uuid)
+    made = tickets.reply(
+        ticket, body.text, actor=request.user, key=as_uuid, attachments=body.attachments
+    )
+    return access.replies(ticket).get(pk=made.pk)
+
+
+@router.post("/tickets/{ticket_id}/attachments", response={201: AttachmentOut}, url_name="attach")
+def attach_to_ticket(
+    request: SignedInRequest, ticket_id: str, file: File[UploadedFile]
+) -> AttachmentOut:
+    """Upload a photo or a PDF. Send its id with a reply within a day."""
+    read_ticket(request, ticket_id)
+    return AttachmentOut.of(uploads.take(file, actor=request.user))
+
+
+@router.get("/tickets/{ticket_id}/attachments/{uuid:attachment_id}")
+def read_ticket_attachment(
+    request: SignedInRequest, ticket_id: str, attachment_id: UUID
+) -> HttpResponse:
+    """The file itself."""
+    files = access.files(read_ticket(request, ticket_id))
+    return serving.response(get_object_or_404(files, pk=attachment_id))
 
 
 @router.post("/tickets/{ticket_id}/close", response=ThreadOut)

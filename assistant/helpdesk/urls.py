@@ -14,6 +14,7 @@ if "tickets" in parts:
         path("tickets/", tickets.own, name="own"),
         path("tickets/<slug:ticket_id>/", tickets.ticket, name="ticket"),
         path("tickets/<slug:ticket_id>/replies/", tickets.reply, name="reply"),
+        path("tickets/<slug:ticket_id>/attachments/<uuid:pk>/", tickets.file, name="file"),
         path("tickets/<slug:ticket_id>/close/", tickets.close, name="close"),
         path("handover/<uuid:pk>/", chat.hand_over, name="hand_over"),
         path("handover/new/<uuid:token>/", chat.hand_over_new, name="hand_over_new"),

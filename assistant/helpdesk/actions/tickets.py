@@ -1,5 +1,6 @@
 """Reaching a person. These are people's own acts, so they need neither the model nor approval."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from functools import partial
 from uuid import UUID
@@ -11,6 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
+from assistant.attachments import sending
 from assistant.helpdesk import access, mail, staff_reply_mail
 from assistant.helpdesk.models import Reply, Ticket
 from assistant.helpdesk.ticket_events import announce, record_event
@@ -35,16 +37,23 @@ def hand_over(conversation: Conversation, *, actor: User) -> Ticket:
         return _hand_over(conversation, actor)
 
 
-def reply(ticket: Ticket, text: str, *, actor: User, key: UUID | None = None) -> Reply:
+def reply(
+    ticket: Ticket,
+    text: str,
+    *,
+    actor: User,
+    key: UUID | None = None,
+    attachments: Collection[UUID] = (),
+) -> Reply:
     """Write on a ticket, as its requester or as staff. A key sent again stores nothing new."""
     if not access.may_write_on(actor, ticket):
         raise ForbiddenError(_("Only its requester and staff can write on a ticket."))
     text = storable(text).replace("\r\n", "\n").strip()
-    if not 0 < len(text) <= MAX_REPLY_LENGTH:
+    if not (text or attachments) or len(text) > MAX_REPLY_LENGTH:
         message = _("Write a message of up to %(most)s characters.")
         raise InvalidError(message % {"most": intcomma(MAX_REPLY_LENGTH)})
     with rates.recording_limits(actor, partial(record_event, ticket)):
-        return _reply(ticket, text, actor, key)
+        return _reply(ticket, text, actor, key, attachments)
 
 
 @transaction.atomic(durable=True)
@@ -107,13 +116,16 @@ def _hand_over(conversation: Conversation, actor: User) -> Ticket:
 
 
 @transaction.atomic(durable=True)
-def _reply(ticket: Ticket, text: str, actor: User, key: UUID | None) -> Reply:
+def _reply(
+    ticket: Ticket, text: str, actor: User, key: UUID | None, attachments: Collection[UUID]
+) -> Reply:
     locked = _lock(ticket)
     if key and (earlier := locked.replies.filter(author=actor, key=key).first()):
-        if earlier.text != text:
+        if earlier.text != text or not sending.are_same(earlier.files.only("pk"), attachments):
             raise ConflictError(_("That idempotency key was used for another message."))
         return earlier
     rates.check_messages(actor, Reply)
+    files, entry = sending.unsent(attachments, actor=actor), None
 
     is_from_staff = actor.pk != locked.requester_id
     is_mailed = is_from_staff and mail.is_available() and mail.address_of(locked.requester)
@@ -132,11 +144,17 @@ def _reply(ticket: Ticket, text: str, actor: User, key: UUID | None) -> Reply:
     if conversation := locked.conversation:
         # Straight into the transcript: the inbox is for what the model must answer.
         kind = Entry.Kind.STAFF if is_from_staff else Entry.Kind.TO_STAFF
-        transcript.append(conversation, kind, author=actor, text=text)
+        entry = transcript.append(
+            conversation, kind, author=actor, text=text, has_files=bool(files)
+        )
         # Staff can reopen a ticket, but only its owner reopens the conversation to them.
         conversation.is_handed_over |= locked.is_handover and not is_from_staff
         transcript.save(conversation)
-    record_event(locked, "ticket.replied", actor=actor, characters=len(text))
+    made.files.add(*files)
+    sending.bind(files, entry)
+    record_event(
+        locked, "ticket.replied", actor=actor, characters=len(text), **sending.audited(files)
+    )
     if not is_from_staff:
         tell_supervisors(locked, Topic.REPLIED)
     announce(locked)

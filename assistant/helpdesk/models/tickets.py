@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from assistant.helpdesk import ids
-from assistant.models import Conversation
+from assistant.models import Attachment, Conversation
 from project.accounts.models import Tenant
 
 
@@ -77,6 +77,8 @@ class Reply(models.Model):
     )
     is_from_staff = models.BooleanField(_("from staff"))
     text = models.TextField(_("text"))
+    # Where the ticket has a conversation, they belong to the reply's copy there too.
+    files = models.ManyToManyField(Attachment, related_name="replies", editable=False)
     created_at = models.DateTimeField(_("written"), default=timezone.now)
     # Chosen by the sender, so that sending it again stores nothing new.
     key = models.UUIDField(null=True, editable=False)

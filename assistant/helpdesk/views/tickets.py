@@ -10,7 +10,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 from django_htmx.http import trigger_client_event
 
+from assistant.attachments import serving
 from assistant.chat import access as chat_access
+from assistant.chat import forms
 from assistant.chat.views.changes import change
 from assistant.chat.views.pages import note_visit
 from assistant.helpdesk import access, ids, mail
@@ -60,7 +62,7 @@ def ticket(request: SignedInRequest, ticket_id: str) -> HttpResponse:
     conversation = chat_access.read(user, tickets=found)
     context = {
         "ticket": found,
-        "replies": found.replies.select_related("author"),
+        "replies": access.replies(found),
         "is_staff": access.is_desk_staff(user),
         "may_write": access.may_write_on(user, found),
         "conversation": conversation,
@@ -80,6 +82,13 @@ def ticket(request: SignedInRequest, ticket_id: str) -> HttpResponse:
     return render(request, "assistant/helpdesk/ticket.html", context)
 
 
+@require_safe
+@private
+def file(request: SignedInRequest, ticket_id: str, pk: UUID) -> HttpResponse:
+    found = get_object_or_404(access.files(_ticket(request, ticket_id)), pk=pk)
+    return serving.response(found, is_small="small" in request.GET)
+
+
 @change
 def reply(request: SignedInRequest, ticket_id: str) -> HttpResponse:
     found = _ticket(request, ticket_id)
@@ -87,7 +96,8 @@ def reply(request: SignedInRequest, ticket_id: str) -> HttpResponse:
         key = UUID(given) if (given := request.POST.get("key")) else None
     except ValueError as error:
         raise InvalidError(_("The key must be a UUID.")) from error
-    tickets.reply(found, request.POST.get("text", ""), actor=request.user, key=key)
+    text, files = request.POST.get("text", ""), forms.attachments(request)
+    tickets.reply(found, text, actor=request.user, key=key, attachments=files)
     return trigger_client_event(HttpResponse(status=204), "announce", {"text": _("Sent.")})
 
 

@@ -1,10 +1,14 @@
 // A ticket's page. A reply leaves its box only once the server has stored it.
+import { setUpFiles } from "../assistant/files.js";
+import { toast } from "../sayso/shell.js";
+
 const POLL_MILLISECONDS = 5000;
 const form = document.getElementById("ticket-reply");
 const conversation = document.getElementById("conversation");
 
 if (form) {
   const { text, key } = form.elements;
+  let files = [];
 
   // One key for one text: sending it again, after a double press or a lost reply, stores nothing.
   function write(value) {
@@ -12,13 +16,21 @@ if (form) {
     // `randomUUID` would need HTTPS.
     const bytes = [...crypto.getRandomValues(new Uint8Array(16))];
     key.value = bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("");
-    sessionStorage.setItem(form.dataset.unsent, JSON.stringify([value, key.value]));
+    sessionStorage.setItem(form.dataset.unsent, JSON.stringify([value, key.value, files]));
   }
 
   // Unsent text outlives a reload, and a detour to sign in.
   const unsent = sessionStorage.getItem(form.dataset.unsent);
-  if (unsent && !text.value) [text.value, key.value] = JSON.parse(unsent);
+  if (unsent && !text.value) [text.value, key.value, files] = JSON.parse(unsent);
   else write(text.value);
+  setUpFiles(form, {
+    remembered: files,
+    onChange(stored) {
+      files = stored;
+      write(text.value);
+    },
+    warn: (why) => why && toast(why),
+  });
 
   text.addEventListener("input", () => write(text.value));
   text.addEventListener("keydown", (event) => {
