@@ -19,7 +19,7 @@ FORMATS = ["JPEG", "PNG", "GIF", "WEBP", "AVIF", "HEIF"]
 # The most pixels, and the longest side, of what is kept and of what a model gets.
 KEPT, SCALED = (16_000_000, 16_000), (1_150_000, 2000)
 MOST_CHARACTERS = 200_000
-MEMORY_BYTES = 2 * 2**30
+PDF_BYTES, IMAGE_BYTES = 2**29, 2**31
 # Of the processor's time. After the first, a PDF's remaining pages go without their text.
 TEXT_SECONDS, PDF_SECONDS, IMAGE_SECONDS = 2, 4, 12
 
@@ -105,12 +105,12 @@ def _encoded(image: Image.Image, kind: str) -> str:
 def main(most_pixels: int, most_pages: int) -> None:
     data = sys.stdin.buffer.read()
     is_pdf = data[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-")
-    seconds = PDF_SECONDS if is_pdf else IMAGE_SECONDS
+    seconds, memory = (PDF_SECONDS, PDF_BYTES) if is_pdf else (IMAGE_SECONDS, IMAGE_BYTES)
     resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # macOS refuses this limit.
     if sys.platform == "linux":
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     json.dump(read_pdf(data, most_pages) if is_pdf else read_image(data, most_pixels), sys.stdout)
 
 

@@ -68,7 +68,7 @@ def _taking(place: Semaphore) -> Iterator[None]:
 
 
 def _run(data: bytes, *limits: int) -> Any:
-    command = [sys.executable, "-P", PROGRAM, *map(str, limits)]
+    command = [sys.executable, "-P", str(PROGRAM), *map(str, limits)]
     try:
         # Without our environment, which holds secrets.
         done = subprocess.run(  # noqa: S603

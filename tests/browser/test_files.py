@@ -15,7 +15,7 @@ def test_files_outlive_a_refusal_and_a_reload_and_a_message_waits_for_them(sign_
     # The photo is larger than any other request may be.
     photo = chosen("lamp.jpg", picture() + bytes(2**21))
     picker.set_input_files([photo, chosen("page.png", b"<html>")])
-    expect(page.locator("#composer [data-error]")).to_contain_text("“page.png” is not a photo")
+    expect(page.locator(".refused")).to_contain_text("“page.png” is not a photo")
     page.reload()
     expect(box).to_have_value("It came broken.")
     expect(page.locator(".chosen img")).to_have_js_property("naturalWidth", 60)

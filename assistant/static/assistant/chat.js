@@ -26,7 +26,7 @@ for (const banner of document.querySelectorAll("form [data-error]")) {
   });
   const warn = (text) => {
     banner.querySelector("p").textContent = text;
-    banner.hidden = !text;
+    banner.hidden = false;
   };
   form.addEventListener("chat:warn", ({ detail }) => warn(detail));
   for (const type of ["htmx:responseError", "htmx:sendError"]) {

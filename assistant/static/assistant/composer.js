@@ -30,7 +30,6 @@ export function setUpComposer(form) {
       unsent.files = files;
       write(text.value);
     },
-    warn: (detail) => form.dispatchEvent(new CustomEvent("chat:warn", { detail })),
   });
   setUpAddressees(form, {
     remembered: unsent.to,

@@ -2,17 +2,17 @@
 import { failure, goToSignIn, requestHeaders } from "../sayso/shell.js";
 
 /** `onChange` gets the uploaded files, to be `remembered`. Gives a function that counts them. */
-export function setUpFiles(form, { remembered = [], onChange, warn }) {
+export function setUpFiles(form, { remembered = [], onChange }) {
   const list = form.querySelector(".chosen");
   if (!list) return () => 0;
   const { dataset } = list;
   const picker = form.querySelector("[type=file]");
   const button = form.querySelector("[data-attach]");
+  const alert = form.querySelector(".refused");
   const files = new Set();
   const naming = (text, { name }) => text.replace("{}", () => name);
   const stored = () => [...files].flatMap((file) => file.stored ?? []);
   let queue = Promise.resolve();
-  let refusals = [];
   let isSendWanted = false;
 
   function add(name) {
@@ -48,8 +48,7 @@ export function setUpFiles(form, { remembered = [], onChange, warn }) {
 
   function refuse(text) {
     isSendWanted = false;
-    refusals.push(text);
-    warn(refusals.join(" "));
+    alert.append(`${text} `);
   }
 
   async function upload(file, content) {
@@ -81,8 +80,7 @@ export function setUpFiles(form, { remembered = [], onChange, warn }) {
   }
 
   function choose(chosen) {
-    refusals = [];
-    warn("");
+    alert.replaceChildren();
     for (const content of chosen) {
       if (content.size > dataset.bytes) refuse(naming(dataset.tooLarge, content));
       else if (files.size >= dataset.most) refuse(naming(dataset.tooMany, content));
@@ -120,6 +118,7 @@ export function setUpFiles(form, { remembered = [], onChange, warn }) {
   });
   form.addEventListener("htmx:afterRequest", ({ target, detail: { xhr, requestConfig } }) => {
     if (target !== form || !(xhr.status === 204 || xhr.getResponseHeader("HX-Redirect"))) return;
+    alert.replaceChildren();
     const sent = requestConfig.formData.getAll("attachments");
     for (const file of files) if (sent.includes(file.stored?.id)) remove(file);
   });

@@ -2,6 +2,7 @@ from base64 import b64decode
 from datetime import timedelta
 from hashlib import sha256
 from io import BytesIO
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -10,6 +11,7 @@ from PIL import ExifTags, Image
 from assistant.attachments import decoding, reading, uploads
 from assistant.models import Attachment
 from project.core.errors import ForbiddenError, InvalidError, LimitError
+from project.operations import body_limits
 from tests.assistant.attachments.files import pdf, picture, stored, upload
 from tests.support.driving import recorded
 
@@ -78,6 +80,12 @@ def test_a_file_that_takes_too_long_is_given_up(customer, monkeypatch):
     monkeypatch.setattr(reading, "SECONDS", 0.2)
     with pytest.raises(InvalidError, match="too complex"):
         upload(customer, "heavy.pdf", pdf(times=500_000))
+
+
+@pytest.mark.parametrize("above", ["", f"/api/v1/conversations/{uuid4()}", "/api/v1/tickets/TCK-1"])
+def test_a_body_has_room_for_the_largest_file(rf, above):
+    request = rf.post(f"{above}/attachments" if above else "/attachments/")
+    assert 15 * 2**20 < body_limits._limit(request) < 17 * 2**20
 
 
 def test_a_day_has_an_allowance(customer):

@@ -1,6 +1,5 @@
 // A ticket's page. A reply leaves its box only once the server has stored it.
 import { setUpFiles } from "../assistant/files.js";
-import { toast } from "../sayso/shell.js";
 
 const POLL_MILLISECONDS = 5000;
 const form = document.getElementById("ticket-reply");
@@ -29,7 +28,6 @@ if (form) {
       files = stored;
       write(text.value);
     },
-    warn: (why) => why && toast(why),
   });
 
   text.addEventListener("input", () => write(text.value));
