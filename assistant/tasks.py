@@ -2,6 +2,7 @@
 
 from celery import shared_task
 
+from assistant.attachments import uploads
 from assistant.calls import execution
 from assistant.chat import visits
 from assistant.loop import steps
@@ -29,4 +30,5 @@ def sweep() -> None:
 
 periodic.every(1, sweep)
 periodic.every(900, retention.apply)
+periodic.every(900, uploads.clear_unsent)
 periodic.every(900, visits.erase_old)

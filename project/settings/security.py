@@ -34,7 +34,7 @@ SAYSO_METRICS_TOKEN: str = setting("SAYSO_METRICS_TOKEN", Annotated[str, Field(m
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
-        "img-src": [SELF, "data:"],
+        "img-src": [SELF, "data:", "blob:"],
         "base-uri": [NONE],
         "object-src": [NONE],
         "form-action": [SELF],

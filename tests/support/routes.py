@@ -12,10 +12,12 @@ from django.utils import timezone
 
 from approvals.actions import notes
 from approvals.models import ApprovalRequest
+from assistant.attachments import sending
 from assistant.helpdesk.models import Order, Ticket, Upload
 from project.accounts import invitations
 from project.accounts.tokens import create_token
 from project.audit.models import Event
+from tests.assistant.attachments.files import stored
 from tests.support.driving import Chat, approve, request_for, settle
 from tests.support.model_server import call, say
 from tests.support.site import ROOT
@@ -66,7 +68,12 @@ def one_of_everything(people, model, settings):
     )
     create_token(customer, actor=None, name=PRIVATE)
     nothing = {"groups": [], "tenant": None, "is_admin": False}
+    ticket = Ticket.objects.create(tenant=order.tenant, requester=customer, subject=PRIVATE)
+    file, entry = stored(customer, PRIVATE), pending.call.conversation.entries.get(kind="user")
+    sending.bind([file], entry)
+    ticket.replies.create(is_from_staff=False).files.add(file)
     return {
+        "file": file.pk,
         "conversation": pending.call.conversation_id,
         "call": pending.call_id,
         "answer": pending.call.conversation.entries.get(kind="model").pk,
@@ -76,7 +83,7 @@ def one_of_everything(people, model, settings):
         "expired": expired.pk,
         "question": notes.ask(pending, PRIVATE, actor=supervisor).pk,
         "event": Event.objects.filter(call_id=pending.call_id).first().pk,
-        "ticket": Ticket.objects.create(tenant=order.tenant, requester=customer, subject=PRIVATE),
+        "ticket": ticket,
         "refund": order.refunds.create(amount=1, currency="USD", call_id=uuid.uuid4()).pk,
         "upload": Upload.objects.create(author=people["admin"], name="orders.csv").pk,
         "token": customer.tokens.get().pk,

@@ -17,6 +17,11 @@ export function toast(text, level = "error") {
   expire(made);
 }
 
+/** From the cookie, since signing in again in another tab outdates the token in this page. */
+export function requestHeaders() {
+  return { "X-CSRFToken": document.cookie.match(/\bcsrftoken=(\w+)/)?.[1] };
+}
+
 export function goToSignIn() {
   const next = location.pathname + location.search;
   location.assign(`${body.dataset.signInUrl}?${new URLSearchParams({ next })}`);
