@@ -3,6 +3,9 @@
 from copy import copy
 from uuid import UUID
 
+from django.db.models import BooleanField, Case, ExpressionWrapper, F, Q, When
+from django.db.models.expressions import Combinable
+
 from approvals import access
 from approvals.models import ApprovalRequest, Requirement
 
@@ -37,9 +40,23 @@ def stuck() -> set[UUID]:
     """The ids of pending requests that have too few eligible approvers."""
     pending = ApprovalRequest.objects.filter(state=ApprovalRequest.State.PENDING)
     oldest = pending.order_by("created_at").values("pk")[:SEARCHED]
-    requirements = Requirement.objects.filter(request__in=oldest).select_related("request__call")
-    light = requirements.defer(
-        "request__call__arguments_json", "request__call__original_arguments_json"
+    will_escalate = Q(escalate_at__isnull=False, escalate_at__lt=F("request__expires_at"))
+    requirements = Requirement.objects.filter(request__in=oldest).annotate(
+        at_last=ExpressionWrapper(Q(is_escalated=True) | will_escalate, BooleanField())
     )
-    staff = Staff()
-    return {r.request_id for r in light if staff.is_ever_short(r.request, r)}
+    staff, is_short = Staff(), Q(pk__in=[])
+    kinds = requirements.values_list("group_id", "escalation_group_id", "at_last").distinct()
+    for group_id, escalation_group_id, at_last in kinds:
+        groups = {"group_id": group_id, "escalation_group_id": escalation_group_id}
+        accepted = staff.accepted(Requirement(**groups, is_escalated=at_last))
+        available = len(accepted) - _barred_among(accepted)
+        is_short |= Q(**groups, at_last=at_last, quorum__gt=available)
+    return set(requirements.filter(is_short).values_list("request_id", flat=True))
+
+
+def _barred_among(ids: set[int]) -> Combinable:
+    """How many of a requirement's `request.barred_ids` are among these."""
+    requester = Q(request__call__requester__in=ids)
+    editor = Q(request__edit_needs_another=True, request__last_editor__in=ids)
+    editor &= ~Q(request__last_editor=F("request__call__requester"))
+    return Case(When(requester, then=1), default=0) + Case(When(editor, then=1), default=0)
