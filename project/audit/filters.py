@@ -1,10 +1,8 @@
 """Choosing calls and events. The pages, the API and `audit export` share these forms."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import date, datetime, time
-from typing import Any, TypeVar
-from uuid import UUID
+from typing import Any, Generic, TypeVar
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -17,8 +15,9 @@ from project.audit import people, search
 from project.audit.index import ERRORS, STATES, UNFINISHED
 from project.audit.kinds import KINDS
 from project.audit.models import CallSummary, Event
+from project.audit.search import Row
 
-Row = TypeVar("Row", CallSummary, Event)
+Rows = TypeVar("Rows", bound=QuerySet[Any])
 
 ANY = ("", _("Any"))
 CONFIRMATIONS = Event.objects.filter(call_id=OuterRef("pk"), kind="request.confirmed")
@@ -84,12 +83,12 @@ class Period(forms.Form):
         """The filters that were filled in, as they were typed."""
         return {name: self.data[name] for name in self.fields if self.data.get(name)}
 
-    def within(self, rows: QuerySet[Row]) -> QuerySet[Row]:
+    def within(self, rows: Rows, field: str = "at") -> Rows:
         zone = timezone.get_default_timezone()
         if since := self.cleaned_data["since"]:
-            rows = rows.filter(at__gte=datetime.combine(since, time.min, zone))
+            rows = rows.filter(**{f"{field}__gte": datetime.combine(since, time.min, zone)})
         if until := self.cleaned_data["until"]:
-            rows = rows.filter(at__lte=datetime.combine(until, time.max, zone))
+            rows = rows.filter(**{f"{field}__lte": datetime.combine(until, time.max, zone)})
         return rows
 
 
@@ -106,7 +105,16 @@ class Span(Period):
             self.add_error("since", _("The overview covers a year at most."))
 
 
-class CallFilter(Period):
+class Filter(Period, Generic[Row]):
+    def rows(self) -> QuerySet[Row]:
+        return search.matching(self.unsearched(), self.cleaned_data["q"])
+
+    def unsearched(self) -> QuerySet[Row]:
+        """What every filter but the text leaves."""
+        raise NotImplementedError
+
+
+class CallFilter(Filter[CallSummary]):
     q = SearchField(_("An id, a recipient, a reason…"))
     tool = forms.CharField(label=_("Tool"), required=False, widget=forms.Select)
     state = forms.ChoiceField(label=_("State"), required=False, choices=[ANY, *STATES.items()])
@@ -126,7 +134,7 @@ class CallFilter(Period):
             values = sorted({*_values_in_use(name), self.data.get(name, "")} - {""})
             self.fields[name].widget.choices = [ANY, *zip(values, values, strict=True)]
 
-    def rows(self) -> QuerySet[CallSummary]:
+    def unsearched(self) -> QuerySet[CallSummary]:
         chosen = self.cleaned_data
         calls = self.within(CallSummary.objects.all())
         for name in ["tool", "model"]:
@@ -143,15 +151,10 @@ class CallFilter(Period):
         if chosen["approver"]:
             votes = events.filter(kind="request.voted", actor_id__in=chosen["approver"])
             calls = calls.filter(Exists(votes))
-        if chosen["q"]:
-            with suppress(ValueError):
-                if (by_id := calls.filter(pk=UUID(chosen["q"]))).exists():
-                    return by_id
-            calls = calls.filter(search.in_a_call(chosen["q"]))
         return calls
 
 
-class EventFilter(Period):
+class EventFilter(Filter[Event]):
     """For the events that belong to no call."""
 
     q = SearchField(_("A username, a group, a rule…"))
@@ -164,14 +167,14 @@ class EventFilter(Period):
 
     field_order = ["q", "since", "until", "kind", "actor"]
 
-    def rows(self) -> QuerySet[Event]:
+    def unsearched(self) -> QuerySet[Event]:
         chosen = self.cleaned_data
         events = self.within(Event.objects.filter(call_id=None))
         if chosen["kind"]:
             events = events.filter(kind=chosen["kind"])
         if chosen["actor"]:
             events = events.filter(actor_id__in=chosen["actor"])
-        return events.filter(search.in_the_event(chosen["q"])) if chosen["q"] else events
+        return events
 
 
 def _several(ids: list[int]) -> str:

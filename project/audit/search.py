@@ -6,15 +6,20 @@ or thrown away.
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
 from string import digits
+from typing import TypeVar
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, F, Max, OuterRef, Q
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 
-from project.audit.models import Event, Link, Payload, WordList
+from project.audit.models import CallSummary, Event, Link, Payload, WordList
 from project.core.database import ExistsByRow, take_turns
 from project.core.text import search_pattern
+
+Row = TypeVar("Row", CallSummary, Event)
 
 # Block n has the positions from n * BLOCK + 1. Stored lists depend on this, and on `words`.
 BLOCK = 256
@@ -27,20 +32,33 @@ WORD = re.compile(r"[0-9]+[A-Za-z]*|[A-Za-z]+|[^\x00-\x7f]+")
 NEARLY_ASCII = {0x130: "i", 0x131: "i", 0x17F: "s", 0x212A: "k"}
 
 
-def in_the_event(text: str) -> Q:
-    if (ids := _few_matches(text)) is None:
-        return Q(payload__text__iregex=search_pattern(text))
-    return Q(pk__in=ids)
+def matching(rows: QuerySet[Row], text: str) -> QuerySet[Row]:
+    """All of these calls or events that have the text, whatever it takes."""
+    if not text:
+        return rows
+    few = from_the_lists(rows, text, MOST_BLOCKS)
+    return by_reading(rows, text) if few is None else few
 
 
-def in_a_call(text: str) -> Q:
-    if (ids := _few_matches(text)) is None:
-        theirs = Event.objects.filter(call_id=OuterRef("pk"))
-        return Q(Exists(theirs.filter(payload__text__iregex=search_pattern(text))))
-    return Q(pk__in=Event.objects.filter(pk__in=ids).values("call_id"))
+def from_the_lists(rows: QuerySet[Row], text: str, most_blocks: int) -> QuerySet[Row] | None:
+    """None where the lists leave too much to read."""
+    is_calls = issubclass(rows.model, CallSummary)
+    with suppress(ValueError):
+        if is_calls and (by_id := rows.filter(Q(pk=UUID(text)))).exists():
+            return by_id
+    if (ids := _few_matches(text, most_blocks)) is None:
+        return None
+    calls = Event.objects.filter(pk__in=ids).values("call_id")
+    return rows.filter(Q(pk__in=calls if is_calls else ids))
 
 
-def _few_matches(text: str) -> list[int] | None:
+def by_reading(rows: QuerySet[Row], text: str, exists: type[Exists] = Exists) -> QuerySet[Row]:
+    owner = "event__call_id" if issubclass(rows.model, CallSummary) else "pk"
+    theirs = Payload.objects.filter(**{owner: OuterRef("pk")})
+    return rows.filter(exists(theirs.filter(text__iregex=search_pattern(text))))
+
+
+def _few_matches(text: str, most_blocks: int) -> list[int] | None:
     """The ids of all the events that have it, or None where it seems to be common."""
     # JSON spells a control character with digits, which run into the next word.
     if not text.isprintable() or not (sought := _split(text.translate(NEARLY_ASCII))):
@@ -49,13 +67,13 @@ def _few_matches(text: str) -> list[int] | None:
     for word in sought:
         # As in `search_pattern`, a number is found only whole, and letters anywhere.
         has_all &= Q(words__contains=f" {word} " if word[0] in digits else word)
-    full = _full_blocks()
+    full = full_blocks()
     ruled_out = WordList.objects.filter(~has_all, pk__lt=full).order_by("pk")
     start, blocks, spans = 0, 0, Q()
     for block in [*ruled_out.values_list("pk", flat=True), full + 1]:
         if block > start:
             spans |= Q(position__range=(start * BLOCK + 1, block * BLOCK))
-            if (blocks := blocks + block - start) > min(MOST_BLOCKS, full / 2):
+            if (blocks := blocks + block - start) > min(most_blocks, full / 2):
                 return None
         start = block + 1
     # Given a join, PostgreSQL may try the pattern on every payload first.
@@ -82,7 +100,7 @@ def block_of(position: int) -> int:
     return (position - 1) // BLOCK
 
 
-def _full_blocks() -> int:
+def full_blocks() -> int:
     end: int = Link.objects.aggregate(end=Max("position", default=0))["end"]
     return end // BLOCK
 
@@ -90,7 +108,7 @@ def _full_blocks() -> int:
 def extend() -> None:
     """A periodic job: list some of the full blocks that have no list, newest first."""
     listed = set(WordList.objects.values_list("pk", flat=True))
-    lacking = (block for block in reversed(range(_full_blocks())) if block not in listed)
+    lacking = (block for block in reversed(range(full_blocks())) if block not in listed)
     for block in islice(lacking, BLOCKS_AT_A_TIME):
         links = Link.objects.filter(position__range=(block * BLOCK + 1, (block + 1) * BLOCK))
         intact = links.filter(event__payload__text__gt="")

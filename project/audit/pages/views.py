@@ -62,7 +62,7 @@ def calls(request: HttpRequest) -> HttpResponse:
     form.offer_choices()
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
-        page = paging.page(form.rows(), request.GET)
+        page = paging.page(form.unsearched(), request.GET, form.cleaned_data["q"])
         context |= {"page": page, "rows": rows.call_rows(page.rows)}
     return render(request, "project/audit/calls.html", context, status=422 if form.errors else 200)
 
@@ -88,7 +88,8 @@ def events(request: HttpRequest) -> HttpResponse:
     form = EventFilter(request.GET)
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
-        page = paging.page(form.rows().select_related("payload"), request.GET)
+        chosen = form.unsearched().select_related("payload")
+        page = paging.page(chosen, request.GET, form.cleaned_data["q"])
         context |= {"page": page, "rows": rows.event_rows(page.rows)}
     return render(request, "project/audit/events.html", context, status=422 if form.errors else 200)
 

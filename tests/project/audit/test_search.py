@@ -8,9 +8,9 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from project.audit import checkpoints, erasing, search
+from project.audit import checkpoints, erasing, paging, search
 from project.audit.filters import CallFilter, EventFilter
-from project.audit.models import Event, WordList
+from project.audit.models import CallSummary, Event, WordList
 from project.audit.record import record
 from project.core.text import search_pattern
 from tests.project.audit.tampering import audit, failure
@@ -164,3 +164,38 @@ def test_a_list_that_hides_an_event_fails_verification():
     row.save()
 
     assert f"The search index is wrong about block {row.pk}." in failure()
+
+
+@pytest.fixture
+def short_searches(monkeypatch):
+    monkeypatch.setattr(paging, "SEARCHED_BLOCKS", 2)
+    monkeypatch.setattr(paging, "SEARCHED_ROWS", {CallSummary: 5, Event: 5})
+
+
+@pytest.mark.parametrize("path", ["/audit/", "/audit/events/"])
+def test_a_search_that_stops_short_says_so_and_goes_on_without_a_gap(browse, short_searches, path):
+    write(*["red hat", "hat red", "red hat"] * 6, *["hat red"] * 5)
+    index()
+    response = browse.get(path, {"q": "red hat"})
+    assert "There may be older matches" in response.text
+    assert "Nothing matches" not in response.text
+
+    seen = []
+    while older := response.context["page"].older:
+        response = browse.get(path, {"q": "red hat", "before": older.pk})
+        seen += response.context["page"].rows
+    assert len(seen) == 12
+    assert "There may be older matches" not in response.text
+    assert browse.get(path, {"q": "red hat", "whole": 1}).context["page"].rows == seen
+
+
+@pytest.mark.parametrize("model", [CallSummary, Event])
+def test_a_page_of_a_search_for_common_words_does_bounded_work(short_searches, monkeypatch, model):
+    monkeypatch.setattr(search, "BLOCK", 50)
+
+    def work_after(more):
+        write(*["hat red"] * more)
+        index()
+        return work_of(lambda: paging.page(model.objects.all(), {}, "red hat"))
+
+    assert work_after(80) * 2 > work_after(720)
