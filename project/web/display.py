@@ -4,9 +4,13 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from difflib import SequenceMatcher
 from typing import Any
 
+from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import capfirst
@@ -23,6 +27,9 @@ DRAWS_NOTHING = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200a\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
     r"\ufff0-\ufff8\U000e0000-\U000e0fff]"
 )
+ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?")
+# A value under such a name may only look like a date.
+IDENTIFIER = re.compile(r"(^|_)(id|number|code|sku|reference|version)s?$|[a-z]Ids?$")
 # Comparing takes quadratic time, so longer texts are shown whole, one after the other.
 MAX_COMPARED_WORDS = 600
 
@@ -45,14 +52,31 @@ def text_of(value: Any) -> str:
     return "" if value in (None, [], {}) else readable(value)
 
 
-def with_statuses(value: Any, name: str = "") -> Any:
-    """A JSON value with each status in it in the reader's language."""
+def localised(value: Any, name: str = "") -> Any:
+    """A result or facts, with dates and fixed words as the reader has them. Never for arguments."""
     if isinstance(value, dict):
-        return {key: with_statuses(item, key) for key, item in value.items()}
+        return {key: localised(item, key) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(with_statuses, value))
-    is_status = name.endswith("status") and isinstance(value, str)
-    return wording("status", value.lower(), value) if is_status else value
+        return [localised(item, name) for item in value]
+    if not isinstance(value, str):
+        return value
+    if ISO_MOMENT.fullmatch(value) and not IDENTIFIER.search(name):
+        with suppress(ValueError, OverflowError):
+            return _written(value)
+    if name.lower().endswith("status"):
+        return wording("status", value.lower(), value)
+    return wording(f"value of {name}", value, value)
+
+
+def _written(iso: str) -> str:
+    moment = datetime.fromisoformat(iso)
+    if ":" not in iso:
+        return date_format(moment.date())
+    if timezone.is_naive(moment):
+        return date_format(moment, "DATETIME_FORMAT")
+    # The zone is named, since a flight's or a delivery's may not be the reader's.
+    local = timezone.localtime(moment)
+    return f"{date_format(local, 'DATETIME_FORMAT')} ({timezone.get_current_timezone_name()})"
 
 
 def changes(before: dict[str, Any], after: dict[str, Any]) -> list[tuple[str, str, str]]:

@@ -13,14 +13,14 @@ from django.utils.translation import gettext_lazy as _
 from assistant.calls.gate import Standing, gate
 from assistant.models import ToolCall
 from assistant.models.calls import State
-from assistant.tools import executor, registry
+from assistant.tools import audiences, executor, registry
 from assistant.tools.description import Description
 from assistant.tools.tool import Json, Kind
 from project.accounts.models import User
 from project.core.paths import Path, dotted
 from project.core.text import scalars
 from project.web import tables
-from project.web.display import label, path_label, text_of, with_statuses
+from project.web.display import label, localised, path_label, text_of
 from project.web.localisation import wording
 
 NOT_YET = [State.PROPOSED, State.AWAITING_APPROVAL]
@@ -73,6 +73,8 @@ TRANSLATED_ERRORS = [
     pgettext_lazy("error", "tool_error"),
 ]
 
+# The key of a result under which a tool tells the model what to do next.
+FOR_MODEL = "for_model"
 # The keys of a result that are for people only.
 TRANSLATED_FIELDS = [pgettext_lazy("field", "for_requester"), pgettext_lazy("field", "for_staff")]
 
@@ -101,7 +103,7 @@ class Card:
 
     @property
     def facts(self) -> Json:
-        return dict(with_statuses(self.action.facts))
+        return dict(localised(self.action.facts))
 
     def _leaf(self, path: Path, value: Any) -> SafeString:
         name, present = self.action.names.get(dotted(path), ""), self.action.present(path)
@@ -162,7 +164,15 @@ class Card:
     def result(self) -> Json | None:
         if self.call.state != State.SUCCEEDED:
             return None
-        return dict(with_statuses(executor.uncut(self.call.result_for(self.viewer))))
+        result = executor.uncut(self.call.result_for(self.viewer))
+        shown = dict(localised(audiences.without(result, (FOR_MODEL,))))
+        if self.is_cut:
+            del shown["truncated"]
+        return shown
+
+    @property
+    def is_cut(self) -> bool:
+        return bool(self.call.result.get("truncated") == executor.TRUNCATED)
 
     @property
     def _error(self) -> Json:

@@ -6,7 +6,7 @@ from assistant.calls.gate import Standing
 from assistant.chat.presenters.cards import Card
 from assistant.models import ToolCall
 from assistant.models.calls import UNFINISHED, State
-from assistant.tools import ToolError
+from assistant.tools import ToolError, executor
 from tests.support.driving import add_rule, approve, reject, settle
 from tests.support.model_server import call, raw_call, say
 from tests.support.pages import words
@@ -104,3 +104,18 @@ def test_only_an_ending_with_no_effect_says_that_an_email_was_not_sent(state):
     had_no_effect = state in ["refused", "rejected", "expired", "cancelled", "failed"]
     assert card.status
     assert (card.verdict == "It was not sent.") == had_no_effect
+
+
+def test_a_result_is_put_for_people_and_arguments_stay_exact(chat, shown, supervisor):
+    letter = chat.propose(call("post_letter", to="ann", text="2030-01-31"))
+    approve(letter, supervisor)
+    result = '{"due": "2030-02-01", "for_model": "Offer a ticket."}'
+    ToolCall.objects.update(result_json=result)
+
+    assert "Text 2030-01-31" in shown()
+    assert "Due 1 Feb 2030" in shown()
+    assert "Offer a ticket" not in shown()
+
+    ToolCall.objects.update(result_json=executor.fit({"text": "long " * 99}, 200))
+    assert "This is only the start of a long result." in shown()
+    assert executor.TRUNCATED not in shown()

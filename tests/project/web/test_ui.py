@@ -5,13 +5,14 @@ import pytest
 from django.conf import settings
 from django.template.loader import render_to_string
 from django.utils.html import strip_tags
+from django.utils.translation import trans_real
 from hypothesis import given
 from hypothesis import strategies as st
 
 from assistant.models.calls import State
 from assistant.templatetags import calls
 from project.core.text import scalars
-from project.web import display, tables
+from project.web import display, localisation, tables
 from project.web.templatetags import ui
 from tests.support.tools import post_letter
 
@@ -94,3 +95,29 @@ def test_fields_come_as_declared_at_any_depth_with_empty_ones_last():
     assert ordered == values
     assert [*ordered, *ordered["swaps"][0]] == ["swaps", "order", "extra", "note", "old", "new"]
     assert display.label("item_ids") == "Item IDs"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "shown"),
+    [
+        ("placed_on", "2030-01-31", "31 de enero de 2030"),
+        ("at", "2030-01-31T09:30:00", "31 de enero de 2030 a las 09:30"),
+        ("at", "2030-01-31T02:30:00Z", "30 de enero de 2030 a las 21:30 (America/Bogota)"),
+        ("refunds", [{"status": "Paid"}], [{"status": "pagado"}]),
+        ("batch_id", "2030-01-31", "2030-01-31"),
+        ("on", "2030-13-45", "2030-13-45"),
+        ("at", "0001-01-01T00:00:00Z", "0001-01-01T00:00:00Z"),
+        ("text", "Sent on 2030-01-31", "Sent on 2030-01-31"),
+    ],
+)
+def test_a_results_dates_and_statuses_are_the_readers(name, value, shown):
+    with localisation.using("es", "America/Bogota"):
+        assert display.localised({"order": {name: value}}) == {"order": {name: shown}}
+
+
+def test_a_fixed_text_is_translated_only_under_its_own_key(monkeypatch):
+    catalogue = trans_real.translation("es")._catalog._catalogs[0]
+    monkeypatch.setitem(catalogue, "value of note\x04All gone.", "Agotado.")
+    with localisation.using("es"):
+        shown = display.localised({"note": "All gone.", "text": "All gone."})
+    assert shown == {"note": "Agotado.", "text": "All gone."}
