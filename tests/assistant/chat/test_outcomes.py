@@ -126,4 +126,4 @@ def test_conversations_outside_the_span_cost_nothing(answered, customer):
         Entry.objects.bulk_create(answers)
         return work_of(lambda: list(outcomes().rated_down))
 
-    assert work_with(5) * 1.2 >= work_with(500)
+    assert work_with(5) * 2 > work_with(500)

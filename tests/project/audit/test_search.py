@@ -73,7 +73,7 @@ def test_the_lists_change_no_result():
 
 
 def work_of(read):
-    """SQLite's steps, or the rows that PostgreSQL takes from the record's tables."""
+    """SQLite's steps, or the rows that PostgreSQL takes from the tables that grow."""
     if connection.vendor == "sqlite":
         steps = []
         connection.connection.set_progress_handler(lambda: steps.append(1), 1)
@@ -87,6 +87,7 @@ def work_of(read):
         count = (
             "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
             " WHERE relname IN ('audit_event', 'audit_payload', 'audit_link', 'audit_callsummary')"
+            " OR relname IN ('assistant_conversation', 'assistant_entry')"
         )
         before = cursor.execute(count).fetchone()[0]
         read()
