@@ -1,23 +1,18 @@
-from collections import Counter
 from typing import Any
 
+from django.core.validators import URLValidator
 from django.db import models, transaction
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from assistant.helpdesk import passages
 from project.core import ranking
+from project.core.database import insert_rows
+from project.core.text import json_text, sha256
 
-TITLE_BOOST = 4
-# In stems. It is fixed, so that no article's weights depend on the others.
-TYPICAL_LENGTH = 150
-# Questions have these whatever they ask about, the last few after an apostrophe.
-FILLER = {"get", "how", "should", "d", "ll", "m", "re", "t", "ve"}
-
-
-def weights(title: str, body: str) -> dict[str, float]:
-    """How much the article is about each of its stems: the article's half of BM25."""
-    counts = Counter(ranking.stems(f"{title} " * TITLE_BOOST + body, ignoring=FILLER))
-    length = counts.total() / TYPICAL_LENGTH
-    return {stem: ranking.weight(count, length) for stem, count in counts.items()}
+MAX_URL_LENGTH = 2000
+# Passages' ids are spread evenly below this.
+ID_RANGE = 2**56
 
 
 class Article(models.Model):
@@ -30,6 +25,19 @@ class Article(models.Model):
     )
     title = models.CharField(_("title"), max_length=200)
     body = models.TextField(_("text"), help_text=_("Markdown. Every customer can read it."))
+    is_public = models.BooleanField(
+        _("public"), default=False, help_text=_("People who have not signed in can read it too.")
+    )
+    url = models.URLField(
+        _("source page"),
+        max_length=MAX_URL_LENGTH,
+        blank=True,
+        validators=[URLValidator(["http", "https"])],
+    )
+    # The address that was imported to get it.
+    site = models.CharField(_("site"), max_length=MAX_URL_LENGTH, blank=True, editable=False)
+    # Its file within a nested folder, such as billing/index. Blank where the slug names the file.
+    path = models.TextField(blank=True, editable=False)
 
     class Meta:
         verbose_name = _("article")
@@ -42,22 +50,63 @@ class Article(models.Model):
     @transaction.atomic
     def save(self, *args: Any, **kwargs: Any) -> None:
         super().save(*args, **kwargs)
-        self.terms.all().delete()
-        Term.objects.bulk_create(
-            Term(article=self, stem=stem, weight=weight)
-            for stem, weight in weights(self.title, self.body).items()
-        )
+        self.passages.all().delete()
+        index(self, Passage, Term)
+
+    def get_absolute_url(self) -> str:
+        return reverse("helpdesk:article", args=[self.pk])
+
+
+class Passage(models.Model):
+    """A section of an article, or a part of a long one."""
+
+    # A hash of its content, so that the lowest ids are a fair sample to estimate counts from.
+    id = models.BigIntegerField(primary_key=True)
+    article = models.ForeignKey(Article, on_delete=models.CASCADE, related_name="passages")
+    headings = models.TextField(blank=True)
+    text = models.TextField()
+    # Filled in afterwards, where SAYSO_SEARCH_MODEL is set.
+    vector = models.BinaryField(default=b"")
+    embedded_by = models.TextField(blank=True)
+    embedded_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["embedded_by", "embedded_at"], name="embedded_passages")]
+
+    def __str__(self) -> str:
+        return self.headings
 
 
 class Term(models.Model):
     """The search index. A plain table, so that every database finds and ranks alike."""
 
-    article = models.ForeignKey(Article, on_delete=models.CASCADE, related_name="terms")
+    passage = models.ForeignKey(Passage, on_delete=models.CASCADE, related_name="terms")
     stem = models.CharField(max_length=ranking.MAX_STEM_LENGTH)
     weight = models.FloatField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["stem", "article"], name="one_term_a_stem")]
+        constraints = [models.UniqueConstraint(fields=["stem", "passage"], name="one_term_a_stem")]
+        indexes = [models.Index(fields=["stem", "-weight", "passage"], name="heaviest_terms")]
 
     def __str__(self) -> str:
         return self.stem
+
+
+def index(article: Article, passage_model: type[Passage], term_model: type[Term]) -> None:
+    """Store an article's passages and terms. A migration passes its own models."""
+    found = {_id(article, e): e for e in passages.excerpts(article.title, article.body)}
+    passage_model.objects.bulk_create(
+        passage_model(pk, article_id=article.pk, headings=" > ".join(e.headings), text=e.text)
+        for pk, e in found.items()
+    )
+    terms = (
+        {"passage_id": pk, "stem": stem, "weight": weight}
+        for pk, excerpt in found.items()
+        for stem, weight in excerpt.weights.items()
+    )
+    insert_rows(term_model, terms)
+
+
+def _id(article: Article, excerpt: passages.Excerpt) -> int:
+    content = json_text([article.pk, article.title, excerpt.headings, excerpt.text])
+    return int(sha256(content), 16) % ID_RANGE

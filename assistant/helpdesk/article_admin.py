@@ -1,0 +1,45 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from assistant.helpdesk.admin import Audited
+from assistant.helpdesk.models import Article
+
+
+@admin.register(Article)
+class ArticleAdmin(Audited):
+    list_display = ["title", "slug", "is_public"]
+    list_filter = ["is_public", "site"]
+    search_fields = ["title", "body"]
+    fields = ["title", "slug", "body", "is_public", "url", "site"]
+    readonly_fields = ["site"]
+    prepopulated_fields = {"slug": ["title"]}
+    actions = ["make_public", "make_private"]
+
+    @admin.action(description=_("Make public"), permissions=["change"])
+    def make_public(self, request: HttpRequest, queryset: QuerySet[Article]) -> None:
+        self._set_public(request, queryset, is_public=True)
+
+    @admin.action(description=_("Keep for people who have signed in"), permissions=["change"])
+    def make_private(self, request: HttpRequest, queryset: QuerySet[Article]) -> None:
+        self._set_public(request, queryset, is_public=False)
+
+    @transaction.atomic
+    def _set_public(
+        self, request: HttpRequest, queryset: QuerySet[Article], *, is_public: bool
+    ) -> None:
+        changing = queryset.exclude(is_public=is_public)
+        for article in changing.only("title"):
+            self.log_change(request, article, "made public" if is_public else "made private")
+        count = changing.update(is_public=is_public)
+        done = ngettext("%(count)s article was changed.", "%(count)s articles were changed.", count)
+        self.message_user(request, done % {"count": count})
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Without the search index, which has a row for every word."""
+        return [str(article) for article in objs], {_("articles"): len(objs)}, set(), []
