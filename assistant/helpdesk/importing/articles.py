@@ -1,51 +1,97 @@
-"""A Markdown file as a help article, known by the file's name."""
+"""A Markdown, MDX or HTML file as a help article, or the reason to leave it out."""
 
 import re
 import unicodedata
-from pathlib import PurePath
+from pathlib import PurePath, PurePosixPath
+from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from django.utils.text import capfirst, slugify
 from django.utils.translation import gettext as _
-from markdown_it import MarkdownIt
 
-from assistant.helpdesk.importing import sheets
+from assistant.helpdesk.importing import html, identity, markdown, sheets
 from assistant.helpdesk.importing.batch import ArticleText, Batch, UnreadableError
+from project.core.text import storable
 
-SUFFIXES = (".md", ".markdown")
+HTML_SUFFIXES = (".html", ".htm")
+SUFFIXES = (".md", ".markdown", ".mdx", *HTML_SUFFIXES)
 MAX_ARTICLE_BYTES = 2**20
-FRONT_MATTER = re.compile(r"---[ \t]*\n(\w[\w-]*:.*?)\n---[ \t]*(?:\n|$)", re.DOTALL)
-TITLE_FIELD = re.compile(r"^title:(.*)", re.MULTILINE | re.IGNORECASE)
+# Most of a page is scripts and navigation.
+MAX_PAGE_BYTES = 5 * 2**20
+NOT_INDEXED = re.compile(r"(?i)(?<![\w:-])(?:noindex|none)\b")
+
+
+class SkippedError(Exception):
+    """It is sound, but no article. The message is the reason, by which such files are counted."""
+
+
+class WithheldError(SkippedError):
+    """Its author does not want it found."""
 
 
 def read(name: str, content: bytes, batch: Batch) -> None:
-    if len(content) > MAX_ARTICLE_BYTES:
-        raise UnreadableError(_("an article may have 1 MB."))
-    stem = PurePath(name).stem
-    text = unicodedata.normalize("NFC", sheets.decoded(content)).replace("\xa0", " ")
-    lines = [line.rstrip() for line in text.splitlines()]
-    title, body = _split("\n".join(lines).strip())
-    title = title or str(capfirst(re.sub("[-_]", " ", stem)))
-    slug = slugify(stem, allow_unicode=True)
-    if not body:
-        raise UnreadableError(_("the article has no text."))
-    if not 0 < len(slug) <= 200 or len(title) > 200:
+    try:
+        title, body = from_file(name, content)
+    except SkippedError as reason:
+        batch.notes.append(f"{name}: {reason}")
+        return
+    slug = slugify(PurePath(name).stem, allow_unicode=True)
+    if not 0 < len(slug) <= 200:
         raise UnreadableError(_("a file's name and its title each take 1 to 200 characters."))
     if other := batch.articles.get(slug):
         raise UnreadableError(_("%(file)s has the same name.") % {"file": other.source})
     batch.articles[slug] = ArticleText(name, title, body)
 
 
-def _split(text: str) -> tuple[str, str]:
-    """The title, from the front matter or the opening heading, and the rest."""
-    title = ""
-    if front_matter := FRONT_MATTER.match(text):
-        text = text[front_matter.end() :].strip()
-        if field := TITLE_FIELD.search(front_matter[1]):
-            title = field[1].strip(" \t\"'")
-    lines = text.split("\n")
-    # A heading takes two lines at most.
-    opening = MarkdownIt().parse("\n".join(lines[:2]))
-    if opening and opening[0].type == "heading_open" and title in ("", opening[1].content):
-        heading_lines = (opening[0].map or [0, 1])[1]
-        return opening[1].content, "\n".join(lines[heading_lines:]).strip()
-    return title, text
+def from_file(name: str, content: bytes) -> tuple[str, str]:
+    """The title and the text."""
+    path = PurePath(name)
+    if "_drafts" in path.parts:
+        raise WithheldError(_("a draft"))
+    if path.suffix.lower() in HTML_SUFFIXES:
+        _check_size(len(content), MAX_PAGE_BYTES)
+        return _article(path, *html.read(html.decoded(content)))
+    _check_size(len(content), MAX_ARTICLE_BYTES)
+    is_mdx = path.suffix.lower() == ".mdx"
+    return _article(path, *markdown.read(_tidy(sheets.decoded(content)), is_mdx=is_mdx))
+
+
+def from_page(url: str, content: bytes, *, charset: str | None, robots: str) -> tuple[str, str]:
+    """`robots` is what the response's header tells them."""
+    fields, body = html.read(html.decoded(content, charset), url)
+    fields["robots"] += f" {robots}"
+    return _article(PurePosixPath(unquote(urlsplit(url).path).strip("/") or "home"), fields, body)
+
+
+def _article(path: PurePath, fields: dict[str, Any], text: str) -> tuple[str, str]:
+    def field(name: str) -> str:
+        value = fields.get(name, "")
+        return "" if isinstance(value, list | dict) else " ".join(_tidy(str(value)).split())
+
+    def says(answers: tuple[str, ...], *names: str) -> bool:
+        return any(field(name).lower() in answers for name in names)
+
+    yes, no = ("true", "yes", "on"), ("false", "no", "off")
+    if says(yes, "draft") or says(no, "published", "publish") or says(("draft",), "status"):
+        raise WithheldError(_("a draft"))
+    if says(yes, "unlisted", "hidden", "private", "noindex") or NOT_INDEXED.search(field("robots")):
+        raise WithheldError(_("an unlisted page"))
+    title, body = markdown.split_title(field("title"), _tidy(text))
+    if not body:
+        raise SkippedError(_("no text"))
+    _check_size(len(body.encode()), MAX_ARTICLE_BYTES)
+    name = (slugify(path.stem) in identity.INDEX_NAMES and path.parent.name) or path.stem
+    title = title or str(capfirst(re.sub("[-_]", " ", name)))
+    if len(title) > 200:
+        raise UnreadableError(_("a file's name and its title each take 1 to 200 characters."))
+    return title, body
+
+
+def _check_size(size: int, most: int) -> None:
+    if size > most:
+        raise UnreadableError(_("an article may have 1 MB."))
+
+
+def _tidy(text: str) -> str:
+    text = unicodedata.normalize("NFC", storable(text)).replace("\xa0", " ")
+    return "\n".join(line.rstrip() for line in text.splitlines()).strip()
