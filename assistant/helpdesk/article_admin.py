@@ -2,13 +2,13 @@ from typing import Any
 
 from django.contrib import admin
 from django.db import transaction
-from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from assistant.helpdesk.admin import Audited
 from assistant.helpdesk.models import Article
+from assistant.helpdesk.models.articles import ArticleQuerySet
 
 
 @admin.register(Article)
@@ -22,21 +22,20 @@ class ArticleAdmin(Audited):
     actions = ["make_public", "make_private"]
 
     @admin.action(description=_("Make public"), permissions=["change"])
-    def make_public(self, request: HttpRequest, queryset: QuerySet[Article]) -> None:
+    def make_public(self, request: HttpRequest, queryset: ArticleQuerySet) -> None:
         self._set_public(request, queryset, is_public=True)
 
     @admin.action(description=_("Keep for people who have signed in"), permissions=["change"])
-    def make_private(self, request: HttpRequest, queryset: QuerySet[Article]) -> None:
+    def make_private(self, request: HttpRequest, queryset: ArticleQuerySet) -> None:
         self._set_public(request, queryset, is_public=False)
 
     @transaction.atomic
     def _set_public(
-        self, request: HttpRequest, queryset: QuerySet[Article], *, is_public: bool
+        self, request: HttpRequest, queryset: ArticleQuerySet, *, is_public: bool
     ) -> None:
-        changing = queryset.exclude(is_public=is_public)
-        for article in changing.only("title"):
+        for article in queryset.exclude(is_public=is_public).only("title"):
             self.log_change(request, article, "made public" if is_public else "made private")
-        count = changing.update(is_public=is_public)
+        count = queryset.set_public(is_public)
         done = ngettext("%(count)s article was changed.", "%(count)s articles were changed.", count)
         self.message_user(request, done % {"count": count})
 

@@ -31,6 +31,8 @@ except ImportError as error:
 WEIGHTS, TOKENIZER = "onnx/model.onnx", "tokenizer.json"
 MAX_TOKENS = 256
 BATCH = 200
+# How many passages are compared in full.
+SHORTLIST = 1000
 
 Vector = NDArray[np.float32]
 # So that threads that search at once load one copy between them.
@@ -66,6 +68,8 @@ class Vectors:
     ids: list[int]
     rows: dict[int, int]
     matrix: Vector
+    # A column for each row of the matrix.
+    signs: NDArray[np.uint8]
 
 
 _model = lru_cache(maxsize=1)(Model)
@@ -97,21 +101,31 @@ def likeness(query: str, *, closest: int, also: list[int]) -> dict[int, float]:
     newest = Passage.objects.filter(embedded_by=name).aggregate(at=Max("embedded_at"))["at"]
     with _loading:
         stored = _vectors(name, newest)
-    if not stored.ids or not _may_be_english(query):
+    if stored is None or not _may_be_english(query):
         return {}
-    cosines = stored.matrix.reshape(len(stored.ids), -1) @ model().embed(query)
-    rows = np.argpartition(-cosines, min(closest, len(cosines) - 1))[:closest].tolist()
+    asked = model().embed(query)
+    # Comparing signs alone is rough, and reads a thirty-second of the memory.
+    distances = np.bitwise_count(stored.signs ^ _signs(asked)[:, None]).sum(axis=0, dtype=np.uint16)
+    near = np.argsort(distances, kind="stable")[:SHORTLIST]
+    rows = near[np.argsort(-(stored.matrix[near] @ asked))[:closest]].tolist()
     rows += [stored.rows[pk] for pk in also if pk in stored.rows]
-    return {stored.ids[row]: float(cosines[row]) for row in rows}
+    cosines = (stored.matrix[rows] @ asked).tolist()
+    return {stored.ids[row]: cosine for row, cosine in zip(rows, cosines, strict=True)}
 
 
 @lru_cache(maxsize=1)
-def _vectors(name: str, newest: object) -> Vectors:
+def _vectors(name: str, newest: object) -> Vectors | None:
     """Read again once there is a newer one. Until then it may hold some that are gone."""
     embedded = Passage.objects.filter(embedded_by=name).values_list("pk", "vector")
-    stored = {pk: vector for pk, vector in embedded if vector}
-    matrix = np.frombuffer(b"".join(stored.values()), np.float32)
-    return Vectors(list(stored), {pk: row for row, pk in enumerate(stored)}, matrix)
+    if not (stored := {pk: vector for pk, vector in embedded if vector}):
+        return None
+    matrix = np.frombuffer(b"".join(stored.values()), np.float32).reshape(len(stored), -1)
+    rows = {pk: row for row, pk in enumerate(stored)}
+    return Vectors(list(stored), rows, matrix, _signs(matrix).T.copy())
+
+
+def _signs(vectors: Vector) -> NDArray[np.uint8]:
+    return np.packbits(vectors > 0, axis=-1)
 
 
 def _may_be_english(text: str) -> bool:

@@ -33,15 +33,13 @@ COUNT = "SELECT %s, COUNT(*), MAX(id) FROM ({} ORDER BY 1 LIMIT %s) AS sample"
 COUNT_ALL = COUNT.format("SELECT id FROM helpdesk_passage")
 COUNT_HOLDERS = COUNT.format("SELECT passage_id AS id FROM helpdesk_term WHERE stem = %s")
 HEAVIEST = """SELECT * FROM (
-    SELECT passage_id, weight * %s AS score FROM helpdesk_term WHERE stem = %s {}
+    SELECT passage_id, weight * %s AS score FROM helpdesk_term WHERE stem = %s AND is_public = %s
     ORDER BY weight DESC, passage_id LIMIT %s) AS heaviest"""
-IS_PUBLIC = """AND (SELECT is_public FROM helpdesk_article, helpdesk_passage
-    WHERE helpdesk_article.id = article_id AND helpdesk_passage.id = passage_id)"""
 BEST = "SELECT passage_id FROM ({}) AS terms GROUP BY 1 ORDER BY SUM(score) DESC, 1 LIMIT %s"
 
 
 def reads_only_public(user: User | AnonymousUser) -> bool:
-    return not user.is_authenticated or getattr(user, "is_visitor", False)
+    return isinstance(user, AnonymousUser) or user.is_visitor
 
 
 def readable(user: User | AnonymousUser) -> QuerySet[Article]:
@@ -60,7 +58,8 @@ def search(query: str, user: User, *, limit: int) -> list[Passage]:
         if by_words.get(pk, 0) >= WEAKEST_SHARE or alike.get(pk, 0) >= WEAKEST_LIKENESS
     }
     best = sorted(scores, key=lambda pk: (-scores[pk], pk))[:limit]
-    found = Passage.objects.select_related("article").defer("article__body").in_bulk(best)
+    passages = _within_reach(only_public).select_related("article")
+    found = passages.defer("vector", "article__body").in_bulk(best)
     return [found[pk] for pk in best if pk in found]
 
 
@@ -76,7 +75,8 @@ def _by_words(query: str, *, only_public: bool) -> dict[int, float]:
     scores: dict[int, float] = defaultdict(float)
     for pk, stem, weight in sorted(terms.values_list("passage", "stem", "weight")):
         scores[pk] += weight * rarities[stem]
-    return {pk: score / max(scores.values()) for pk, score in scores.items()}
+    best = max(scores.values(), default=1)
+    return {pk: score / best for pk, score in scores.items()}
 
 
 def _by_meaning(query: str, also: list[int], *, only_public: bool) -> dict[int, float]:
@@ -86,10 +86,12 @@ def _by_meaning(query: str, also: list[int], *, only_public: bool) -> dict[int, 
 
     # More where some may be out of reach.
     alike = meaning.likeness(query, closest=DEPTH if only_public else CANDIDATES, also=also)
-    within_reach = Passage.objects.filter(pk__in=alike)
-    if only_public:
-        within_reach = within_reach.filter(article__is_public=True)
-    return {pk: alike[pk] for pk in within_reach.values_list("pk", flat=True)}
+    kept = _within_reach(only_public).filter(pk__in=alike).values_list("pk", flat=True)
+    return {pk: alike[pk] for pk in kept}
+
+
+def _within_reach(only_public: bool) -> QuerySet[Passage]:
+    return Passage.objects.filter(article__is_public=True) if only_public else Passage.objects.all()
 
 
 def _rarities(stems: list[str]) -> dict[str, float]:
@@ -105,9 +107,12 @@ def _rarities(stems: list[str]) -> dict[str, float]:
 
 
 def _candidates(rarities: dict[str, float], *, only_public: bool) -> list[int]:
-    heaviest = HEAVIEST.format(IS_PUBLIC if only_public else "")
-    sql = BEST.format(" UNION ALL ".join([heaviest] * len(rarities)))
-    values = [value for stem, rarity in rarities.items() for value in (rarity, stem, DEPTH)]
+    audiences = [True] if only_public else [True, False]
+    lists = [
+        (rarity, stem, public, DEPTH) for stem, rarity in rarities.items() for public in audiences
+    ]
+    sql = BEST.format(" UNION ALL ".join([HEAVIEST] * len(lists)))
+    values = [value for four in lists for value in four]
     return [pk for (pk,) in _rows(sql, [*values, CANDIDATES])]
 
 

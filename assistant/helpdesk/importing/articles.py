@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from django.utils.text import capfirst, slugify
 from django.utils.translation import gettext as _
 
-from assistant.helpdesk.importing import html, identity, markdown, sheets
+from assistant.helpdesk.importing import article_names, html, markdown, sheets
 from assistant.helpdesk.importing.batch import ArticleText, Batch, UnreadableError
 from project.core.text import storable
 
@@ -80,7 +80,7 @@ def _article(path: PurePath, fields: dict[str, Any], text: str) -> tuple[str, st
     if not body:
         raise SkippedError(_("no text"))
     _check_size(len(body.encode()), MAX_ARTICLE_BYTES)
-    name = (slugify(path.stem) in identity.INDEX_NAMES and path.parent.name) or path.stem
+    name = (slugify(path.stem) in article_names.INDEX_NAMES and path.parent.name) or path.stem
     title = title or str(capfirst(re.sub("[-_]", " ", name)))
     if len(title) > 200:
         raise UnreadableError(_("a file's name and its title each take 1 to 200 characters."))

@@ -15,6 +15,15 @@ MAX_URL_LENGTH = 2000
 ID_RANGE = 2**56
 
 
+class ArticleQuerySet(models.QuerySet["Article"]):
+    @transaction.atomic
+    def set_public(self, is_public: bool) -> int:
+        """Unlike `update`, it keeps the index in step. Gives how many articles changed."""
+        changing = self.exclude(is_public=is_public)
+        Term.objects.filter(passage__article__in=changing).update(is_public=is_public)
+        return changing.update(is_public=is_public)
+
+
 class Article(models.Model):
     slug = models.SlugField(
         _("name"),
@@ -38,6 +47,8 @@ class Article(models.Model):
     site = models.CharField(_("site"), max_length=MAX_URL_LENGTH, blank=True, editable=False)
     # Its file within a nested folder, such as billing/index. Blank where the slug names the file.
     path = models.TextField(blank=True, editable=False)
+
+    objects = ArticleQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("article")
@@ -83,10 +94,14 @@ class Term(models.Model):
     passage = models.ForeignKey(Passage, on_delete=models.CASCADE, related_name="terms")
     stem = models.CharField(max_length=ranking.MAX_STEM_LENGTH)
     weight = models.FloatField()
+    # The article's, so that a visitor's search need not read past the private ones.
+    is_public = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["stem", "passage"], name="one_term_a_stem")]
-        indexes = [models.Index(fields=["stem", "-weight", "passage"], name="heaviest_terms")]
+        indexes = [
+            models.Index(fields=["stem", "is_public", "-weight", "passage"], name="heaviest_terms")
+        ]
 
     def __str__(self) -> str:
         return self.stem
@@ -100,7 +115,7 @@ def index(article: Article, passage_model: type[Passage], term_model: type[Term]
         for pk, e in found.items()
     )
     terms = (
-        {"passage_id": pk, "stem": stem, "weight": weight}
+        {"passage_id": pk, "stem": stem, "weight": weight, "is_public": article.is_public}
         for pk, excerpt in found.items()
         for stem, weight in excerpt.weights.items()
     )

@@ -5,6 +5,7 @@ from django import template
 
 from assistant.helpdesk.tools import read_article, search_knowledge_base
 from assistant.models import ToolCall
+from assistant.tools.tool import Json
 
 MAX_LINKS = 5
 
@@ -14,7 +15,8 @@ register = template.Library()
 @register.inclusion_tag("assistant/helpdesk/chat/_articles.html")
 def article_links(calls: Iterable[ToolCall]) -> dict[str, Any]:
     """The articles that one turn's calls gave the model, those that it read whole first."""
-    read, found = [], []
+    read: list[Json] = []
+    found: list[tuple[int, Json]] = []
     for call in calls:
         if call.tool == read_article.name:
             read.append(call.result or {})

@@ -1,6 +1,6 @@
 import pytest
 
-from assistant.helpdesk.importing import articles, identity
+from assistant.helpdesk.importing import article_names, articles
 from assistant.helpdesk.importing.batch import UnreadableError
 
 
@@ -113,7 +113,7 @@ def test_a_pages_main_content(page):
 def slugs(files, *stored):
     """A file is `name` or `name=title`."""
     titles = dict(file.partition("=")[::2] for file in files.split())
-    found = identity.identify(titles, stored, taken={known.slug for known in stored})
+    found = article_names.identify(titles, stored, taken={known.slug for known in stored})
     return [found[name].slug for name in titles], list(found.values())
 
 
@@ -129,11 +129,14 @@ def test_a_file_is_known_by_its_path_however_the_folder_is_given():
 
 
 def test_an_article_that_was_known_by_its_files_name_keeps_its_identity():
-    stored = [identity.Known("faq", "", "Post"), identity.Known("index", "", "Old")]
+    stored = [article_names.Known("faq", "", "Post"), article_names.Known("index", "", "Old")]
     names, stored = slugs("h/pay/faq.md=Pay h/post/faq.md=Post h/pay/index.md=New", *stored)
     assert names == ["pay-faq", "faq", "index"]
     assert slugs("h/pay/faq.md=Post h/post/faq.md=B", *stored)[0] == ["pay-faq", "faq"]
 
 
 def test_where_two_files_fit_alike_neither_overwrites():
-    assert slugs("a/faq.md b/faq.md", identity.Known("faq", "", "Old"))[0] == ["a-faq", "b-faq"]
+    assert slugs("a/faq.md b/faq.md", article_names.Known("faq", "", "Old"))[0] == [
+        "a-faq",
+        "b-faq",
+    ]

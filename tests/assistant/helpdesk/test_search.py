@@ -186,6 +186,10 @@ def test_a_visitor_finds_and_reads_only_what_is_public(customer, read, monkeypat
     refusal = read(customer, "read_article", article_id=private.pk)
     assert refusal == read(customer, "read_article", article_id=10**30)
     assert refusal["error"]["code"] == "not_found"
+    Article.objects.filter(pk=private.pk).set_public(True)
+    assert titles(read, customer, "trade") == ["Discounts"]
+    Article.objects.update(is_public=False)
+    assert titles(read, customer, "discounts") == []
 
 
 def test_a_very_long_article_is_read_in_parts_that_lose_nothing(customer, read, settings):
@@ -206,7 +210,7 @@ def test_the_upgrade_gives_assistants_the_tools_that_go_with_theirs(db):
     }
     for tools in cases:
         Assistant.objects.create(name=tools, tools=tools.split())
-    import_module("assistant.helpdesk.migrations.0004_article_passages").give_new_tools(apps, None)
+    import_module("assistant.helpdesk.migrations.0006_article_passages").give_new_tools(apps, None)
     assert {row.name: " ".join(row.tools) for row in Assistant.objects.all()} == cases
 
 

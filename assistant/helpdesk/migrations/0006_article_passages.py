@@ -30,7 +30,7 @@ def give_new_tools(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("assistant", "0001_initial"), ("helpdesk", "0003_outbox")]
+    dependencies = [("assistant", "0001_initial"), ("helpdesk", "0005_reply_key")]
 
     operations = [
         migrations.AddField(
@@ -98,6 +98,7 @@ class Migration(migrations.Migration):
                 ),
                 ("stem", models.CharField(max_length=40)),
                 ("weight", models.FloatField()),
+                ("is_public", models.BooleanField(default=False)),
                 (
                     "passage",
                     models.ForeignKey(
@@ -109,7 +110,9 @@ class Migration(migrations.Migration):
             ],
             options={
                 "indexes": [
-                    models.Index(fields=["stem", "-weight", "passage"], name="heaviest_terms")
+                    models.Index(
+                        fields=["stem", "is_public", "-weight", "passage"], name="heaviest_terms"
+                    )
                 ],
                 "constraints": [
                     models.UniqueConstraint(fields=("stem", "passage"), name="one_term_a_stem")
