@@ -1,7 +1,9 @@
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin
 from django.db import transaction
+from django.db.models import URLField
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
@@ -11,7 +13,6 @@ from assistant.helpdesk.models import Article
 from assistant.helpdesk.models.articles import ArticleQuerySet
 
 
-@admin.register(Article)
 class ArticleAdmin(Audited):
     list_display = ["title", "slug", "is_public"]
     list_filter = ["is_public", "site"]
@@ -19,6 +20,7 @@ class ArticleAdmin(Audited):
     fields = ["title", "slug", "body", "is_public", "url", "site"]
     readonly_fields = ["site"]
     prepopulated_fields = {"slug": ["title"]}
+    formfield_overrides = {URLField: {"assume_scheme": "https"}}
     actions = ["make_public", "make_private"]
 
     @admin.action(description=_("Make public"), permissions=["change"])
@@ -42,3 +44,7 @@ class ArticleAdmin(Audited):
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Without the search index, which has a row for every word."""
         return [str(article) for article in objs], {_("articles"): len(objs)}, set(), []
+
+
+if "articles" in settings.SAYSO_HELPDESK:
+    admin.site.register(Article, ArticleAdmin)

@@ -3,7 +3,7 @@ from typing import Any
 
 from django import template
 
-from assistant.helpdesk.tools import read_article, search_knowledge_base
+from assistant.helpdesk.tools.articles import read_article, search_knowledge_base
 from assistant.models import ToolCall
 from assistant.tools.tool import Json
 

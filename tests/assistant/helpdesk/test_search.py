@@ -210,7 +210,7 @@ def test_the_upgrade_gives_assistants_the_tools_that_go_with_theirs(db):
     }
     for tools in cases:
         Assistant.objects.create(name=tools, tools=tools.split())
-    import_module("assistant.helpdesk.migrations.0006_article_passages").give_new_tools(apps, None)
+    import_module("assistant.helpdesk.migrations.0007_article_passages").give_new_tools(apps, None)
     assert {row.name: " ".join(row.tools) for row in Assistant.objects.all()} == cases
 
 

@@ -30,7 +30,7 @@ def give_new_tools(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("assistant", "0001_initial"), ("helpdesk", "0005_reply_key")]
+    dependencies = [("assistant", "0001_initial"), ("helpdesk", "0006_ticket_reminders")]
 
     operations = [
         migrations.AddField(
