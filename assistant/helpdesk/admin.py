@@ -1,4 +1,4 @@
-"""Orders, invoices and articles are edited here. The rest is read-only, and has its own pages."""
+"""Orders and invoices are edited here. The rest is read-only, and has its own pages."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from assistant.helpdesk import access
-from assistant.helpdesk.models import Article, Invoice, Order, OrderLine, Refund, Ticket, Upload
+from assistant.helpdesk.models import Invoice, Order, OrderLine, Refund, Ticket, Upload
 from assistant.helpdesk.moves import Moves
 from project.audit.record import record
 from project.web.admin_access import ClosedToAuditors, ListedByRole, ReadOnly, person
@@ -84,14 +84,6 @@ class InvoiceAdmin(Audited):
     autocomplete_fields = ["order"]
 
 
-@admin.register(Article)
-class ArticleAdmin(Audited):
-    list_display = ["title", "slug"]
-    search_fields = ["title", "body"]
-    fields = ["title", "slug", "body"]
-    prepopulated_fields = {"slug": ["title"]}
-
-
 @admin.register(Ticket)
 class TicketAdmin(DeskList):
     list_display = ["__str__", "subject", "requester", "tenant", "status", "created_at"]
@@ -126,7 +118,6 @@ class UploadAdmin(ListedByRole[Upload], ReadOnly[Upload]):
 PARTS = {
     Order: "orders",
     Invoice: "orders",
-    Article: "articles",
     Ticket: "tickets",
     Refund: "refunds",
 }

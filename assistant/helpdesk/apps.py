@@ -9,7 +9,7 @@ class HelpdeskConfig(AppConfig):
     verbose_name = _("Help desk")
 
     def ready(self) -> None:
-        from assistant.helpdesk import erasure, sample
+        from assistant.helpdesk import article_admin, erasure, sample  # noqa: F401 (it registers itself)
 
         erasing_old.connect(erasure.erase_old)
         erasing_person.connect(erasure.erase_person)

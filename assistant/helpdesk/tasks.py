@@ -24,3 +24,7 @@ outbox.register(staff_reply_mail.KIND)
 if "tickets" in settings.SAYSO_HELPDESK:
     periodic.every(5, tickets.remind)
     channels.register(TicketNews)
+if "articles" in settings.SAYSO_HELPDESK and settings.SAYSO_SEARCH_MODEL:
+    from assistant.helpdesk import meaning
+
+    periodic.every(5, meaning.embed_some)

@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.urls import path
 
-from assistant.helpdesk.views import chat, lists, tickets, uploads
+from assistant.helpdesk.views import articles, chat, lists, tickets, uploads
 
 app_name = "helpdesk"
 
@@ -18,6 +18,8 @@ if "tickets" in parts:
         path("handover/<uuid:pk>/", chat.hand_over, name="hand_over"),
         path("handover/new/<uuid:token>/", chat.hand_over_new, name="hand_over_new"),
     ]
+if "articles" in parts:
+    urlpatterns += [path("articles/<int:pk>/", articles.article, name="article")]
 if "refunds" in parts:
     urlpatterns += [
         path("refunds/", lists.refunds, name="refunds"),

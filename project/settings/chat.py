@@ -21,6 +21,7 @@ SAYSO_TOOL_CHOICE: str = setting("SAYSO_TOOL_CHOICE", str, "auto")
 SAYSO_PARALLEL_CALLS: bool = setting("SAYSO_PARALLEL_CALLS", bool, True)
 
 SAYSO_HELPDESK = parts_setting("SAYSO_HELPDESK")
+SAYSO_SEARCH_MODEL: str = setting("SAYSO_SEARCH_MODEL", str, "")
 SAYSO_TOOLS = list_setting("SAYSO_TOOLS")
 SAYSO_MAX_LOADED_TOOLS: int = setting("SAYSO_MAX_LOADED_TOOLS", PositiveInt, 30)
 SAYSO_CORE_TOOLS = list_setting("SAYSO_CORE_TOOLS")

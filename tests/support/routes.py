@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from approvals.actions import notes
 from approvals.models import ApprovalRequest
-from assistant.helpdesk.models import Order, Ticket, Upload
+from assistant.helpdesk.models import Article, Order, Ticket, Upload
 from project.accounts import invitations
 from project.accounts.tokens import create_token
 from project.audit.models import Event
@@ -77,6 +77,7 @@ def one_of_everything(people, model, settings):
         "question": notes.ask(pending, PRIVATE, actor=supervisor).pk,
         "event": Event.objects.filter(call_id=pending.call_id).first().pk,
         "ticket": Ticket.objects.create(tenant=order.tenant, requester=customer, subject=PRIVATE),
+        "article": Article.objects.create(slug="a", title="Returns", body="In 30 days.").pk,
         "refund": order.refunds.create(amount=1, currency="USD", call_id=uuid.uuid4()).pk,
         "upload": Upload.objects.create(author=people["admin"], name="orders.csv").pk,
         "token": customer.tokens.get().pk,

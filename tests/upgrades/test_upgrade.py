@@ -187,6 +187,7 @@ def records_are_found(up):
     assert all(text in order for text in ["1Z84300277", "Brass desk lamp", "60.00"])
     found = json.loads(up.look_up("search_knowledge_base", query="How long is the warranty?"))
     assert "Warranty" in found["articles"][0]["title"]
+    assert "2-year" in up.look_up("read_article", article_id=found["articles"][0]["article_id"])
 
 
 def rules_still_apply(up):

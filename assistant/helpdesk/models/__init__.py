@@ -1,4 +1,4 @@
-from assistant.helpdesk.models.articles import Article, Term
+from assistant.helpdesk.models.articles import Article, Passage, Term
 from assistant.helpdesk.models.demo_mailbox import OutboxMessage
 from assistant.helpdesk.models.orders import Invoice, Order, OrderLine, Refund
 from assistant.helpdesk.models.tickets import Reply, Ticket
@@ -10,6 +10,7 @@ __all__ = [
     "Order",
     "OrderLine",
     "OutboxMessage",
+    "Passage",
     "Refund",
     "Reply",
     "Term",

@@ -3,7 +3,7 @@
 from django.conf import settings
 
 if "articles" in settings.SAYSO_HELPDESK:
-    from assistant.helpdesk.tools.articles import search_knowledge_base
+    from assistant.helpdesk.tools.articles import read_article, search_knowledge_base
 if "email" in settings.SAYSO_HELPDESK:
     from assistant.helpdesk.tools.email import send_email
 if "orders" in settings.SAYSO_HELPDESK:
@@ -23,6 +23,7 @@ __all__ = [
     "issue_refund",
     "list_recent_orders",
     "offer_a_person",
+    "read_article",
     "read_pasted_invoice",
     "search_knowledge_base",
     "send_email",

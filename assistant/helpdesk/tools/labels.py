@@ -5,6 +5,7 @@ from django.utils.translation import pgettext_lazy
 # Arguments, facts and results.
 FIELDS = [
     pgettext_lazy("field", "amount"),
+    pgettext_lazy("field", "article_id"),
     pgettext_lazy("field", "articles"),
     pgettext_lazy("field", "body"),
     pgettext_lazy("field", "carrier"),
@@ -29,6 +30,7 @@ FIELDS = [
     pgettext_lazy("field", "order_status"),
     pgettext_lazy("field", "order_total"),
     pgettext_lazy("field", "orders"),
+    pgettext_lazy("field", "part"),
     pgettext_lazy("field", "placed_on"),
     pgettext_lazy("field", "problems"),
     pgettext_lazy("field", "query"),
@@ -37,6 +39,7 @@ FIELDS = [
     pgettext_lazy("field", "refunded_and_pending"),
     pgettext_lazy("field", "refunded_so_far"),
     pgettext_lazy("field", "refunds"),
+    pgettext_lazy("field", "section"),
     pgettext_lazy("field", "status"),
     pgettext_lazy("field", "subject"),
     pgettext_lazy("field", "sums_agree"),
