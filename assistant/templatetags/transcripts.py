@@ -4,7 +4,7 @@ from django import template
 from django.utils.translation import gettext
 
 from assistant.chat.presenters import transcripts
-from assistant.models import Conversation
+from assistant.models import Conversation, Entry, ToolCall
 from assistant.providers.base import Status
 from project.web import markdown
 
@@ -24,6 +24,11 @@ def transcript(context: template.Context, conversation: Conversation) -> dict[st
         conversation, start=start, viewer=context["request"].user, read_only=True
     )
     return {"request": context.get("request"), "transcript": shown}
+
+
+@register.filter
+def reads_behind(shown: transcripts.Transcript, answer: Entry) -> list[ToolCall]:
+    return shown.cited.get(answer.pk, [])
 
 
 @register.filter

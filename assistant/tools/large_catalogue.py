@@ -65,7 +65,7 @@ def finder(tools: Collection[Tool]) -> Tool:
 
 def find(query: str, tools: Collection[Tool]) -> Json:
     found = [definition(tool) for tool in search(query, tools, limit=FOUND)]
-    return {"tools": found} if found else {"tools": [], "hint": "Try other English words."}
+    return {"tools": found} if found else {"tools": [], "for_model": "Try other English words."}
 
 
 def offered(tools: dict[str, Tool], *, forced: str = "") -> list[Json]:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from django.utils.functional import cached_property
+
 from assistant.chat import paging
 from assistant.chat.presenters.cards import Card, cards
 from assistant.loop import turns
@@ -42,7 +44,7 @@ class Transcript:
     def writes(self) -> list[ToolCall]:
         return [call for call in self.calls if call.kind == Kind.WRITE]
 
-    @property
+    @cached_property
     def cited(self) -> dict[int, list[ToolCall]]:
         """By the id of each answer that closes a stretch of steps, the reads that led to it."""
         found = {}

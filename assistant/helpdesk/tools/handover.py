@@ -12,4 +12,6 @@ def offer_a_person(context: Context, arguments: Arguments) -> Json:
     Examples: "Let me speak to an agent", "Is there a real person there?", "Quiero hablar con
     alguien"
     """
-    return {"note": "A button is now shown below. Staff are told only once the user presses it."}
+    return {
+        "for_model": "A button is now shown below. Staff are told only once the user presses it."
+    }

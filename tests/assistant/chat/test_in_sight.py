@@ -9,6 +9,7 @@ from django.db import transaction
 from approvals.actions import notes
 from assistant.calls import states
 from assistant.chat.presenters import transcripts
+from assistant.helpdesk.models import Article
 from assistant.models import Entry
 from assistant.tools import registry
 from project.audit.verification import live
@@ -99,3 +100,13 @@ def test_only_a_write_that_succeeded_can_be_amended(chat):
     letter = chat.propose(call("post_letter", to="ann"))
     with pytest.raises(states.IllegalMoveError):
         states.amend(letter, {"letter": 1})
+
+
+def test_an_answer_links_to_the_articles_that_its_calls_found(chat, web, url, settings):
+    settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
+    returns = Article.objects.create(
+        slug="returns", title="Returns", body="Send it back in 30 days."
+    )
+    chat.ask("Returns?", call("search_knowledge_base", query="returns"), say("See article 99."))
+    chat.ask("Thanks")
+    assert re.findall(r"/helpdesk/articles/(\d+)/", web.get(url).text) == [str(returns.pk)]
