@@ -14,6 +14,7 @@ from assistant.helpdesk import access
 from assistant.helpdesk.models import Article, Invoice, Order, OrderLine, Refund, Ticket, Upload
 from assistant.helpdesk.moves import Moves
 from project.audit.record import record
+from project.core import money
 from project.web.admin_access import ClosedToAuditors, ListedByRole, ReadOnly, person
 
 
@@ -48,31 +49,43 @@ class DeskList(ReadOnly[Any]):
 
 class LineInline(admin.StackedInline[OrderLine, Order]):
     model = OrderLine
-    fields = [("item", "quantity")]
+    fields = [("item", "quantity"), ("price", "sku")]
     extra = 0
 
 
 @admin.register(Order)
 class OrderAdmin(Audited):
-    list_display = ["external_id", "tenant", "status", "placed_on", "total", "carrier"]
+    list_display = ["external_id", "tenant", "status", "placed_on", "amount", "carrier"]
     list_filter = ["status"]
     list_select_related = ["tenant"]
-    search_fields = ["external_id", "tenant__name", "tenant__email", "tenant__external_id"]
+    search_fields = [
+        "external_id",
+        "internal_id",
+        "tenant__name",
+        "tenant__email",
+        "tenant__external_id",
+    ]
     autocomplete_fields = ["tenant"]
-    readonly_fields = ["refunded"]
+    readonly_fields = ["refunded", "shop", "internal_id", "details"]
     ordering = ["-pk"]
     inlines = [LineInline]
 
     def save_model(self, request: HttpRequest, obj: Order, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
+        if change and obj.external_id != form.initial["external_id"]:
+            obj.former_numbers.create(number=form.initial["external_id"])
         if change and "tenant" in form.changed_data:
             moves = Moves()
             moves.add(obj.external_id, form.initial["tenant"], obj.tenant_id)
             moves.announce()
 
+    @admin.display(description=_("total"), ordering="total")
+    def amount(self, order: Order) -> str:
+        return money.written(order.total, order.currency)
+
     @admin.display(description=_("refunded"))
     def refunded(self, order: Order) -> str:
-        return str(order.refunded()) if order.pk else "-"
+        return money.written(order.refunded(), order.currency) if order.pk else "-"
 
 
 @admin.register(Invoice)

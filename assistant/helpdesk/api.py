@@ -6,8 +6,10 @@ from ninja import Field, Router, Schema
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from assistant.helpdesk.actions import imports
+from assistant.helpdesk.importing.batch import Line
 from assistant.helpdesk.importing.columns import MAX_ITEMS
 from assistant.helpdesk.importing.values import Cell
+from assistant.helpdesk.models.orders import WHOLE_DIGITS
 from assistant.tools.tool import Json
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
@@ -24,6 +26,8 @@ class Body(BaseModel):
 class Item(Body):
     item: Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
     quantity: int = Field(1, ge=0, lt=10**9)
+    price: Decimal | None = Field(None, gt=-(10**WHOLE_DIGITS), le=10**WHOLE_DIGITS - 1)
+    sku: Annotated[str, StringConstraints(max_length=100, pattern=r"^[^\x00]*$")] = ""
 
 
 class OrderIn(Body):
@@ -39,6 +43,8 @@ class OrderIn(Body):
     placed_on: date | None = None
     total: Decimal | None = None
     currency: str | None = None
+    shop_refunded: Decimal | None = Field(None, ge=0, description="By the shop's own figure.")
+    payment_id: str | None = Field(None, description="Stripe's: `pi_…` or `ch_…`.")
     carrier: str | None = None
     tracking_number: str | None = None
     tracking_url: str | None = None
@@ -57,6 +63,6 @@ def put_order(request: SignedInRequest, external_id: str, body: OrderIn) -> Json
     given: dict[str, Cell] = {"external_id": external_id}
     for name, value in body.model_dump(exclude_unset=True, exclude={"items"}).items():
         given[name] = value if isinstance(value, Decimal) else " ".join(str(value or "").split())
-    items = [(line.item, line.quantity) for line in body.items]
+    items = [Line(**line.model_dump()) for line in body.items]
     has_items = "items" in body.model_fields_set
     return imports.put_order(given, items if has_items else None, actor=request.user)

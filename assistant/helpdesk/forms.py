@@ -1,10 +1,17 @@
+from collections.abc import Iterator
 from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.utils.html import escape
 from django.utils.translation import gettext_lazy as _
 
+from assistant.helpdesk.importing import layouts
+from assistant.helpdesk.importing.batch import Mappings
 from assistant.helpdesk.importing.values import DateOrder
+from assistant.helpdesk.models import Upload
+from assistant.tools.tool import Json
+from project.core.text import printable, sha256
 
 
 class FilesInput(forms.FileInput):
@@ -19,12 +26,7 @@ class FilesField(forms.FileField):
         return [clean_one(file, initial) for file in data or [None]]
 
 
-class UploadForm(forms.Form):
-    chosen = FilesField(
-        label=_("Files"),
-        max_length=255,
-        help_text=_("Up to 100 files, 50 MB and 200,000 rows at a time."),
-    )
+class DatesForm(forms.Form):
     date_order = forms.ChoiceField(
         label=_("Dates"),
         choices=[("", _("Work it out from the file")), *DateOrder.choices],
@@ -33,3 +35,63 @@ class UploadForm(forms.Form):
         # Articles have no dates.
         widget=forms.Select if "orders" in settings.SAYSO_HELPDESK else forms.HiddenInput,
     )
+
+
+class UploadForm(DatesForm):
+    field_order = ["chosen"]
+
+    chosen = FilesField(
+        label=_("Files"),
+        max_length=255,
+        help_text=_("Up to 100 files, 50 MB and 200,000 rows at a time."),
+    )
+
+
+class ColumnsForm(DatesForm):
+    """A choice for each column of each header in an upload."""
+
+    def __init__(self, upload: Upload, data: Any = None) -> None:
+        super().__init__(data, initial={"date_order": upload.date_order})
+        self.tables: list[Json] = upload.report.get("tables", [])
+        choices = [
+            (layouts.KEEP, _("Keep, for the assistant to show")),
+            (layouts.IGNORE, _("Ignore")),
+            *((title, title) for title in layouts.FIELDS),
+        ]
+        for table in self.tables:
+            for name, column in self._columns(table):
+                chosen = table["choices"].get(column["heading"].casefold(), "")
+                if chosen:
+                    usual = _("Automatic")
+                elif column["read_as"]:
+                    usual = _("Automatic: %(field)s") % {"field": column["read_as"]}
+                else:
+                    usual = _("Not used")
+                self.fields[name] = forms.ChoiceField(
+                    label=printable(column["heading"]),
+                    # Help is shown as HTML.
+                    help_text=escape(printable(column["example"])),
+                    choices=[("", usual), *choices],
+                    initial=chosen,
+                    required=False,
+                )
+
+    def sections(self) -> Iterator[tuple[str, list[forms.BoundField]]]:
+        for table in self.tables:
+            yield table["source"], [self[name] for name, _column in self._columns(table)]
+
+    def mappings(self) -> Mappings:
+        return {
+            table["key"]: {
+                column["heading"].casefold(): self.cleaned_data[name]
+                for name, column in self._columns(table)
+                if self.cleaned_data[name]
+            }
+            for table in self.tables
+        }
+
+    @staticmethod
+    def _columns(table: Json) -> Iterator[tuple[str, Json]]:
+        # Named by heading, since a page that was left open may show other columns.
+        for column in table["columns"]:
+            yield f"column-{sha256(table['key'] + column['heading'])[:12]}", column

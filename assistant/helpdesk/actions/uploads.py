@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 
 from assistant.helpdesk.actions import imports
 from assistant.helpdesk.importing import reading
-from assistant.helpdesk.importing.batch import RefusedError
+from assistant.helpdesk.importing.batch import Mappings, RefusedError
 from assistant.helpdesk.models import Upload
 from assistant.tools.tool import Json
 from project.accounts.models import User
@@ -56,6 +56,17 @@ def confirm(upload: Upload, *, actor: User) -> None:
     send_on_commit(TASK, upload.pk)
 
 
+@transaction.atomic(durable=True)
+def map_columns(upload: Upload, mappings: Mappings, *, date_order: str, actor: User) -> None:
+    """Check its files again, with their columns read in this way."""
+    imports.check_may_import(actor)
+    own = Upload.objects.select_for_update().filter(pk=upload.pk, author=actor)
+    if not any(locked.can_be_mapped for locked in own):
+        raise ConflictError(_("These files are not waiting to be imported."))
+    own.update(state=Upload.State.CHECKING, mappings=mappings, date_order=date_order, due_at=Now())
+    send_on_commit(TASK, upload.pk)
+
+
 def process(upload_id: UUID | str) -> None:
     upload = leases.claim(Upload, upload_id, along="author")
     if upload is None:
@@ -64,7 +75,8 @@ def process(upload_id: UUID | str) -> None:
         try:
             _process(upload)
         except RefusedError as error:
-            _move(upload, Upload.State.REFUSED, {"problems": error.problems})
+            state = Upload.State.MAPPING if error.needs_mapping else Upload.State.REFUSED
+            _move(upload, state, {"problems": error.problems, "tables": error.tables})
         except ForbiddenError as error:
             _move(upload, Upload.State.REFUSED, {"problems": [error.message]})
 
@@ -79,21 +91,27 @@ def _process(upload: Upload) -> None:
     if upload.attempts > leases.MAX_ATTEMPTS:
         raise RefusedError([_("The import kept being interrupted. Try smaller files.")])
     files = [(file.name, bytes(file.content)) for file in upload.files.all()]
-    author, order, progress = upload.author, upload.date_order, partial(_show_progress, upload)
+    options: Json = {
+        "actor": upload.author,
+        "date_order": upload.date_order,
+        "mappings": upload.mappings,
+        "progress": partial(_show_progress, upload),
+    }
     if upload.state == Upload.State.CHECKING:
-        report = imports.preview(files, actor=author, date_order=order, progress=progress)
-        _move(upload, Upload.State.READY, report)
+        _move(upload, Upload.State.READY, imports.preview(files, **options))
     else:
         finish = partial(_move, upload, Upload.State.DONE)
-        imports.import_files(
-            files, actor=author, date_order=order, progress=progress, before_commit=finish
-        )
+        imports.import_files(files, **options, before_commit=finish)
 
 
 @transaction.atomic
 def _move(upload: Upload, state: Upload.State, report: Json) -> None:
-    leases.update(upload, state=state, report=report, due_at=None, **leases.RELEASED)
-    if state != Upload.State.READY:
+    # What was previewed is what is imported, whatever is remembered for its header meanwhile.
+    mappings = {table["key"]: table["choices"] for table in report.get("tables", [])}
+    leases.update(
+        upload, state=state, report=report, mappings=mappings, due_at=None, **leases.RELEASED
+    )
+    if state == Upload.State.DONE or (state == Upload.State.REFUSED and not mappings):
         upload.files.only("pk").delete()
     live.publish_on_commit(live.user_topic(upload.author_id), "upload", id=str(upload.pk))
 

@@ -1,57 +1,51 @@
-"""The columns of an orders table and an invoices table, and the headings that they go by."""
+"""The columns of each kind of table, and the headings that they go by in any file."""
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from assistant.helpdesk import ids
 from assistant.helpdesk.importing import values
-from assistant.helpdesk.importing.batch import InvoiceRow, OrderRow, UnreadableError
+from assistant.helpdesk.importing.batch import UnreadableError
 from assistant.helpdesk.importing.values import Cell
 from project.accounts.customers import own_id
+
+# Where a heading says the currency: "Total (EUR)".
+UNIT = re.compile(r"[(\[]([A-Z]{3}|[$€£¥₹])[)\]]$")
+# These are read by the conventions of their file.
+DATE, AMOUNT, SIGNED_AMOUNT = "date", "amount", "signed amount"
+AMOUNTS = (AMOUNT, SIGNED_AMOUNT)
+MAX_ITEMS = 500
+LONG = 100_000
 
 
 @dataclass(frozen=True)
 class Column:
+    title: str
     # Separated by commas, the most telling first: it wins where a table has several.
-    headings: str
-    # Dates and amounts are read by the conventions of their file instead.
+    headings: str = ""
     read: Callable[[str], Any] = str
     max_length: int = 100
+    kind: str = ""
     is_required: bool = False
 
-    @property
-    def title(self) -> str:
-        return self.headings.partition(",")[0]
 
-    def find(self, headings: Sequence[str]) -> int | None:
-        for heading in map(simplified, self.headings.split(",")):
-            if headings.count(heading) > 1:
-                raise UnreadableError(_("two columns are headed “%(name)s”.") % {"name": heading})
-            if heading in headings:
-                return headings.index(heading)
-        return None
+def column(headings: str, *args: Any, **options: Any) -> Column:
+    return Column(headings.partition(",")[0], headings, *args, **options)
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Where a table has each field."""
+def simplified(heading: Cell) -> str:
+    return re.sub(r"[\W_]", "", UNIT.sub("", str(heading)).casefold())
 
-    row_type: type[OrderRow | InvoiceRow]
-    columns: dict[str, Column]
-    positions: dict[str, int]
 
-    @property
-    def missing(self) -> list[str]:
-        absent = {name: c for name, c in self.columns.items() if name not in self.positions}
-        titles = [column.title for column in absent.values() if column.is_required]
-        if {"customer_id", "customer_email"} <= absent.keys():
-            titles.append(_("Customer ID or Customer email"))
-        return titles
+@lru_cache
+def spellings(headings: str) -> list[str]:
+    return [simplified(heading) for heading in headings.split(",") if heading]
 
 
 def record_id(text: str) -> str:
@@ -68,84 +62,91 @@ def status(text: str) -> str:
     return sys.intern(text.lower())
 
 
-ORDER_ID = "Order ID, Order number, Order no, Order, Order reference"
-ORDERS = {
-    "external_id": Column(f"{ORDER_ID}, External ID, ID", record_id, is_required=True),
-    "customer_id": Column("Customer ID, Customer number, Customer no", customer_id, 200),
-    "customer_email": Column(
-        "Customer email, Customer email address, Email, Email address", values.email, 254
+# The number that the customer sees comes before the shop's own id.
+ORDER_ID = "Order number, Order no, Order ID, Order, Order reference"
+CURRENCY = column("Currency, Order currency, Currency code")
+CUSTOMER = {
+    "customer_id": column("Customer ID, Customer number, Customer no", customer_id, 200),
+    "customer_email": column(
+        "Customer email, Customer email address, Email, Email address, Billing email, Buyer email",
+        values.email,
+        254,
     ),
-    "customer_name": Column("Customer name, Customer", max_length=200),
-    "status": Column("Status, Order status", status, 60, is_required=True),
-    "placed_on": Column("Order date, Placed on, Placed, Date, Created at", is_required=True),
-    "total": Column("Total, Order total, Grand total, Total amount, Amount", is_required=True),
-    "currency": Column("Currency", values.currency),
-    "carrier": Column("Carrier, Courier", sys.intern),
-    "tracking_number": Column("Tracking number, Tracking no, Tracking code", values.identifier),
-    "tracking_url": Column("Tracking link, Tracking URL", values.link, 500),
-    "expected_on": Column("Expected delivery, Expected on, Expected, Estimated delivery"),
-    "item": Column("Item, Item name, Product, Product name", max_length=200),
-    "quantity": Column("Quantity, Qty", values.quantity),
+    "customer_name": column("Customer name, Customer, Full name, Buyer name", max_length=200),
+    "first_name": column("First name, Billing first name"),
+    "last_name": column("Last name, Billing last name"),
+}
+CUSTOMERS = CUSTOMER | {
+    "customer_id": column(f"{CUSTOMER['customer_id'].headings}, User ID, ID", customer_id, 200),
+    "customer_name": column(f"{CUSTOMER['customer_name'].headings}, Name", max_length=200),
+}
+LINE = {
+    "item": column("Item, Item name, Product, Product name", max_length=LONG),
+    "variant": column("Variant, Variations, Variation", max_length=LONG),
+    "quantity": column("Quantity, Qty", values.quantity),
+    "price": column("Unit price, Item price, Price", kind=SIGNED_AMOUNT),
+    "line_total": column("Line total, Item total", kind=SIGNED_AMOUNT),
+    "sku": column("SKU, Item SKU, Product SKU, Variant SKU", lambda text: text[:100], LONG),
+}
+ORDERS = {
+    "currency": CURRENCY,
+    "external_id": Column("Order ID", f"{ORDER_ID}, External ID, ID", record_id, is_required=True),
+    "internal_id": column("Internal ID, Order ID", record_id),
+    **CUSTOMER,
+    "status": column("Status, Order status", status, 60, is_required=True),
+    "cancelled": column("Cancelled at, Canceled at, Cancelled on", values.is_yes),
+    "placed_on": column(
+        "Order date, Placed on, Placed, Date, Created at, Sale date, Purchase date",
+        kind=DATE,
+        is_required=True,
+    ),
+    "total": column(
+        "Total, Order total, Grand total, Total amount, Amount", kind=AMOUNT, is_required=True
+    ),
+    "shop_refunded": column(
+        "Refunded amount, Amount refunded, Total refunded, Refunded total, Refund total, Refunded",
+        kind=SIGNED_AMOUNT,
+    ),
+    "payment_id": column(
+        "Payment ID, Stripe payment ID, Payment intent ID, Payment intent, Charge ID",
+        values.payment_id,
+        LONG,
+    ),
+    "carrier": column("Carrier, Courier", sys.intern),
+    "tracking_number": column("Tracking number, Tracking no, Tracking code", values.identifier),
+    "tracking_url": column("Tracking link, Tracking URL", values.link, 500),
+    "expected_on": column(
+        "Expected delivery, Expected on, Expected, Estimated delivery", kind=DATE
+    ),
+    **LINE,
 }
 INVOICES = {
-    "external_id": Column(
+    "currency": CURRENCY,
+    "external_id": column(
         "Invoice ID, Invoice number, Invoice no, Invoice", record_id, is_required=True
     ),
-    "order_id": Column(ORDER_ID, record_id, is_required=True),
-    "status": Column("Invoice status, Payment status, Status", status, 60, is_required=True),
-    "issued_on": Column("Invoice date, Issued on, Issued, Issue date, Date", is_required=True),
-    "due_on": Column("Due date, Due on, Due"),
-    "total": Column("Invoice total, Total, Total amount, Amount", is_required=True),
-    "currency": Column("Currency", values.currency),
-    "url": Column("Invoice link, Invoice URL, Link, URL", values.link, 500),
+    "order_id": Column("Order ID", ORDER_ID, record_id, is_required=True),
+    "status": Column(
+        "Status", "Invoice status, Payment status, Status", status, 60, is_required=True
+    ),
+    "issued_on": column(
+        "Invoice date, Issued on, Issued, Issue date, Date", kind=DATE, is_required=True
+    ),
+    "due_on": column("Due date, Due on, Due", kind=DATE),
+    "total": Column(
+        "Total", "Invoice total, Total, Total amount, Amount", kind=AMOUNT, is_required=True
+    ),
+    "url": column("Invoice link, Invoice URL, Link, URL", values.link, 500),
 }
-MAX_ITEMS = 500
-DATES = {"placed_on", "expected_on", "issued_on", "due_on"}
+# These have no headings of their own: only a shop's export has them.
+OF_SHOPS = {
+    # For a row whose usual one is empty.
+    "other_email": Column("Customer email", "", values.email, 254),
+    # It is 0 until something has been refunded.
+    "adjusted_total": Column("Refunded amount", kind=AMOUNT),
+    "packed_refunds": Column("Refunded amount", max_length=LONG),
+    "packed_items": Column("Item", max_length=LONG),
+    # It tells a row that was repeated from a second item of the same kind.
+    "line_id": Column("Item"),
+}
 SHIPPING = {"carrier", "tracking_number", "tracking_url", "expected_on"}
-
-# Where a heading says the currency: "Total (EUR)".
-UNIT = re.compile(r"[(\[]([A-Z]{3}|[$€£¥₹])[)\]]$")
-
-
-def simplified(heading: Cell) -> str:
-    return re.sub(r"[\W_]", "", UNIT.sub("", str(heading)).casefold())
-
-
-KNOWN = {
-    simplified(heading)
-    for column in [*ORDERS.values(), *INVOICES.values()]
-    for heading in column.headings.split(",")
-}
-
-
-def recognised(cells: Iterable[Cell]) -> int:
-    """How many of the cells are headings that we know."""
-    return len(KNOWN.intersection(map(simplified, cells)))
-
-
-def layout(header: Sequence[Cell]) -> Layout:
-    """Tell orders from invoices, and find their columns."""
-    headings = [simplified(cell) for cell in header]
-    orders, invoices = _layout(OrderRow, ORDERS, headings), _layout(InvoiceRow, INVOICES, headings)
-    is_invoices = "external_id" in invoices.positions
-    if is_invoices and not orders.missing and SHIPPING & orders.positions.keys():
-        if not invoices.missing:
-            raise UnreadableError(_("these could be orders or invoices. Give each its own table."))
-        is_invoices = False
-    found = invoices if is_invoices else orders
-    if found.missing:
-        names = ", ".join(found.missing)
-        raise UnreadableError(_("the header lacks these columns: %(names)s.") % {"names": names})
-    if unit := UNIT.search(heading := str(header[found.positions["total"]])):
-        try:
-            values.currency(unit[1])
-        except UnreadableError as error:
-            raise UnreadableError(f"“{heading}” {error}") from None
-    return found
-
-
-def _layout(
-    row_type: type[OrderRow | InvoiceRow], columns: dict[str, Column], headings: list[str]
-) -> Layout:
-    found = {name: column.find(headings) for name, column in columns.items()}
-    return Layout(row_type, columns, {name: at for name, at in found.items() if at is not None})

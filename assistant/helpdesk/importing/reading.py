@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from assistant.helpdesk.importing import articles, sheets, tables
+from assistant.helpdesk.importing import articles, orders, sheets, tables
 from assistant.helpdesk.importing.batch import (
+    ANY_HEADER,
     MAX_BYTES,
     Batch,
+    Mappings,
     Progress,
     RefusedError,
     UnreadableError,
@@ -23,9 +25,13 @@ def check_size(size: int) -> None:
 
 
 def read(
-    files: Iterable[tuple[str, bytes]], *, date_order: str = "", progress: Progress = unseen
+    files: Iterable[tuple[str, bytes]],
+    *,
+    date_order: str = "",
+    mappings: Mappings | None = None,
+    progress: Progress = unseen,
 ) -> Batch:
-    batch = Batch(date_order, progress)
+    batch = Batch(date_order, progress, mappings or {})
     for name, content in files:
         try:
             is_article = name.lower().endswith(articles.SUFFIXES)
@@ -37,14 +43,25 @@ def read(
                 _read_tables(name, content, batch)
         except UnreadableError as error:
             batch.complain(name, error)
+    orders.join_items(batch)
+    mapped = {heading for table in batch.tables.values() for heading in table["choices"]}
+    for heading in batch.mappings.get(ANY_HEADER, {}).keys() - mapped:
+        batch.complain("--map", _("no column is headed “%(name)s”.") % {"name": heading})
     batch.refuse_if_faulty()
-    if not (batch.orders or batch.invoices or batch.articles):
-        raise RefusedError([_("There is nothing to import in this.")])
+    if not (batch.orders or batch.invoices or batch.customers or batch.articles):
+        nothing = _("There is nothing to import in this.")
+        raise batch.refusal(nothing, *batch.notes)
     return batch
 
 
 def _read_tables(name: str, content: bytes, batch: Batch) -> None:
     has_header = {sheet.name: tables.read(sheet, batch) for sheet in sheets.sheets(name, content)}
+    # Beside a sheet that we know, the others are notes. With none, a person can say what one holds.
+    if not any(has_header.values()):
+        for sheet in sheets.sheets(name, content):
+            if tables.read(sheet, batch, guesses=True):
+                has_header[sheet.name] = True
+                break
     if not any(has_header.values()):
         raise UnreadableError(
             _(

@@ -6,9 +6,10 @@ from itertools import islice
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from assistant.helpdesk.importing.batch import Batch, InvoiceRow, OrderRow
+from assistant.helpdesk.importing.batch import Batch, InvoiceRow, OrderRow, Row
 from assistant.helpdesk.importing.saving import Outcome
 from assistant.tools.tool import Json
+from project.core import money
 
 SHOWN_ROWS = 10
 SHOWN_NOTES = 20
@@ -27,6 +28,12 @@ def report(batch: Batch, outcome: Outcome) -> Json:
         ),
         (_("Invoices"), outcome.invoices, invoice_headings, map(_invoice, batch.invoices.values())),
         (
+            _("Customers"),
+            outcome.customers,
+            [_("Customer"), _("Email"), _("Name")],
+            ([c.external_id, c.email, c.name] for c in batch.customers.values()),
+        ),
+        (
             _("Articles"),
             outcome.articles,
             [_("Name"), _("Title"), _("Words")],
@@ -43,7 +50,16 @@ def report(batch: Batch, outcome: Outcome) -> Json:
         "%(count)s customers get another email address, which decides who can sign in.",
         outcome.readdressed,
     )
-    counted = [(moved, outcome.moved), (readdressed, outcome.readdressed)]
+    renamed = ngettext(
+        "%(count)s order takes the number that its customer sees, and keeps its refunds.",
+        "%(count)s orders take the numbers that their customers see, and keep their refunds.",
+        outcome.renamed,
+    )
+    counted = [
+        (moved, outcome.moved),
+        (readdressed, outcome.readdressed),
+        (renamed, outcome.renamed),
+    ]
     return {
         "sections": [
             {"title": title, **asdict(tally), "headings": headings, "rows": first}
@@ -52,24 +68,32 @@ def report(batch: Batch, outcome: Outcome) -> Json:
         ],
         "notes": [note % {"count": count} for note, count in counted if count]
         + batch.notes[:SHOWN_NOTES],
+        "tables": list(batch.tables.values()),
     }
 
 
 def _order(row: OrderRow) -> list[str]:
+    refunded = row.shop_refunded and _("%(amount)s refunded") % {
+        "amount": money.written(row.shop_refunded, row.currency)
+    }
     return [
         row.external_id,
         _joined(row.customer_id, row.customer_email),
         row.status,
-        str(row.placed_on),
-        str(row.total),
+        _joined(row.placed_on),
+        _joined(_total(row), refunded),
         _joined(row.carrier, row.tracking_number, row.expected_on),
-        _joined(*(f"{quantity} x {item}" for item, quantity in row.lines[:5])),
+        _joined(*(f"{line.quantity} x {line.item}" for line in row.lines[:5])),
     ]
 
 
 def _invoice(row: InvoiceRow) -> list[str]:
     dates = [str(row.issued_on), _joined(row.due_on)]
-    return [row.external_id, row.order_id, row.status, *dates, str(row.total)]
+    return [row.external_id, row.order_id, row.status, *dates, _total(row)]
+
+
+def _total(row: Row) -> str:
+    return "" if row.total is None else money.written(row.total, row.currency)
 
 
 def _joined(*parts: object) -> str:

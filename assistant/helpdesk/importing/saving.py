@@ -2,24 +2,39 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, TypeVar
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
-from assistant.helpdesk.importing.batch import Batch, InvoiceRow, OrderRow, Row
-from assistant.helpdesk.models import Article, Invoice, Order, OrderLine
+from assistant.helpdesk.importing import identity
+from assistant.helpdesk.importing.batch import (
+    Batch,
+    InvoiceRow,
+    Line,
+    OrderRow,
+    Row,
+    UnreadableError,
+)
+from assistant.helpdesk.importing.identity import CHUNK
+from assistant.helpdesk.models import Article, FormerNumber, Invoice, Order, OrderLine, Refund
+from assistant.helpdesk.models.orders import MOST_DECIMALS
 from assistant.helpdesk.moves import Moves
 from project.accounts import customers
 from project.accounts.customers import Customer
+from project.accounts.models import Tenant
+from project.core import money
+from project.core.addresses import in_ascii, in_unicode
 from project.core.database import insert_rows
 
-CHUNK = 500
 ORDER_FIELDS = (
-    *("status", "placed_on", "total"),
-    *("carrier", "tracking_number", "tracking_url", "expected_on"),
+    *("status", "placed_on", "total", "currency", "shop_refunded", "payment_id"),
+    *("carrier", "tracking_number", "tracking_url", "expected_on", "shop", "internal_id"),
 )
+# For an order whose file gives it no status.
+NEW_STATUS = "ordered"
 INVOICE_FIELDS = ("status", "issued_on", "due_on", "total", "url")
 
 AnyRow = TypeVar("AnyRow", bound=Row)
@@ -42,7 +57,10 @@ class Tally:
 class Outcome:
     orders: Tally = field(default_factory=Tally)
     invoices: Tally = field(default_factory=Tally)
+    customers: Tally = field(default_factory=Tally)
     articles: Tally = field(default_factory=Tally)
+    # Orders that were stored under another number.
+    renamed: int = 0
     # Orders that pass to another customer, who can then see and refund them.
     moved: int = 0
     # Customers who get another address, and so another person who can sign in as them.
@@ -56,13 +74,32 @@ class Saver:
         self.batch, self.writes = batch, writes
         self.outcome, self.moves = Outcome(), Moves()
 
+        # Orders whose refunds were approved in a currency that they no longer have.
+        self.mixed = 0
+
     def run(self) -> Outcome:
-        named = [_customer(row) for row in self.batch.orders.values() if _names_customer(row)]
-        readdressed = customers.find_readdressed(named)
+        renamed = identity.identify(self.batch)
+        self.batch.refuse_if_faulty()
+        self.outcome.renamed = len(renamed)
+        self._respell_addresses()
+        named = {key: c for key, row in self.batch.orders.items() if (c := _customer(row))}
+        everyone = [*named.values(), *self.batch.customers.values()]
+        readdressed = customers.find_readdressed(everyone)
         self.outcome.readdressed = len(readdressed)
-        tenants = (customers.ensure_tenants if self.writes else customers.find_tenants)(named)
+        self._customers(readdressed)
+        tenants = (customers.ensure_tenants if self.writes else customers.find_tenants)(everyone)
+        if self.writes:
+            identity.rename(renamed)
         for orders in self._chunks(self.batch.orders):
-            self._orders(orders, tenants, readdressed)
+            self._orders(orders, named, tenants, readdressed)
+        note = ngettext(
+            "%(count)s order changes currency, but has refunds in the former one. Check them:"
+            " each counts against the order as if it were in the new one.",
+            "%(count)s orders change currency, but have refunds in the former one. Check them:"
+            " each counts against its order as if it were in the new one.",
+            self.mixed,
+        )
+        self.batch.count(note, self.mixed)
         for invoices in self._chunks(self.batch.invoices):
             self._invoices(invoices)
         self._articles()
@@ -78,56 +115,119 @@ class Saver:
             self.batch.progress(_("Saving") if self.writes else _("Comparing"), start, len(keys))
             yield {key: rows[key] for key in keys[start : start + CHUNK]}
 
+    def _respell_addresses(self) -> None:
+        """An international domain keeps the spelling that is stored, or else the first one met."""
+        orders, listed = self.batch.orders.values(), self.batch.customers
+        given = [*(row.customer_email for row in orders), *(c.email for c in listed.values())]
+        foreign = list(dict.fromkeys(a for a in given if not a.isascii() or "xn--" in a))
+        stored: list[str] = []
+        for start in range(0, len(foreign), CHUNK):
+            both = [f(a) for a in foreign[start : start + CHUNK] for f in (in_ascii, in_unicode)]
+            stored += Tenant.objects.filter(email__in=both).values_list("email", flat=True)
+        first = {in_ascii(address): address for address in reversed(stored + foreign)}
+        spelling = {a: first[in_ascii(a)] for a in set(foreign).difference(stored)}
+        for row in orders:
+            row.customer_email = spelling.get(row.customer_email, row.customer_email)
+        for key, customer in listed.items():
+            listed[key] = replace(customer, email=spelling.get(customer.email, customer.email))
+
+    def _customers(self, readdressed: set[Customer]) -> None:
+        listed = list(self.batch.customers.values())
+        known = customers.find_tenants(listed)
+        tenants = Tenant.objects.only("name").in_bulk(known.values())
+        renamed = []
+        for customer in listed:
+            tenant = tenants.get(known.get(customer.key))
+            differs = customer in readdressed
+            if tenant and customer.name[:200] not in ("", tenant.name):
+                tenant.name, differs = customer.name[:200], True
+                renamed.append(tenant)
+            self.outcome.customers.count(exists=bool(tenant), differs=differs)
+        if self.writes:
+            Tenant.objects.bulk_update(renamed, ["name"], batch_size=CHUNK)
+
     def _orders(
         self,
         rows: dict[str, OrderRow],
+        named: dict[str, Customer],
         tenants: dict[customers.Key, int],
         readdressed: set[Customer],
     ) -> None:
-        fields = (*ORDER_FIELDS, "tenant_id")
-        stored = self._stored(Order, rows, fields)
+        fields = (*ORDER_FIELDS, "details", "tenant_id")
+        # A preview has renamed nothing.
+        numbers = {key: key if self.writes else row.stored_as for key, row in rows.items()}
+        stored = self._stored(Order, list(numbers.values()), fields)
         stored_lines = _lines([values["id"] for values in stored.values()])
-        changed, relined = [], list[str]()
+        changed, relined, converted = [], list[str](), []
         for key, row in rows.items():
-            before = stored.get(key, {})
-            after = before | row.values(ORDER_FIELDS)
-            if customer := _customer(row) if _names_customer(row) else None:
+            before = stored.get(numbers[key], {})
+            if not self._settle_currency(row, before.get("currency", "")):
+                continue
+            after = (before or {"status": NEW_STATUS}) | row.values(ORDER_FIELDS)
+            row.status = after["status"]
+            if row.details:
+                details = (before.get("details") or {}) | row.details
+                after["details"] = {name: text for name, text in details.items() if text} or None
+            if customer := named.get(key):
                 after["tenant_id"] = tenants.get(customer.key)
             has_new_lines = "item" in row.given and row.lines != stored_lines[before.get("id")]
             differs = after != before or has_new_lines or customer in readdressed
-            self.outcome.orders.count(exists=bool(before), differs=differs)
+            self.outcome.orders.count(exists=bool(before), differs=differs or key != row.stored_as)
             if before and customer and after["tenant_id"] != before["tenant_id"]:
                 self.outcome.moved += 1
                 self.moves.add(key, before["tenant_id"], after["tenant_id"], customer.email)
+            if before and after["currency"] != before["currency"]:
+                converted.append(before["id"])
             if differs and self.writes:
                 changed.append(after | {"external_id": key})
                 relined += [key] if has_new_lines else []
+        self.mixed += Refund.objects.filter(order__in=converted).values("order").distinct().count()
         _upsert(Order, changed, fields)
         ids = dict(Order.objects.filter(external_id__in=relined).values_list("external_id", "pk"))
         OrderLine.objects.filter(order__in=[ids[key] for key in relined if key in stored]).delete()
         lines = (
-            {"order_id": ids[key], "item": item, "quantity": quantity}
-            for key in relined
-            for item, quantity in rows[key].lines
+            {"order_id": ids[key], **line._asdict()} for key in relined for line in rows[key].lines
         )
         insert_rows(OrderLine, lines)
 
+    def _settle_currency(self, row: Row, stored: str) -> bool:
+        try:
+            settle_currency(row, stored)
+        except UnreadableError as error:
+            self.batch.fault(row, str(error))
+            return False
+        return True
+
     def _invoices(self, rows: dict[str, InvoiceRow]) -> None:
         fields = (*INVOICE_FIELDS, "order_id")
-        stored = self._stored(Invoice, rows, fields)
-        orders = Order.objects.filter(external_id__in=[row.order_id for row in rows.values()])
-        order_ids = dict(orders.values_list("external_id", "pk"))
+        stored = self._stored(Invoice, list(rows), fields)
+        numbers = [row.order_id for row in rows.values()]
+        orders = Order.objects.filter(external_id__in=numbers)
+        current = {n: (pk, c) for n, pk, c in orders.values_list("external_id", "pk", "currency")}
+        renamed = FormerNumber.objects.filter(number__in=numbers)
+        former = {
+            n: (pk, c) for n, pk, c in renamed.values_list("number", "order", "order__currency")
+        }
         changed = []
         for key, row in rows.items():
-            if row.order_id not in order_ids and row.order_id not in self.batch.orders:
-                problem = _("there is no order %(id)s. Import the orders first.")
-                self.batch.complain(row.place, problem % {"id": row.order_id})
-                continue
             before = stored.get(key, {})
-            after = before | row.values(INVOICE_FIELDS) | {"order_id": order_ids.get(row.order_id)}
-            self.outcome.invoices.count(exists=bool(before), differs=after != before)
-            if after != before and self.writes:
-                changed.append(after | {"external_id": key})
+            order, old = current.get(row.order_id), former.get(row.order_id)
+            # It stays with its order, even if another has since taken that one's number.
+            if old and (not order or old[0] == before.get("order_id")):
+                order = old
+            elif pending := self.batch.orders.get(row.order_id):
+                order = order[0] if order else 0, pending.currency
+            if not order:
+                problem = _("there is no order %(order)s. Import the orders first.")
+                self.batch.fault(row, problem, order=row.order_id)
+            elif row.currencies and order[1] not in row.currencies:
+                problem = _("%(id)s is not in %(currency)s, as its order is.")
+                self.batch.fault(row, problem, currency=order[1])
+            elif self._settle_currency(row, order[1]):
+                after = before | row.values(INVOICE_FIELDS) | {"order_id": order[0]}
+                self.outcome.invoices.count(exists=bool(before), differs=after != before)
+                if after != before and self.writes:
+                    changed.append(after | {"external_id": key})
         _upsert(Invoice, changed, fields)
 
     def _articles(self) -> None:
@@ -139,9 +239,9 @@ class Saver:
                 Article.objects.update_or_create(slug=slug, defaults=after)
 
     def _stored(
-        self, model: type[Order | Invoice], rows: dict[str, AnyRow], fields: tuple[str, ...]
+        self, model: type[Order | Invoice], numbers: list[str], fields: tuple[str, ...]
     ) -> dict[str, Values]:
-        found = model.objects.filter(external_id__in=list(rows)).order_by("external_id")
+        found = model.objects.filter(external_id__in=numbers).order_by("external_id")
         if self.writes:
             found = found.select_for_update(no_key=True)
         return {
@@ -149,21 +249,38 @@ class Saver:
         }
 
 
-def _names_customer(row: OrderRow) -> bool:
-    return bool(row.customer_id or row.customer_email)
+def settle_currency(row: Row, stored: str) -> None:
+    """A bare amount or a symbol such as $ is in the record's own currency, or else the site's."""
+    usual = [code for code in (stored, money.site_currency()) if code in row.currencies]
+    if len(row.currencies) > 1 and not usual:
+        raise UnreadableError(_("its symbol could be several currencies. Add a Currency column."))
+    row.currency = next(iter(usual or row.currencies), stored or money.site_currency())
+    decimals = min(money.decimals(row.currency), MOST_DECIMALS)
+    for amount in (row.total, getattr(row, "shop_refunded", None)):
+        if amount and amount != round(amount, decimals):
+            problem = _("an amount in %(currency)s has at most %(most)s decimals.")
+            raise UnreadableError(problem % {"currency": row.currency, "most": decimals})
+    if isinstance(row, OrderRow):
+        # A shop works a unit's price out, so it may have any number of decimals.
+        row.lines = [
+            line._replace(price=money.rounded(line.price, row.currency)) if line.price else line
+            for line in row.lines
+        ]
 
 
-def _customer(row: OrderRow) -> Customer:
+def _customer(row: OrderRow) -> Customer | None:
+    if row.keeps_customer or not row.names_customer:
+        return None
     return Customer(
         row.customer_id, row.customer_email, row.customer_name, row.placed_on or date.min
     )
 
 
-def _lines(order_ids: list[int]) -> dict[int | None, list[tuple[str, int]]]:
-    lines: dict[int | None, list[tuple[str, int]]] = defaultdict(list)
+def _lines(order_ids: list[int]) -> dict[int | None, list[Line]]:
+    lines: dict[int | None, list[Line]] = defaultdict(list)
     stored = OrderLine.objects.filter(order__in=order_ids)
-    for order_id, item, quantity in stored.values_list("order", "item", "quantity"):
-        lines[order_id].append((item, quantity))
+    for order_id, *line in stored.values_list("order", *Line._fields):
+        lines[order_id].append(Line._make(line))
     return lines
 
 

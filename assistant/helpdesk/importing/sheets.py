@@ -18,7 +18,7 @@ from django.utils.translation import gettext as _
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.worksheet._reader import WorkSheetParser
 
-from assistant.helpdesk.importing import columns
+from assistant.helpdesk.importing import layouts
 from assistant.helpdesk.importing.batch import MAX_BYTES, UnreadableError
 from assistant.helpdesk.importing.values import Cell
 
@@ -69,11 +69,12 @@ def decoded(content: bytes) -> str:
     return text
 
 
-def _header_score(content: bytes, separator: str) -> int:
-    best = 0
+def _header_score(content: bytes, separator: str) -> tuple[int, int]:
+    """The most headings that we know in one row or, short of a header's worth, the most cells."""
+    best = (0, 0)
     with suppress(UnreadableError):
         for _line, cells in islice(_csv_rows(content, separator), HEADER_WITHIN):
-            best = max(best, columns.recognised(cells.values()))
+            best = max(best, (layouts.recognised(cells.values()), len(cells)))
     return best
 
 

@@ -1,84 +1,140 @@
-"""From a sheet's rows to orders or invoices."""
+"""From a sheet's rows to orders, invoices or customers."""
 
 from collections import deque
-from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from assistant.helpdesk.importing import cells, columns, values
-from assistant.helpdesk.importing.batch import (
-    MAX_ROWS,
-    Batch,
-    InvoiceRow,
-    OrderRow,
-    RefusedError,
-    UnreadableError,
-    place,
-)
+from assistant.helpdesk.importing import cells, columns, doubts, layouts, shops, values
+from assistant.helpdesk.importing.batch import MAX_ROWS, Batch, RefusedError, UnreadableError, place
 from assistant.helpdesk.importing.cells import Conventions
-from assistant.helpdesk.importing.columns import Layout
+from assistant.helpdesk.importing.orders import Orders
+from assistant.helpdesk.importing.records import Customers, Invoices
 from assistant.helpdesk.importing.sheets import HEADER_WITHIN, Cells, Sheet
 from assistant.helpdesk.importing.values import Cell
 
 SUM_LABELS = {"total", "totals", "grandtotal", "subtotal", "sum"}
 PROGRESS_ROWS = 2000
+EXAMPLES_WITHIN = 50
+READERS: dict[str, type[Orders | Invoices | Customers]] = {
+    shops.ORDERS: Orders,
+    shops.ITEMS: Orders,
+    shops.INVOICES: Invoices,
+    shops.CUSTOMERS: Customers,
+}
+
+Body = deque[tuple[int, list[Cell]]]
 
 
-def read(sheet: Sheet, batch: Batch) -> bool:
-    """Add the sheet's records to the batch, and say whether it has a header that we know."""
-    top = islice(sheet.rows, HEADER_WITHIN)
-    line, header = next((row for row in top if columns.recognised(row[1].values()) >= 3), (0, {}))
-    if not header:
-        return False
-    try:
-        layout = columns.layout([header.get(at, "") for at in range(max(header) + 1)])
-    except UnreadableError as error:
-        batch.complain(place(sheet.name, line), error)
-    else:
-        _Table(sheet, header, layout, batch).read()
-    return True
+def read(sheet: Sheet, batch: Batch, *, guesses: bool = False) -> bool:
+    """Add the sheet's records to the batch, and say whether it has a header.
+
+    With `guesses`, one that we do not know will do: the first row that is about as full as any.
+    """
+    top = []
+    for line, row in islice(sheet.rows, HEADER_WITHIN):
+        if layouts.recognised(row.values()) or layouts.key(row.values()) in batch.mappings:
+            _Table(sheet, line, row, batch).read(sheet.rows)
+            return True
+        top.append((line, row))
+    widths = [sum(cell != "" for cell in row.values()) for _line, row in top]
+    for index, width in enumerate(widths if guesses else []):
+        if width >= max(2, 0.75 * max(widths)):
+            _Table(sheet, *top[index], batch).read(chain(top[index + 1 :], sheet.rows))
+            return True
+    return False
 
 
 class _Table:
-    def __init__(self, sheet: Sheet, header: Cells, layout: Layout, batch: Batch) -> None:
-        self.sheet, self.header, self.layout, self.batch = sheet, header, layout, batch
-        self.given = frozenset(layout.positions)
-        self.records: dict[str, Any] = (
-            batch.orders if layout.row_type is OrderRow else batch.invoices
-        )
+    def __init__(self, sheet: Sheet, line: int, header: Cells, batch: Batch) -> None:
+        self.sheet, self.line, self.header, self.batch = sheet, line, header, batch
+        headings = {at: str(cell) for at, cell in header.items() if cell != ""}
+        self.layout = layouts.layout(headings, batch.mappings)
 
-    def read(self) -> None:
-        self._note_unused_columns()
+    def read(self, rows: Iterator[tuple[int, Cells]]) -> None:
+        first = list(islice(rows, EXAMPLES_WITHIN))
+        examples = {at: c for _line, row in reversed(first) for at, c in row.items() if c != ""}
+        described = self.layout.described(self.sheet.name, examples)
+        self.described = self.batch.tables.setdefault(described["key"], described)
+        if self._ask(self._header_problems()):
+            return
+        suspects = doubts.suspects(self.layout, examples)
         # Held whole, since the last row may be the one that tells how to read the first.
-        body = deque(self._body())
-        conventions = Conventions(
-            self.batch.date_order or _the_one(values.date_orders(self._cells(body, columns.DATES))),
-            _the_one(values.decimal_marks(self._cells(body, {"total"}))),
+        body = deque(self._body(chain(first, rows), [*self.layout.positions.values(), *suspects]))
+        if not self._ask(self._doubts(body, suspects)):
+            self._note_unused_columns()
+            self._read_records(body)
+
+    def _ask(self, problems: Iterable[str]) -> bool:
+        """Say what a mapping has to settle, if anything."""
+        asked = list(problems)
+        for problem in asked:
+            self.batch.complain(self.sheet.name, problem, line=self.line)
+            self.described["needs_mapping"] = True
+        return bool(asked)
+
+    def _header_problems(self) -> Iterator[str]:
+        yield from dict.fromkeys(self.layout.problems)
+        if missing := self.layout.missing:
+            lacks = _("the header lacks these columns: %(names)s.") % {"names": ", ".join(missing)}
+            yield f"{lacks} {self.layout.shop.advice}".rstrip()
+        try:
+            self.layout.currencies()
+        except UnreadableError as error:
+            yield str(error)
+
+    def _doubts(self, body: Body, suspects: list[int]) -> Iterator[str]:
+        problem = _(
+            "the column “%(name)s” could change what the amounts or statuses mean."
+            " Say what it is, or that it is to be ignored."
         )
+        for index, at in enumerate(suspects, start=len(self.layout.positions)):
+            if any(doubts.matters(row[index]) for _line, row in body):
+                yield problem % {"name": self.layout.header[at]}
+
+    def _read_records(self, body: Body) -> None:
+        layout, source = self.layout, self.sheet.name
+        date_orders = values.date_orders(self._cells(body, (columns.DATE,)))
+        conventions = Conventions(
+            self.batch.date_order or _the_one(date_orders or {layout.shop.date_order}),
+            _the_one(values.decimal_marks(self._cells(body, columns.AMOUNTS))),
+            layout.currencies(),
+        )
+        reader = READERS[layout.holds](source, layout, self.batch)
+        is_whole = True
         for done in range(total := len(body)):
             if done % PROGRESS_ROWS == 0:
                 self.batch.progress(_("Checking rows"), done, total)
             line, row = body.popleft()
-            named = dict(zip(self.layout.positions, row, strict=True))
-            found, problems = cells.parse(named, self.layout.columns, conventions)
-            for problem in problems.values() or self._add(found, line):
-                self.batch.complain(place(self.sheet.name, line), problem)
+            named = dict(zip(layout.positions, row, strict=False))
+            found, faults = cells.parse(named, layout.columns, conventions)
+            for fault in faults.values():
+                self.batch.complain(source, fault, line=line, kind=fault.title + fault.cause)
+                is_whole = False
+            try:
+                if not faults:
+                    reader.add(found, line)
+            except UnreadableError as error:
+                self.batch.complain(source, error, line=line)
+        # Otherwise an order would be said to lack what is in a row that could not be read.
+        if is_whole:
+            reader.finish()
 
     def _note_unused_columns(self) -> None:
-        used = set(self.layout.positions.values())
-        if unused := [str(cell) for at, cell in self.header.items() if cell and at not in used]:
+        if unused := self.layout.unused.values():
             names = Truncator(", ".join(unused)).chars(500)
             note = _("%(file)s: these columns are not used: %(names)s.")
             self.batch.notes.append(note % {"file": self.sheet.name, "names": names})
 
-    def _body(self) -> Iterator[tuple[int, list[Cell]]]:
-        """The rows that hold a record, cut down to the columns that are used."""
+    def _body(
+        self, rows: Iterable[tuple[int, Cells]], wanted: list[int]
+    ) -> Iterator[tuple[int, list[Cell]]]:
+        """The rows that hold a record, cut down to the columns that are wanted."""
         width = len(self.header)
-        for line, row in self.sheet.rows:
+        for line, row in rows:
             filled = [cell for cell in row.values() if cell != ""]
             if not filled or row == self.header:
                 continue
@@ -90,9 +146,9 @@ class _Table:
                 problem = _(
                     "it has more cells than the header. Quote values that hold a separator."
                 )
-                self.batch.complain(place(self.sheet.name, line), problem)
+                self.batch.complain(self.sheet.name, problem, line=line)
             else:
-                yield line, [row.get(at, "") for at in self.layout.positions.values()]
+                yield line, [row.get(at, "") for at in wanted]
 
     def _count_row(self) -> None:
         self.batch.rows_read += 1
@@ -106,50 +162,10 @@ class _Table:
     def _is_sum(filled: list[Cell]) -> bool:
         return len(filled) <= 3 and columns.simplified(filled[0]) in SUM_LABELS
 
-    def _cells(self, body: deque[tuple[int, list[Cell]]], names: set[str]) -> Iterator[Cell]:
-        places = [at for at, name in enumerate(self.layout.positions) if name in names]
+    def _cells(self, body: Body, kinds: tuple[str, ...]) -> Iterator[Cell]:
+        read = self.layout.columns
+        places = [at for at, name in enumerate(self.layout.positions) if read[name].kind in kinds]
         return (row[at] for _line, row in body for at in places)
-
-    def _add(self, found: dict[str, Any], line: int) -> list[str]:
-        """Add a row's record, or say what stands in the way."""
-        item, quantity = found.pop("item", ""), found.pop("quantity", 1)
-        record: Any = self.records.get(found.get("external_id", ""))
-        if record is None:
-            if problems := self._missing(found):
-                return problems
-            record = self.layout.row_type(
-                source=self.sheet.name, line=line, given=self.given, **found
-            )
-            self.records[record.external_id] = record
-        elif problem := self._conflict(record, found, item, quantity):
-            return [problem % {"id": record.external_id, "place": record.place}]
-        if item:
-            record.lines.append((item, quantity))
-        return []
-
-    def _missing(self, found: dict[str, Any]) -> list[str]:
-        required = [c for n, c in self.layout.columns.items() if c.is_required and n not in found]
-        problems = [cells.blank(column) for column in required]
-        is_anonymous = not (found.get("customer_id") or found.get("customer_email"))
-        if self.layout.row_type is OrderRow and is_anonymous:
-            problems.append(_("it has neither a customer id nor an email address."))
-        return [" ".join(problems)] if problems else []
-
-    def _conflict(
-        self, first: OrderRow | InvoiceRow, found: dict[str, Any], item: str, quantity: int
-    ) -> str:
-        """An order takes a row for each item. Its later rows repeat the first, or leave it out."""
-        for name, value in found.items():
-            if value != getattr(first, name):
-                title = self.layout.columns[name].title
-                return _("%(id)s is also in %(place)s, with another value for:") + f" {title}."
-        if first.source != self.sheet.name:
-            return _("%(id)s is also in %(place)s.")
-        if isinstance(first, OrderRow) and len(first.lines) >= columns.MAX_ITEMS:
-            return _("%(id)s has too many items.")
-        if isinstance(first, OrderRow) and (item, quantity) in first.lines:
-            return _("%(id)s has this item already. Delete the row, or add up the quantities.")
-        return ""
 
 
 def _the_one(found: set[str]) -> str:

@@ -3,19 +3,19 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Context, Decimal
 from functools import lru_cache
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import models
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from assistant.helpdesk.importing.batch import UnreadableError
-from assistant.helpdesk.models.orders import MONEY_DIGITS, WEB_LINK, ZERO
+from assistant.helpdesk.importing.batch import Currencies, UnreadableError
+from assistant.helpdesk.models.orders import STRIPE_PAYMENT, WEB_LINK, WHOLE_DIGITS
+from project.core import money
 
 # A workbook's numbers are never ambiguous, so they stay numbers.
 Cell = str | Decimal
@@ -26,6 +26,9 @@ TIME = re.compile(
 )
 YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)|(\d{4})()(\d\d)(\d\d)")
 YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+# How a spreadsheet counts days, from 1970 to 2099, with the time as a fraction.
+SERIAL = re.compile(r"([0-9]{5})([.,][0-9]+)?")
+SERIALS, DAY_ZERO = range(25_569, 73_051), date(1899, 12, 30)
 FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)|(?<=sep)t\b|[-,./]")
 NAMED_MONTHS = [
     pattern.replace("MONTH", month)
@@ -33,8 +36,13 @@ NAMED_MONTHS = [
     for month in ["%b", "%B"]
 ]
 
+# Digits that were marked as text or have been through floats, or else a rounded number.
+NUMERIC_ID = re.compile(r"'?(\d+)(?:\.00?)?|\d(?:[.,]\d+)?E\+\d+", re.IGNORECASE)
+
 UNIT = r"[^\d\s.,+()-]{0,3}"
 PRICE = re.compile(rf"({UNIT}) ?\+?([.,]?\d[\d.,'\u2019 ]*?) ?({UNIT})$")
+PLAIN = re.compile(r"[0-9]{1,15}(\.[0-9]{1,2})?")
+MINUS = re.compile(rf"^'?({UNIT} ?)[-\u2212]")
 EXPONENT = re.compile(r"\d\.(\d+)E([+-]?\d\d?)", re.IGNORECASE)
 # Past 15 digits, a number that has been a float is noise: 89.98999999999999 is 89.99.
 FLOAT_DIGITS = Context(prec=15)
@@ -46,10 +54,14 @@ AMOUNTS = {
 SYMBOLS = {
     "$": "USD CAD AUD NZD MXN SGD HKD",
     "US$": "USD",
+    "CA$": "CAD",
+    "A$": "AUD",
     "R$": "BRL",
     "€": "EUR",
     "£": "GBP",
     "¥": "JPY CNY",
+    "円": "JPY",
+    "₩": "KRW",
     "₹": "INR",
     "KR": "SEK NOK DKK",
     "ZŁ": "PLN",
@@ -62,12 +74,14 @@ class DateOrder(models.TextChoices):
 
 
 def identifier(text: str) -> str:
-    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text, re.IGNORECASE):
+    if not (match := NUMERIC_ID.fullmatch(text)):
+        return text
+    if not match[1]:
         raise UnreadableError(_("has been rounded by a spreadsheet. Format its column as text."))
-    # A column of whole numbers that has been through floats.
-    return text.partition(".")[0] if re.fullmatch(r"\d+\.00?", text) else text
+    return match[1]
 
 
+@lru_cache(maxsize=1000)
 def email(text: str) -> str:
     try:
         validate_email(text)
@@ -90,11 +104,24 @@ def quantity(text: str) -> int:
     return int(match[1])
 
 
-def currency(text: str) -> str:
-    ours = settings.SAYSO_CURRENCY
-    if ours not in SYMBOLS.get(text.upper(), text.upper()).split():
-        raise UnreadableError(_("is not in %(ours)s, which SAYSO_CURRENCY names.") % {"ours": ours})
-    return ours
+def payment_id(text: str) -> str:
+    """Shops put every processor's ids in one column. Only Stripe's are of use."""
+    return text if STRIPE_PAYMENT.regex.match(text) else ""
+
+
+def is_yes(text: str) -> bool:
+    return not re.fullmatch(r"no?|false|[-0.,: ]*", text, re.IGNORECASE)
+
+
+@lru_cache(maxsize=1000)
+def currencies(unit: str, so_far: Currencies = frozenset()) -> Currencies:
+    """What a code or a symbol may stand for, of those that the rest of its row allows."""
+    found = frozenset(filter(money.is_currency, SYMBOLS.get(unit.upper(), unit.upper()).split()))
+    if not found:
+        raise UnreadableError(_("names no currency that we know. Use a code, such as EUR."))
+    if so_far and not so_far & found:
+        raise UnreadableError(_("is not in %(ours)s.") % {"ours": ", ".join(sorted(so_far))})
+    return found & (so_far or found)
 
 
 def day(text: str, order: str) -> date:
@@ -114,35 +141,52 @@ def date_orders(cells: Iterable[Cell]) -> set[str]:
     return {next(iter(found)) for cell in cells if len(found := _days(str(cell))) == 1}
 
 
-def amount(cell: Cell, mark: str) -> Decimal:
-    """`mark`, the file's decimal mark, settles an amount such as 1,234."""
-    value = cell if isinstance(cell, Decimal) else _written_amount(cell, mark)
-    if not 0 <= value < 10 ** (MONEY_DIGITS - 2):
+def amount(
+    cell: Cell, mark: str, within: Currencies, *, is_signed: bool = False
+) -> tuple[Decimal, Currencies]:
+    """The amount, and which of the currencies its symbol leaves.
+
+    `mark`, the file's decimal mark, settles an amount such as 1,234.
+    """
+    if isinstance(cell, Decimal):
+        value = cell
+    else:
+        text, minus = MINUS.subn(r"\1", cell) if is_signed else (cell, 0)
+        value, within = _written_amount(text, mark, within)
+        value = -value if minus else value
+    if not -(10**WHOLE_DIGITS) < value < 10**WHOLE_DIGITS or (value < 0 and not is_signed):
         raise UnreadableError(_("is negative or too large."))
-    if FLOAT_DIGITS.create_decimal(value) != value.quantize(ZERO):
-        raise UnreadableError(_("has more than two decimals."))
-    return value.quantize(ZERO)
+    return FLOAT_DIGITS.create_decimal(value), within
 
 
 def decimal_marks(cells: Iterable[Cell]) -> set[str]:
     """The decimal marks that some amount, such as 12,50, proves to be in use."""
-    texts = (cell for cell in cells if isinstance(cell, str))
+    texts = {cell for cell in cells if isinstance(cell, str)}
     return {next(iter(found)) for text in texts if len(found := _amounts(text)) == 1}
 
 
-def _written_amount(text: str, mark: str) -> Decimal:
+def _written_amount(text: str, mark: str, within: Currencies) -> tuple[Decimal, Currencies]:
+    if mark != "," and PLAIN.fullmatch(text):
+        return Decimal(text), within
     # With an exponent, it is exact only if its digits reach down to the cents.
     if (match := EXPONENT.fullmatch(text)) and len(match[1]) - int(match[2]) >= 2:
-        return Decimal(text)
+        return Decimal(text), within
     if not (readings := _amounts(text)):
         raise UnreadableError(_("is not an amount of 0 or more, such as 1234.50."))
-    if mark not in readings and len(set(readings.values())) > 1:
-        raise UnreadableError(
-            _("could mean thousands or decimals. Write it with two decimals, as in 1234.00.")
-        )
     for unit in filter(None, PRICE.findall(text)[0][::2]):
-        currency(unit)
-    return readings.get(mark, next(iter(readings.values())))
+        within = currencies(unit, within)
+    if mark in readings or len(set(readings.values())) == 1:
+        return readings.get(mark, next(iter(readings.values()))), within
+    # 12,000 yen has no decimals, and 1.250 dinars has three.
+    site = money.site_currency()
+    decimals = set(map(money.decimals, within if within and site not in within else [site]))
+    if decimals == {0}:
+        return max(readings.values()), within
+    if decimals == {3} and "." in text:
+        return readings["."], within
+    raise UnreadableError(
+        _("could mean thousands or decimals. Write it with two decimals, as in 1234.00.")
+    )
 
 
 def _amounts(text: str) -> dict[str, Decimal]:
@@ -177,6 +221,8 @@ def _days(text: str) -> dict[str, date]:
 
 
 def _unmistakable_day(text: str) -> date | None:
+    if (match := SERIAL.fullmatch(text)) and int(match[1]) in SERIALS:
+        return DAY_ZERO + timedelta(int(match[1]))
     if match := YEAR_FIRST.fullmatch(text):
         with suppress(ValueError):
             return date(*(int(part) for part in match.groups("") if part.isdigit()))

@@ -1,11 +1,13 @@
 from assistant.helpdesk.models.articles import Article, Term
 from assistant.helpdesk.models.demo_mailbox import OutboxMessage
-from assistant.helpdesk.models.orders import Invoice, Order, OrderLine, Refund
+from assistant.helpdesk.models.orders import FormerNumber, Invoice, Order, OrderLine, Refund
 from assistant.helpdesk.models.tickets import Reply, Ticket
-from assistant.helpdesk.models.uploads import Upload
+from assistant.helpdesk.models.uploads import ColumnMapping, Upload
 
 __all__ = [
     "Article",
+    "ColumnMapping",
+    "FormerNumber",
     "Invoice",
     "Order",
     "OrderLine",

@@ -1,7 +1,9 @@
 from decimal import Decimal
+from typing import Any
 
 from django.conf import settings
-from django.core.validators import MinValueValidator, URLValidator
+from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator, RegexValidator, URLValidator
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -9,15 +11,29 @@ from django.utils.translation import gettext_lazy as _
 
 from assistant.helpdesk import ids
 from project.accounts.models import Tenant
+from project.core import money
 
 ZERO = Decimal("0.00")
-MONEY_DIGITS = 12
+WHOLE_DIGITS, MOST_DECIMALS = 10, 3
 WEB_LINK = URLValidator(schemes=["https", "http"])
+STRIPE_PAYMENT = RegexValidator(
+    r"\A(pi|ch|py)_[A-Za-z0-9_]+\Z", _("A Stripe payment's id starts with pi_, ch_ or py_.")
+)
+
+
+class MoneyField(models.DecimalField):  # type: ignore[type-arg]
+    """It has room for a dinar's third decimal, but gives two unless that one is used."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        size = {"max_digits": WHOLE_DIGITS + MOST_DECIMALS, "decimal_places": MOST_DECIMALS}
+        super().__init__(*args, **options | size)
+
+    def from_db_value(self, value: Decimal | None, *args: Any) -> Decimal | None:
+        return None if value is None else money.padded(value)
 
 
 class Order(models.Model):
-    """Amounts are in `SAYSO_CURRENCY`."""
-
+    # The number that its customer sees.
     external_id = models.CharField(_("order id"), max_length=ids.MAX_LENGTH, unique=True)
     tenant = models.ForeignKey(
         Tenant,
@@ -29,8 +45,16 @@ class Order(models.Model):
     # In the shop's own words, which the assistant passes on.
     status = models.CharField(_("status"), max_length=60)
     placed_on = models.DateField(_("placed"))
-    total = models.DecimalField(
-        _("total"), max_digits=MONEY_DIGITS, decimal_places=2, validators=[MinValueValidator(0)]
+    total = MoneyField(_("total"), validators=[MinValueValidator(0)])
+    currency = models.CharField(_("currency"), max_length=3, default=money.site_currency)
+    shop_refunded = MoneyField(
+        _("refunded, by the shop's figure"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+    )
+    payment_id = models.CharField(
+        _("Stripe payment id"), max_length=100, blank=True, validators=[STRIPE_PAYMENT]
     )
     carrier = models.CharField(_("carrier"), max_length=100, blank=True)
     tracking_number = models.CharField(_("tracking number"), max_length=100, blank=True)
@@ -38,12 +62,22 @@ class Order(models.Model):
         _("tracking link"), max_length=500, blank=True, validators=[WEB_LINK]
     )
     expected_on = models.DateField(_("expected"), null=True, blank=True)
+    # The further columns that an import was told to keep, by heading.
+    details = models.JSONField(_("details"), null=True, editable=False)
+    # Whose export it came in, and its id there. They tell it from another with its number.
+    shop = models.CharField(_("shop"), max_length=30, blank=True, editable=False)
+    internal_id = models.CharField(
+        _("internal id"), max_length=ids.MAX_LENGTH, blank=True, editable=False
+    )
 
     class Meta:
         verbose_name = _("order")
         verbose_name_plural = _("orders")
         permissions = [("import_records", "Can import orders, invoices and articles")]
-        indexes = [models.Index(fields=["tenant", "-placed_on"], name="orders_by_tenant")]
+        indexes = [
+            models.Index(fields=["tenant", "-placed_on"], name="orders_by_tenant"),
+            models.Index(fields=["internal_id"], name="orders_by_internal_id"),
+        ]
         constraints = [models.CheckConstraint(condition=Q(total__gte=0), name="order_total")]
 
     def __str__(self) -> str:
@@ -51,16 +85,43 @@ class Order(models.Model):
 
     def clean(self) -> None:
         self.external_id = ids.tidy(self.external_id)
+        self.currency = self.currency.upper()
+        if not money.is_currency(self.currency):
+            raise ValidationError({"currency": _("Give a currency's code, such as USD or EUR.")})
+
+    def paid_and_unpaid(self) -> tuple[Decimal, Decimal]:
+        # Added up here, because SQLite would add them as floats.
+        refunds = list(self.refunds.all())
+        paid = sum((refund.amount for refund in refunds if refund.paid_at), ZERO)
+        return paid, sum((refund.amount for refund in refunds), ZERO) - paid
 
     def refunded(self) -> Decimal:
-        # Added up here, because SQLite would add them as floats.
-        return sum((refund.amount for refund in self.refunds.all()), ZERO)
+        """The shop's figure may or may not hold our paid refunds yet, but never our unpaid ones."""
+        paid, unpaid = self.paid_and_unpaid()
+        return max(paid, self.shop_refunded or ZERO) + unpaid
+
+
+class FormerNumber(models.Model):
+    """What an order was called before it was renamed. Requests and customers may still say it."""
+
+    order = models.ForeignKey(Order, on_delete=models.CASCADE, related_name="former_numbers")
+    number = models.CharField(max_length=ids.MAX_LENGTH, db_index=True)
+    until = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["until"]
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.number
 
 
 class OrderLine(models.Model):
     order = models.ForeignKey(Order, on_delete=models.CASCADE, related_name="lines")
     item = models.CharField(_("item"), max_length=200)
     quantity = models.PositiveIntegerField(_("quantity"), default=1)
+    price = MoneyField(_("unit price"), null=True, blank=True)
+    sku = models.CharField(_("SKU"), max_length=100, blank=True)
 
     class Meta:
         verbose_name = _("order line")
@@ -72,6 +133,8 @@ class OrderLine(models.Model):
 
 
 class Invoice(models.Model):
+    """It is in its order's currency."""
+
     external_id = models.CharField(_("invoice id"), max_length=ids.MAX_LENGTH, unique=True)
     order = models.ForeignKey(
         Order, verbose_name=_("order"), on_delete=models.CASCADE, related_name="invoices"
@@ -79,9 +142,7 @@ class Invoice(models.Model):
     status = models.CharField(_("status"), max_length=60)
     issued_on = models.DateField(_("issued"))
     due_on = models.DateField(_("due"), null=True, blank=True)
-    total = models.DecimalField(
-        _("total"), max_digits=MONEY_DIGITS, decimal_places=2, validators=[MinValueValidator(0)]
-    )
+    total = MoneyField(_("total"), validators=[MinValueValidator(0)])
     url = models.CharField(_("link"), max_length=500, blank=True, validators=[WEB_LINK])
 
     class Meta:
@@ -101,7 +162,7 @@ class Refund(models.Model):
     order = models.ForeignKey(
         Order, verbose_name=_("order"), on_delete=models.PROTECT, related_name="refunds"
     )
-    amount = models.DecimalField(_("amount"), max_digits=MONEY_DIGITS, decimal_places=2)
+    amount = MoneyField(_("amount"))
     currency = models.CharField(_("currency"), max_length=3)
     reason = models.TextField(_("reason"), blank=True)
     # Not a foreign key: a debt outlives the conversation that it came from.
@@ -124,4 +185,4 @@ class Refund(models.Model):
         constraints = [models.CheckConstraint(condition=Q(amount__gt=0), name="refund_amount")]
 
     def __str__(self) -> str:
-        return f"{self.amount} {self.currency}"
+        return money.written(self.amount, self.currency)

@@ -12,6 +12,7 @@ class Upload(Leased):
 
     class State(models.TextChoices):
         CHECKING = "checking", _("Checking")
+        MAPPING = "mapping", _("Choose columns")
         READY = "ready", _("Ready to import")
         IMPORTING = "importing", _("Importing")
         DONE = "done", _("Imported")
@@ -20,8 +21,10 @@ class Upload(Leased):
     author = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="+")
     name = models.CharField(_("files"), max_length=200)
     date_order = models.CharField(max_length=20, blank=True)
+    # As `Batch.mappings`.
+    mappings = models.JSONField(default=dict)
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.CHECKING)
-    # What `importing.report` gives, or `problems`.
+    # What `importing.report` gives, or `problems` and `tables`.
     report = models.JSONField(default=dict)
     created_at = models.DateTimeField(_("uploaded"), default=timezone.now)
 
@@ -40,6 +43,24 @@ class Upload(Leased):
     @property
     def is_working(self) -> bool:
         return self.state in (self.State.CHECKING, self.State.IMPORTING)
+
+    @property
+    def can_be_mapped(self) -> bool:
+        is_open = self.state in (self.State.MAPPING, self.State.READY, self.State.REFUSED)
+        return is_open and bool(self.report.get("tables"))
+
+
+class ColumnMapping(models.Model):
+    """What someone said that a header's columns are, for the next file that has it."""
+
+    header = models.CharField(max_length=64, unique=True)
+    choices = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.header
 
 
 class UploadedFile(models.Model):

@@ -1,13 +1,12 @@
-from decimal import Decimal
-
-from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
 from assistant.helpdesk import access
-from assistant.helpdesk.models import Order, Refund
+from assistant.helpdesk.models import Order, OrderLine, Refund
 from assistant.helpdesk.tools.arguments import OrderId
-from assistant.tools import Arguments, Context, ToolError, read_tool
+from assistant.helpdesk.tools.numbers import find_order, resolve_order
+from assistant.tools import Arguments, Context, read_tool
 from assistant.tools.tool import Json
+from project.core import money
 
 MOST_LISTED = 10
 MOST_ITEMS = 20
@@ -17,7 +16,7 @@ class OrderArguments(Arguments):
     order_id: OrderId
 
 
-@read_tool(title=_("Look up an order"))
+@read_tool(title=_("Look up an order"), resolve=resolve_order, untrusted=("details",))
 def get_order_status(context: Context, arguments: OrderArguments) -> Json:
     """Looks up one of the user's orders. Use when the user asks where an order is, when it arrives
     or whether it has been refunded, and gives its id. Do not use for invoices or without an id.
@@ -26,7 +25,7 @@ def get_order_status(context: Context, arguments: OrderArguments) -> Json:
     Examples: "Is my package on its way?", "Has the refund for this order been paid yet?", "¿Cuándo
     llegará mi pedido?"
     """
-    order = _find(context, arguments.order_id)
+    order = find_order(context, arguments.order_id)
     details = {
         "carrier": order.carrier,
         "tracking_number": order.tracking_number,
@@ -34,6 +33,9 @@ def get_order_status(context: Context, arguments: OrderArguments) -> Json:
         "expected_on": order.expected_on,
         "items": listed_items(order),
         "refunds": [f"{refund}: {refund_status(refund)}" for refund in order.refunds.all()],
+        "refunded_by_shop": order.shop_refunded
+        and money.written(order.shop_refunded, order.currency),
+        "details": [f"{name}: {text}" for name, text in (order.details or {}).items()],
     }
     return _summary(order) | _filled(details)
 
@@ -55,7 +57,7 @@ def list_recent_orders(context: Context, arguments: Arguments) -> Json:
     return result
 
 
-@read_tool(title=_("Look up an invoice"))
+@read_tool(title=_("Look up an invoice"), resolve=resolve_order)
 def get_invoice(context: Context, arguments: OrderArguments) -> Json:
     """Looks up the invoices for one of the user's orders. Use when the user asks for an invoice or
     a receipt, what they were charged, or whether an order is paid. Do not use for delivery
@@ -64,12 +66,12 @@ def get_invoice(context: Context, arguments: OrderArguments) -> Json:
     Examples: "Get me the bill for this order", "What did I pay in tax?", "Quiero la factura de mi
     compra"
     """
-    order = _find(context, arguments.order_id)
+    order = find_order(context, arguments.order_id)
     invoices = [
         {
             "invoice_id": invoice.external_id,
             "status": invoice.status,
-            "total": money(invoice.total),
+            "total": money.written(invoice.total, order.currency),
             "issued_on": invoice.issued_on,
         }
         | _filled({"due_on": invoice.due_on, "link": invoice.url})
@@ -80,37 +82,21 @@ def get_invoice(context: Context, arguments: OrderArguments) -> Json:
 
 
 def listed_items(order: Order) -> list[str]:
-    items = [str(line) for line in order.lines.all()]
+    items = [_described(line, order.currency) for line in order.lines.all()]
     if len(items) > MOST_ITEMS:
         items[MOST_ITEMS:] = [f"and {len(items) - MOST_ITEMS} more"]
     return items
-
-
-def money(amount: Decimal) -> str:
-    return f"{amount:.2f} {settings.SAYSO_CURRENCY}"
 
 
 def refund_status(refund: Refund) -> str:
     return "paid" if refund.paid_at else "approved, not yet paid"
 
 
-def no_such_order(order_id: str) -> ToolError:
-    """The same for somebody else's order as for one that does not exist."""
-    return ToolError(
-        "not_found",
-        f"No order {order_id} was found on this account. Check the id, or list recent orders.",
+def _described(line: OrderLine, currency: str) -> str:
+    sku = f" [{line.sku}]" if line.sku else ""
+    return f"{line}{sku}" + (
+        "" if line.price is None else f" @ {money.written(line.price, currency)}"
     )
-
-
-def _find(context: Context, order_id: str) -> Order:
-    orders = access.own_orders(context.user)
-    if order := orders.filter(external_id=order_id).first():
-        return order
-    # People leave the prefix out: "order 1042".
-    match list(orders.filter(external_id__endswith=f"-{order_id}")[:2]):
-        case [only]:
-            return only
-    raise no_such_order(order_id)
 
 
 def _summary(order: Order) -> Json:
@@ -118,7 +104,7 @@ def _summary(order: Order) -> Json:
         "order_id": order.external_id,
         "status": order.status,
         "placed_on": order.placed_on,
-        "total": money(order.total),
+        "total": money.written(order.total, order.currency),
     }
 
 

@@ -2,26 +2,30 @@ from datetime import date
 from decimal import Decimal
 from typing import Annotated
 
-from django.conf import settings
 from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema
 
-from assistant.helpdesk import access
 from assistant.helpdesk.models import Order
-from assistant.helpdesk.models.orders import MONEY_DIGITS, ZERO
+from assistant.helpdesk.models.orders import MOST_DECIMALS, WHOLE_DIGITS, ZERO
 from assistant.helpdesk.tools.arguments import OrderId, TrimmedArguments
-from assistant.helpdesk.tools.orders import listed_items, money, no_such_order, refund_status
+from assistant.helpdesk.tools.numbers import find_order, resolve_order
+from assistant.helpdesk.tools.orders import listed_items, refund_status
 from assistant.tools import Context, Effect, ToolError, write_tool
 from assistant.tools.tool import Json
+from project.core import money
 
 Amount = Annotated[
     Decimal,
-    Field(gt=0, max_digits=MONEY_DIGITS, decimal_places=2),
+    Field(gt=0, max_digits=WHOLE_DIGITS + MOST_DECIMALS, decimal_places=MOST_DECIMALS),
     # So that 20 and 20.0 are one and the same request.
-    AfterValidator(lambda amount: amount.quantize(ZERO)),
+    AfterValidator(lambda amount: money.padded(amount)),
     WithJsonSchema({"type": "number", "exclusiveMinimum": 0}),
 ]
+# A fact that most orders do not have.
+UNLESS_NONE = Field(exclude_if=lambda value: value is None)
+ABOUT_THE_ORDER = ("order_status", "placed_on", "items", "order_numbers")
+DISAGREEMENT = ("refunded_by_shop", "paid_from_here")
 
 
 class RefundArguments(TrimmedArguments):
@@ -39,6 +43,11 @@ class Balance(BaseModel):
     order_status: str = ""
     placed_on: date | None = None
     items: list[str] = []
+    # Once it has been renamed: the present one first.
+    order_numbers: Annotated[list[str] | None, UNLESS_NONE] = None
+    # Where these two disagree.
+    refunded_by_shop: Annotated[Decimal | None, UNLESS_NONE] = None
+    paid_from_here: Annotated[Decimal | None, UNLESS_NONE] = None
 
 
 class Exposure(BaseModel):
@@ -50,24 +59,39 @@ class Exposure(BaseModel):
 
 
 def balance(context: Context, arguments: RefundArguments) -> Balance:
-    order = _locked_order(context, arguments)
-    refunded = order.refunded()
+    order = find_order(context, arguments.order_id, lock=True)
+    currency, refunded = order.currency, order.refunded()
+    if arguments.amount != money.rounded(arguments.amount, currency):
+        places = money.decimals(currency)
+        raise ToolError("invalid_arguments", f"An amount in {currency} has {places} decimals.")
     if arguments.amount > (left := max(order.total - refunded, ZERO)):
-        raise ToolError(
-            "amount_too_high", f"Only {money(left)} of order {order} is left to refund."
-        )
+        most = money.written(left, currency)
+        raise ToolError("amount_too_high", f"Only {most} of order {order} is left to refund.")
+    former = [each.number for each in order.former_numbers.all()]
     return Balance(
-        order_total=order.total,
-        refunded_so_far=refunded,
-        currency=settings.SAYSO_CURRENCY,
+        order_total=money.exact(order.total, currency),
+        refunded_so_far=money.exact(refunded, currency),
+        currency=currency,
         order_status=order.status,
         placed_on=order.placed_on,
         items=listed_items(order),
+        order_numbers=[order.external_id, *former] if former else None,
+        **_disagreement(order),
     )
 
 
+def _disagreement(order: Order) -> dict[str, Decimal]:
+    if order.shop_refunded is None or order.shop_refunded == (paid := order.paid_and_unpaid()[0]):
+        return {}
+    return {
+        "refunded_by_shop": money.exact(order.shop_refunded, order.currency),
+        "paid_from_here": money.exact(paid, order.currency),
+    }
+
+
 def summary(arguments: RefundArguments, facts: Balance) -> str:
-    values = {"amount": f"{arguments.amount} {facts.currency}", "order": arguments.order_id}
+    amount = money.written(arguments.amount, facts.currency)
+    values = {"amount": amount, "order": (facts.order_numbers or [arguments.order_id])[0]}
     return gettext("Refund %(amount)s on order %(order)s") % values
 
 
@@ -82,8 +106,10 @@ def vouches(arguments: RefundArguments, facts: Balance) -> Json:
 def exposure(
     arguments: RefundArguments, facts: Balance, pending: list[RefundArguments]
 ) -> Exposure:
-    others = sum(other.amount for other in pending if other.order_id == arguments.order_id)
-    return Exposure(refunded_and_pending=facts.refunded_so_far + arguments.amount + others)
+    numbers = facts.order_numbers or [arguments.order_id]
+    others = sum(other.amount for other in pending if other.order_id in numbers)
+    everything = facts.refunded_so_far + arguments.amount + others
+    return Exposure(refunded_and_pending=money.exact(everything, facts.currency))
 
 
 @write_tool(
@@ -91,8 +117,9 @@ def exposure(
     effect=Effect.DATABASE,
     facts=balance,
     totals=exposure,
-    background=("order_status", "placed_on", "items"),
-    public=tuple(Balance.model_fields),
+    resolve=resolve_order,
+    background=(*ABOUT_THE_ORDER, *DISAGREEMENT),
+    public=("order_total", "refunded_so_far", "currency", *ABOUT_THE_ORDER),
     summary=summary,
     vouches=vouches,
     guarded=("order_id", "amount"),
@@ -107,22 +134,15 @@ def issue_refund(context: Context, arguments: RefundArguments) -> Json:
     mi dinero"
     """
     # `balance` has just passed, in this transaction and under the same lock.
-    order = _locked_order(context, arguments)
+    order = find_order(context, arguments.order_id, lock=True)
     refund = order.refunds.create(
         amount=arguments.amount,
-        currency=settings.SAYSO_CURRENCY,
+        currency=order.currency,
         reason=arguments.reason,
         call_id=context.call_id,
     )
     return {
         "order_id": order.external_id,
-        "refund": money(refund.amount),
+        "refund": str(refund),
         "status": refund_status(refund),
     }
-
-
-def _locked_order(context: Context, arguments: RefundArguments) -> Order:
-    orders = access.own_orders(context.user).select_for_update(no_key=True)
-    if order := orders.filter(external_id=arguments.order_id).first():
-        return order
-    raise no_such_order(arguments.order_id)

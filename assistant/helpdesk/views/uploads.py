@@ -7,11 +7,13 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from assistant.helpdesk import access, sample
 from assistant.helpdesk.actions import uploads
-from assistant.helpdesk.forms import UploadForm
+from assistant.helpdesk.forms import ColumnsForm, UploadForm
+from assistant.helpdesk.models import Upload
 from assistant.helpdesk.views.shared import private
 from project.accounts.request_types import SignedInRequest
 from project.core.errors import ActionError
@@ -41,15 +43,18 @@ def choose(request: SignedInRequest) -> HttpResponse:
     )
 
 
-@require_safe
+@require_http_methods(["GET", "HEAD", "POST"])
 @private
 def upload(request: SignedInRequest, pk: UUID) -> HttpResponse:
     found = get_object_or_404(access.uploads(request.user), pk=pk)
-    if "while" not in request.GET:
-        return render(request, "assistant/helpdesk/upload.html", {"upload": found})
-    if request.GET["while"] == found.state:
+    if request.method == "POST":
+        _map_columns(request, found)
+        return redirect(found)
+    if request.GET.get("while") == found.state:
         return HttpResponse(status=204)
-    return render(request, "assistant/helpdesk/_upload.html", {"upload": found})
+    template = "_upload.html" if "while" in request.GET else "upload.html"
+    context = {"upload": found, "columns": ColumnsForm(found) if found.can_be_mapped else None}
+    return render(request, f"assistant/helpdesk/{template}", context)
 
 
 @require_POST
@@ -69,3 +74,15 @@ def sample_file(request: SignedInRequest, name: str) -> FileResponse:
     if name not in SAMPLES:
         raise Http404
     return FileResponse((sample.FILES / name).open("rb"), as_attachment=True)
+
+
+def _map_columns(request: SignedInRequest, found: Upload) -> None:
+    form = ColumnsForm(found, request.POST)
+    if not form.is_valid():
+        messages.error(request, _("Choose from the lists."))
+        return
+    try:
+        order = form.cleaned_data["date_order"]
+        uploads.map_columns(found, form.mappings(), date_order=order, actor=request.user)
+    except ActionError as error:
+        messages.info(request, error.message)

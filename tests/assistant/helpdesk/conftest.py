@@ -22,8 +22,9 @@ def read():
     def run(user, name, **arguments):
         tool = registry.tools_for(user)[name]
         try:
-            validated = executor.validate(tool, arguments)
-            return executor.run(tool, Context(user, uuid.uuid4()), validated)
+            context = Context(user, uuid.uuid4())
+            validated = tool.resolve(context, executor.validate(tool, arguments))
+            return executor.run(tool, context, validated)
         except ToolError as error:
             return error.result
 

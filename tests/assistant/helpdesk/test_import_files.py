@@ -13,7 +13,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from assistant.helpdesk.importing import reading, sheets, tables
-from assistant.helpdesk.importing.batch import MAX_PROBLEMS, RefusedError
+from assistant.helpdesk.importing.batch import MAX_PROBLEMS, Line, RefusedError
 from assistant.helpdesk.sample import FILES
 
 HEADER = "Order ID,Customer email,Status,Order date,Total"
@@ -83,6 +83,7 @@ AS_SAVED = {
     "month first": with_dates("2/1/25", "2/28/25 4:30 PM"),
     "dots": with_dates("01.02.2025", "28.2.2025"),
     "named months": with_dates("1-Feb-25", '"Friday, February 28th, 2025"'),
+    "a spreadsheet's serials": with_dates("45689", "45716.75"),
     "times": with_dates("2025-02-01T23:30:00-05:00", "2025/02/28 09:00"),
 }
 
@@ -129,7 +130,8 @@ def test_a_date_that_reads_both_ways_is_never_guessed():
 def test_an_amount_that_reads_both_ways_follows_its_column_or_is_refused():
     assert "“1,234” could mean thousands or decimals" in problems(one_order(total="1,234"))
     assert orders(CLEAN.replace("1234.50", '"1,234"'))[0][4] == 1234
-    assert "more than two decimals" in problems(CLEAN.replace("1234.50", "1.234"))
+    assert orders(one_order(total="12,000", Currency="JPY"))[0][4] == 12000
+    assert orders(one_order(total="1.250", Currency="KWD"))[0][4] == Decimal("1.25")
 
 
 @pytest.mark.parametrize(
@@ -140,13 +142,12 @@ def test_an_amount_that_reads_both_ways_follows_its_column_or_is_refused():
         (one_order(total="(5.00)"), "is not an amount"),
         (one_order(total="1.23E+05"), "is not an amount"),
         (one_order(total="9" * 12), "too large"),
-        (one_order(total="€5"), "is not in USD"),
-        (one_order(total="89,99 €"), "is not in USD"),
-        (one_order(total="89.99 EUR"), "is not in USD"),
-        (one_order(Currency="EUR"), "is not in USD"),
-        (CLEAN.replace("Total", "Total (EUR)"), "line 1: “Total (EUR)” is not in USD"),
+        (one_order(total="€5", Currency="USD"), "is not in USD"),
+        (one_order(Currency="Dollars"), "names no currency"),
+        (one_order(total="5 GBP").replace("Total", "Total (EUR)"), "is not in EUR"),
+        (CLEAN.replace("Total", "Total (NET)"), "line 1: “Total (NET)” names no currency"),
         (one_order(day="2025-02-30"), "is not a date"),
-        (one_order(day="45689"), "is not a date"),
+        (one_order(day="4568"), "is not a date"),
         (one_order(day="Feb 2025"), "is not a date"),
         (one_order(Customer_ID="#N/A"), "a spreadsheet's error"),
         (one_order(Tracking_number="9.4001E+21"), "rounded by a spreadsheet"),
@@ -155,7 +156,6 @@ def test_an_amount_that_reads_both_ways_follows_its_column_or_is_refused():
         (one_order(Carrier="\x1b[2J"), "not text"),
         (one_order(total="1", Total="2"), "two columns"),
         (CLEAN.replace("jo@example.com", "jo"), "line 3: Customer email “jo”"),
-        (CLEAN.replace("jo@example.com", ""), "neither a customer id nor"),
         (CLEAN.replace("89.99", "89,99"), "line 3: it has more cells"),
         (CLEAN.replace("A-2", "a-1"), "line 3: A-1 is also in orders.csv, line 2"),
         (CLEAN.replace("shipped", '"shipped'), "line 2 has a stray or unclosed quotation mark"),
@@ -184,11 +184,21 @@ def test_the_id_that_a_shop_gives_all_guests_joins_nobody():
 
 def test_an_order_takes_a_row_for_each_item():
     content = f"{HEADER},Item,Qty\nA-1,a@b.co,new,2025-02-01,9,Lamp,2\nA-1,,,,,Mat,"
-    assert read(content).orders["A-1"].lines == [("Lamp", 2), ("Mat", 1)]
+    assert read(content).orders["A-1"].lines == [Line("Lamp", 2), Line("Mat", 1)]
+
+
+def test_like_faults_are_told_as_one():
+    rows = "".join(f"A-{n},a@b.co,new,day {n},1\n" for n in range(1000))
+    first, second = problems(f"{HEADER}\n{rows}B-1,a@b.co,new,2025-02-01,lots").splitlines()
+    assert "line 2: Order date “day 0” is not a date" in first
+    assert "999 more are like it: 3, 4, 5" in first
+    assert "line 1002: Total “lots”" in second
 
 
 def test_checking_stops_at_its_limits(monkeypatch):
-    assert len(problems(f"{HEADER}\n" + "x,,,,\n" * 500).splitlines()) == MAX_PROBLEMS + 1
+    with pytest.raises(RefusedError) as refused:
+        reading.read([(f"{n}.csv", one_order(day="x").encode()) for n in range(500)])
+    assert len(refused.value.problems) == MAX_PROBLEMS + 1
     monkeypatch.setattr(tables, "MAX_ROWS", 1)
     assert "may have 1 rows" in problems(CLEAN)
 

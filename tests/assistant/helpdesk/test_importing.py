@@ -185,7 +185,9 @@ def test_the_api_names_the_field_at_fault(api, admin):
         ("customer_id", None),
         ("status", "a\x00"),
         ("placed_on", "01/02/2025"),
-        ("currency", "EUR"),
+        ("currency", "EURO"),
+        ("currency", "¥"),
+        ("payment_id", "PAYID-1"),
         ("tracking_url", "javascript:alert(1)"),
         ("trakcing_url", "https://example.com"),
     ]:

@@ -201,3 +201,52 @@ def test_a_rule_on_the_orders_status_holds_when_the_refund_is_to_run(ask, superv
     Order.objects.update(status="cancelled")
     settle()
     assert (request_for(asked).state, amounts()) == ("denied", [])
+
+
+@pytest.mark.parametrize(
+    ("currency", "amount", "too_fine", "written"),
+    [("JPY", 40, 0.5, "40 JPY"), ("KWD", 1.255, 0.0005, "1.255 KWD")],
+)
+def test_a_refund_is_in_its_orders_currency_and_decimals(
+    ask, supervisor, supervisor2, client, currency, amount, too_fine, written
+):
+    Order.objects.update(currency=currency, total=100)
+    assert ask(too_fine).error["code"] == "invalid_arguments"
+    request = request_for(asked := ask(amount))
+    total = {"JPY": "100", "KWD": "100.000"}[currency]
+    assert (request.facts["currency"], request.facts["order_total"]) == (currency, total)
+    client.force_login(supervisor)
+    assert f"Amount {written}" in words(client.get(request.get_absolute_url()))
+    for voter in (supervisor, supervisor2):
+        with suppress(ConflictError):
+            approve(asked, voter)
+    assert (asked.result["refund"], str(Refund.objects.get())) == (written, written)
+
+
+@pytest.mark.parametrize(("by_shop", "left"), [(None, "74.99"), (4, "74.99"), (30, "54.99")])
+def test_what_is_left_counts_the_larger_of_the_shops_figure_and_our_paid_refunds(
+    ask, supervisor, client, by_shop, left
+):
+    approve(ask(10), supervisor)
+    mark_paid(Refund.objects.get(), actor=supervisor)
+    approve(ask(5), supervisor)
+    Order.objects.update(shop_refunded=by_shop)
+    assert f"Only {left} USD" in ask(80).error["message"]
+
+    request = request_for(ask(1))
+    assert set(request.current.facts) == {"order_total", "refunded_so_far", "currency"}
+    client.force_login(supervisor)
+    warning = f"says that {by_shop}.00 USD has been refunded, but 10.00 USD is marked paid"
+    assert (warning in words(client.get(request.get_absolute_url()))) == bool(by_shop)
+
+
+def test_a_bare_number_is_the_one_own_record_that_has_it(ask, customer, read):
+    assert ask(20, "1042").arguments["order_id"] == "ORD-1042"
+    assert ask(20).error["code"] == "duplicate"
+    assert ask(20, "2001").error["code"] == ask(20, "42").error["code"] == "not_found"
+
+    invoices = Order.objects.get(external_id="ORD-1007").invoices
+    invoices.update(external_id="INV0077")
+    assert read(customer, "get_invoice", order_id=77)["order_id"] == "ORD-1007"
+    invoices.update(external_id="INV-1042")
+    assert "could be any of ORD-1007, ORD-1042" in ask(21, "1042").error["message"]

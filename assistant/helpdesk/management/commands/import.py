@@ -1,3 +1,4 @@
+from argparse import ArgumentTypeError
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -5,19 +6,20 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from assistant.helpdesk.actions import imports
-from assistant.helpdesk.importing import articles, reading
-from assistant.helpdesk.importing.batch import RefusedError
+from assistant.helpdesk.importing import articles, layouts, reading
+from assistant.helpdesk.importing.batch import ANY_HEADER, RefusedError
 from assistant.helpdesk.importing.values import DateOrder
 from assistant.tools.tool import Json
 from project.core.database import prepare_database
 from project.core.text import printable
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", *articles.SUFFIXES)
+FIELDS = ", ".join([*layouts.FIELDS, layouts.KEEP, layouts.IGNORE])
 CLEAR_LINE = "\r\x1b[K"
 
 
 class Command(BaseCommand):
-    help = "Imports orders and invoices (CSV, xlsx) and help articles (Markdown): all, or nothing."
+    help = "Imports orders, invoices, customers and help articles: all, or nothing."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("paths", nargs="+", type=Path, metavar="FILE", help="or a folder")
@@ -25,19 +27,42 @@ class Command(BaseCommand):
         parser.add_argument(
             "--dates", choices=DateOrder.values, default="", help="how to read 01/02/2025"
         )
+        parser.add_argument(
+            "--map",
+            action="append",
+            type=_choice,
+            default=[],
+            dest="choices",
+            metavar="COLUMN=FIELD",
+            help=f"what a column is, which is remembered for its header: {FIELDS}",
+        )
 
-    def handle(self, *args: Any, paths: list[Path], preview: bool, dates: str, **_: Any) -> None:
+    def handle(
+        self,
+        *args: Any,
+        paths: list[Path],
+        preview: bool,
+        dates: str,
+        choices: list[tuple[str, str]],
+        **_: Any,
+    ) -> None:
         prepare_database(migrate=False)
         action = imports.preview if preview else imports.import_files
         try:
             found = list(dict.fromkeys(_files(paths)))
             reading.check_size(sum(path.stat().st_size for path in found))
             files = [(str(path), path.read_bytes()) for path in found]
-            report = action(files, actor=None, date_order=dates, progress=self._show_progress)
+            report = action(
+                files,
+                actor=None,
+                date_order=dates,
+                mappings={ANY_HEADER: dict(choices)},
+                progress=self._show_progress,
+            )
         except OSError as error:
             raise CommandError(f"Cannot read {error.filename}: {error.strerror}.") from None
         except RefusedError as error:
-            lines = ["Nothing was imported.", *map(printable, error.problems)]
+            lines = ["Nothing was imported.", *map(printable, [*error.problems, *_hints(error)])]
             raise CommandError("\n".join(lines)) from None
         finally:
             self._show_status("")
@@ -67,6 +92,22 @@ class Command(BaseCommand):
             self.stderr.flush()
 
 
+def _choice(text: str) -> tuple[str, str]:
+    heading, _, name = text.rpartition("=")
+    if not (heading and (field := layouts.field_named(name))):
+        raise ArgumentTypeError(f"write COLUMN=FIELD, where FIELD is one of: {FIELDS}")
+    return " ".join(heading.split()).casefold(), field
+
+
+def _hints(error: RefusedError) -> Iterator[str]:
+    for table in error.tables:
+        unread = [column["heading"] for column in table["columns"] if not column["read_as"]]
+        if table["needs_mapping"] and unread:
+            yield f"{table['source']} has these other columns: {', '.join(unread)}."
+    if error.needs_mapping:
+        yield f'Say what a column is with --map "COLUMN=FIELD". The fields are: {FIELDS}.'
+
+
 def _files(paths: list[Path]) -> Iterator[Path]:
     for path in paths:
         if not path.is_dir():
@@ -75,5 +116,13 @@ def _files(paths: list[Path]) -> Iterator[Path]:
         for inside in sorted(path.rglob("*")):
             # Editors and systems leave hidden files and lock files about.
             is_stray = any(part.startswith((".", "~$")) for part in inside.relative_to(path).parts)
-            if inside.suffix.lower() in SUFFIXES and not is_stray:
+            if not is_stray and (inside.suffix.lower() in SUFFIXES or _is_tabbed_text(inside)):
                 yield inside
+
+
+def _is_tabbed_text(path: Path) -> bool:
+    """Amazon's reports end in .txt, but so does a licence."""
+    if path.suffix.lower() != ".txt" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"\t" in file.readline(1000).strip()
