@@ -8,8 +8,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints
 from assistant.helpdesk.actions import imports
 from assistant.helpdesk.importing.batch import Line
 from assistant.helpdesk.importing.columns import MAX_ITEMS
-from assistant.helpdesk.importing.values import Cell
-from assistant.helpdesk.models.orders import WHOLE_DIGITS
+from assistant.helpdesk.importing.values import LARGEST, Cell
 from assistant.tools.tool import Json
 from project.accounts.bearer import BearerToken
 from project.accounts.models import Scope
@@ -26,7 +25,7 @@ class Body(BaseModel):
 class Item(Body):
     item: Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
     quantity: int = Field(1, ge=0, lt=10**9)
-    price: Decimal | None = Field(None, gt=-(10**WHOLE_DIGITS), le=10**WHOLE_DIGITS - 1)
+    price: Decimal | None = Field(None, ge=-LARGEST, le=LARGEST)
     sku: Annotated[str, StringConstraints(max_length=100, pattern=r"^[^\x00]*$")] = ""
 
 

@@ -1,6 +1,7 @@
 """Amounts in a currency, with the decimals that ISO 4217 gives it."""
 
 from decimal import ROUND_HALF_UP, Decimal
+from functools import cache
 
 from django.conf import settings
 from iso4217 import Currency
@@ -22,12 +23,12 @@ def decimals(currency: str) -> int:
 
 
 def rounded(amount: Decimal, currency: str) -> Decimal:
-    return amount.quantize(Decimal(1).scaleb(-decimals(currency)), ROUND_HALF_UP)
+    return amount.quantize(_smallest(decimals(currency)), ROUND_HALF_UP)
 
 
 def padded(amount: Decimal, places: int = 2) -> Decimal:
     """The same amount with that many decimals, or with more where it needs them."""
-    short = amount.quantize(Decimal(1).scaleb(-places))
+    short = amount.quantize(_smallest(places))
     return short if short == amount else amount.normalize()
 
 
@@ -39,3 +40,8 @@ def exact(amount: Decimal, currency: str) -> Decimal:
 def written(amount: Decimal, currency: str) -> str:
     """`19.90 USD`, `12000 JPY`, `1.250 KWD`."""
     return f"{exact(amount, currency):f} {currency}"
+
+
+@cache
+def _smallest(places: int) -> Decimal:
+    return Decimal(1).scaleb(-places)

@@ -54,6 +54,11 @@ def record_id(text: str) -> str:
     return tidied
 
 
+def internal_id(text: str) -> str:
+    """A spreadsheet rounds a long one, but the order's number is enough."""
+    return "" if "E+" in text.upper() else record_id(text)
+
+
 def customer_id(text: str) -> str:
     return own_id(values.identifier(text))
 
@@ -91,7 +96,7 @@ LINE = {
 ORDERS = {
     "currency": CURRENCY,
     "external_id": Column("Order ID", f"{ORDER_ID}, External ID, ID", record_id, is_required=True),
-    "internal_id": column("Internal ID, Order ID", record_id),
+    "internal_id": column("Internal ID, Order ID", internal_id),
     **CUSTOMER,
     "status": column("Status, Order status", status, 60, is_required=True),
     "cancelled": column("Cancelled at, Canceled at, Cancelled on", values.is_yes),

@@ -130,9 +130,9 @@ def _shops_agree(row: OrderRow, stored: Stored) -> bool:
 def _likeness(row: OrderRow, stored: Stored) -> int:
     """Of its date, its total and its customer, how many do not speak against it."""
     is_theirs = (
-        not row.names_customer
-        or (row.customer_id != "" and row.customer_id == stored.tenant__external_id)
+        (row.customer_id != "" and row.customer_id == stored.tenant__external_id)
         or (row.customer_email != "" and _has_address(row, stored))
+        or not row.names_customer
     )
     return (
         (row.placed_on in (None, stored.placed_on))

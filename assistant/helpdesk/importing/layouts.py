@@ -161,13 +161,14 @@ class Layout:
         for heading, places in self._free.items():
             if match := re.fullmatch(r"(\D+)(\d{1,3})(\D*)", heading):
                 groups[int(match[2])][match[1] + match[3]] = places
-        packed = {"packed_items": columns.OF_SHOPS["packed_items"]}
+        wanted = columns.LINE | {"packed_items": columns.OF_SHOPS["packed_items"]}
+        headings = {n: f"{self.shop.headings.get(n, '')},{c.headings}" for n, c in wanted.items()}
+        of_an_item = spellings(f"{headings['item']},{headings['packed_items']}")
         for number, free in sorted(groups.items()):
-            for name, column in (columns.LINE | packed).items():
-                headings = f"{self.shop.headings.get(name, '')},{column.headings}"
-                self._claim(f"{name}#{number}", column, headings, free)
-            if self.positions.keys() & {f"item#{number}", f"packed_items#{number}"}:
+            if free.keys() & of_an_item:
                 self.item_suffixes.append(f"#{number}")
+                for name, column in wanted.items():
+                    self._claim(f"{name}#{number}", column, headings[name], free)
 
     def _find_extras(self) -> None:
         """These may read a column that a field reads too."""
@@ -198,6 +199,9 @@ class Layout:
                     )
 
     def _take(self, name: str, column: Column, at: int) -> None:
+        if self.shop.name and name in ("external_id", "internal_id"):
+            read = column.read
+            column = replace(column, read=lambda text: read(values.ungrouped(text)))
         self.positions[name] = at
         self.columns[name] = replace(column, title=self.header[at])
 

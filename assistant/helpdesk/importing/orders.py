@@ -5,11 +5,11 @@ from decimal import Decimal
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from assistant.helpdesk.importing import cells, columns, lines, shops
+from assistant.helpdesk.importing import cells, columns, lines, shops, values
 from assistant.helpdesk.importing.batch import Batch, OrderRow, UnreadableError
 from assistant.helpdesk.importing.cells import Found
 from assistant.helpdesk.importing.layouts import Layout
-from assistant.helpdesk.models.orders import WHOLE_DIGITS, ZERO
+from assistant.helpdesk.models.orders import ZERO
 
 # An empty cell in these says nothing, so it leaves what is stored.
 NEVER_CLEARED = {"status", "internal_id", "payment_id", "currency"}
@@ -38,6 +38,8 @@ class Orders:
         items = lines.take(found, self.layout.item_suffixes)
         line_id = found.pop("line_id", "")
         details = {n.removeprefix("kept:"): found.pop(n, "")[:LONGEST_DETAIL] for n in self.kept}
+        if self.parts and self.parts[0] not in found and any(each.quantity for each in items):
+            raise UnreadableError(cells.blank(self.layout.columns[self.parts[0]]))
         part = self._part_of_total(found) if self.parts else None
         self._interpret(found)
         row = self.last = self._row(found, line)
@@ -87,7 +89,7 @@ class Orders:
         cells.join_name(found)
         if other_email := found.pop("other_email", ""):
             found.setdefault("customer_email", other_email)
-        if "internal_id" in found:
+        if found.get("internal_id"):
             found.setdefault("external_id", found["internal_id"])
         for name in reversed(self.statuses):
             meanings = self.shop.statuses[name.removeprefix("status:")]
@@ -151,7 +153,7 @@ class Orders:
         for name, value in needed.items():
             if value is None:
                 self.batch.complain(self.source, cells.blank(self._column(name)), line=row.line)
-        if self.parts and not 0 <= (row.total or 0) < 10**WHOLE_DIGITS:
+        if self.parts and not 0 <= (row.total or 0) <= values.LARGEST:
             self.batch.fault(row, _("the amounts of %(id)s add up to less than 0, or too much."))
 
     def _column(self, name: str) -> columns.Column:

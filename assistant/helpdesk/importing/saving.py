@@ -157,7 +157,7 @@ class Saver:
         # A preview has renamed nothing.
         numbers = {key: key if self.writes else row.stored_as for key, row in rows.items()}
         stored = self._stored(Order, list(numbers.values()), fields)
-        stored_lines = _lines([values["id"] for values in stored.values()])
+        stored_lines = _lines([number for number in numbers.values() if number in stored])
         changed, relined, converted = [], list[str](), []
         for key, row in rows.items():
             before = stored.get(numbers[key], {})
@@ -251,16 +251,18 @@ class Saver:
 
 def settle_currency(row: Row, stored: str) -> None:
     """A bare amount or a symbol such as $ is in the record's own currency, or else the site's."""
-    usual = [code for code in (stored, money.site_currency()) if code in row.currencies]
-    if len(row.currencies) > 1 and not usual:
+    row.currency = stored or money.site_currency()
+    if row.currencies and row.currency not in row.currencies:
+        possible = row.currencies & {money.site_currency()} or row.currencies
+        row.currency = min(possible) if len(possible) == 1 else ""
+    if not row.currency:
         raise UnreadableError(_("its symbol could be several currencies. Add a Currency column."))
-    row.currency = next(iter(usual or row.currencies), stored or money.site_currency())
     decimals = min(money.decimals(row.currency), MOST_DECIMALS)
     for amount in (row.total, getattr(row, "shop_refunded", None)):
         if amount and amount != round(amount, decimals):
             problem = _("an amount in %(currency)s has at most %(most)s decimals.")
             raise UnreadableError(problem % {"currency": row.currency, "most": decimals})
-    if isinstance(row, OrderRow):
+    if isinstance(row, OrderRow) and any(line.price for line in row.lines):
         # A shop works a unit's price out, so it may have any number of decimals.
         row.lines = [
             line._replace(price=money.rounded(line.price, row.currency)) if line.price else line
@@ -276,9 +278,9 @@ def _customer(row: OrderRow) -> Customer | None:
     )
 
 
-def _lines(order_ids: list[int]) -> dict[int | None, list[Line]]:
+def _lines(numbers: list[str]) -> dict[int | None, list[Line]]:
     lines: dict[int | None, list[Line]] = defaultdict(list)
-    stored = OrderLine.objects.filter(order__in=order_ids)
+    stored = OrderLine.objects.filter(order__external_id__in=numbers)
     for order_id, *line in stored.values_list("order", *Line._fields):
         lines[order_id].append(Line._make(line))
     return lines

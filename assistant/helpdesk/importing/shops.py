@@ -26,6 +26,7 @@ class Shop:
     # The statuses of an order that has been refunded in full.
     refunded: tuple[str, ...] = ()
     # With no total, an order's is the sum of its rows' charges and taxes, less their discounts.
+    # The first charge is the item's own.
     charges: str = ""
     taxes: str = ""
     discounts: str = ""

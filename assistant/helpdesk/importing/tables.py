@@ -1,5 +1,6 @@
 """From a sheet's rows to orders, invoices or customers."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -16,7 +17,7 @@ from assistant.helpdesk.importing.records import Customers, Invoices
 from assistant.helpdesk.importing.sheets import HEADER_WITHIN, Cells, Sheet
 from assistant.helpdesk.importing.values import Cell
 
-SUM_LABELS = {"total", "totals", "grandtotal", "subtotal", "sum"}
+SUM_LABEL = re.compile(r"\W*(totals?|(grand|sub)\W?total|sum)\W*", re.IGNORECASE)
 PROGRESS_ROWS = 2000
 EXAMPLES_WITHIN = 50
 READERS: dict[str, type[Orders | Invoices | Customers]] = {
@@ -111,7 +112,7 @@ class _Table:
             line, row = body.popleft()
             named = dict(zip(layout.positions, row, strict=False))
             found, faults = cells.parse(named, layout.columns, conventions)
-            for fault in faults.values():
+            for fault in dict.fromkeys(faults.values()):
                 self.batch.complain(source, fault, line=line, kind=fault.title + fault.cause)
                 is_whole = False
             try:
@@ -160,7 +161,10 @@ class _Table:
 
     @staticmethod
     def _is_sum(filled: list[Cell]) -> bool:
-        return len(filled) <= 3 and columns.simplified(filled[0]) in SUM_LABELS
+        label = filled[0]
+        if not (isinstance(label, str) and SUM_LABEL.fullmatch(label)):
+            return False
+        return len(filled) <= 3 or not any(re.search("[a-z]", str(cell)) for cell in filled[1:])
 
     def _cells(self, body: Body, kinds: tuple[str, ...]) -> Iterator[Cell]:
         read = self.layout.columns

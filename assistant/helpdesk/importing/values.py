@@ -36,11 +36,13 @@ NAMED_MONTHS = [
     for month in ["%b", "%B"]
 ]
 
+SITE = re.compile(r"\w+://[^/?#]*")
 # Digits that were marked as text or have been through floats, or else a rounded number.
 NUMERIC_ID = re.compile(r"'?(\d+)(?:\.00?)?|\d(?:[.,]\d+)?E\+\d+", re.IGNORECASE)
 
 UNIT = r"[^\d\s.,+()-]{0,3}"
 PRICE = re.compile(rf"({UNIT}) ?\+?([.,]?\d[\d.,'\u2019 ]*?) ?({UNIT})$")
+LARGEST = Decimal(10**WHOLE_DIGITS - 1)
 PLAIN = re.compile(r"[0-9]{1,15}(\.[0-9]{1,2})?")
 MINUS = re.compile(rf"^'?({UNIT} ?)[-\u2212]")
 EXPONENT = re.compile(r"\d\.(\d+)E([+-]?\d\d?)", re.IGNORECASE)
@@ -81,6 +83,12 @@ def identifier(text: str) -> str:
     return match[1]
 
 
+def ungrouped(text: str) -> str:
+    """A shop's number without the separators that a spreadsheet has put between its thousands."""
+    is_grouped = re.fullmatch(r"[1-9]\d{0,2}([,. ]\d{3})+", text)
+    return re.sub(r"\D", "", text) if is_grouped else text
+
+
 @lru_cache(maxsize=1000)
 def email(text: str) -> str:
     try:
@@ -91,11 +99,19 @@ def email(text: str) -> str:
 
 
 def link(text: str) -> str:
+    # A file's links are many, but their sites are few.
+    if not ((site := SITE.match(text)) and _is_site(site[0])) or " " in text:
+        raise UnreadableError(_("is not a link that starts with https:// or http://."))
+    return text
+
+
+@lru_cache(maxsize=1000)
+def _is_site(text: str) -> bool:
     try:
         WEB_LINK(text)
     except ValidationError:
-        raise UnreadableError(_("is not a link that starts with https:// or http://.")) from None
-    return text
+        return False
+    return True
 
 
 def quantity(text: str) -> int:
@@ -154,7 +170,7 @@ def amount(
         text, minus = MINUS.subn(r"\1", cell) if is_signed else (cell, 0)
         value, within = _written_amount(text, mark, within)
         value = -value if minus else value
-    if not -(10**WHOLE_DIGITS) < value < 10**WHOLE_DIGITS or (value < 0 and not is_signed):
+    if not -LARGEST <= value <= LARGEST or (value < 0 and not is_signed):
         raise UnreadableError(_("is negative or too large."))
     return FLOAT_DIGITS.create_decimal(value), within
 
@@ -162,6 +178,8 @@ def amount(
 def decimal_marks(cells: Iterable[Cell]) -> set[str]:
     """The decimal marks that some amount, such as 12,50, proves to be in use."""
     texts = {cell for cell in cells if isinstance(cell, str)}
+    # One plain amount with a point proves as much as all of them.
+    texts = {"1.00" if "." in text and PLAIN.fullmatch(text) else text for text in texts}
     return {next(iter(found)) for text in texts if len(found := _amounts(text)) == 1}
 
 

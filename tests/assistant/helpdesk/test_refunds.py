@@ -216,7 +216,7 @@ def test_a_refund_is_in_its_orders_currency_and_decimals(
     total = {"JPY": "100", "KWD": "100.000"}[currency]
     assert (request.facts["currency"], request.facts["order_total"]) == (currency, total)
     client.force_login(supervisor)
-    assert f"Amount {written}" in words(client.get(request.get_absolute_url()))
+    assert f"Amount{written}" in words(client.get(request.get_absolute_url()))
     for voter in (supervisor, supervisor2):
         with suppress(ConflictError):
             approve(asked, voter)
@@ -248,5 +248,5 @@ def test_a_bare_number_is_the_one_own_record_that_has_it(ask, customer, read):
     invoices = Order.objects.get(external_id="ORD-1007").invoices
     invoices.update(external_id="INV0077")
     assert read(customer, "get_invoice", order_id=77)["order_id"] == "ORD-1007"
-    invoices.update(external_id="INV-1042")
+    invoices.update(external_id="F-1042")
     assert "could be any of ORD-1007, ORD-1042" in ask(21, "1042").error["message"]

@@ -66,7 +66,8 @@ WOOCOMMERCE = {
     "WP All Export": "Order ID,Order Key,Order Date,Billing Email Address,Order Status,"
     "Order Currency,Order Total,Refund Total,Product Name #1,Quantity #1,Item Cost #1,SKU #1,"
     "Product Name #2,Quantity #2,Item Cost #2\n"
-    "W-12,wc_order_a,2026-03-01,jo@example.com,wc-completed,GBP,30,-4,Cup & saucer,2,10,C-1,Jug,1,10",
+    "W-12,wc_order_a,2026-03-01,jo@example.com,wc-completed,GBP,30,-4,"
+    "Cup & saucer,2,10,C-1,Jug,1,10",
 }
 ETSY = """\
 Sale Date,Order ID,Buyer User ID,Full Name,Date Shipped,Currency,Order Value,Order Total,Status,\
@@ -182,6 +183,18 @@ def test_a_file_of_another_kind_is_told_what_it_lacks(header, lack):
     assert lack in refusal(header)
 
 
+def test_what_a_spreadsheet_does_to_an_export_changes_no_order():
+    load(SHOPIFY)
+    resaved = SHOPIFY.replace("#7003", '"7,003"').replace("900001", "9.00001E+05")
+    assert load(f"{resaved}Total,,,,,75.00,,9,,52.00")["sections"][0]["unchanged"] == 3
+
+
+def test_a_column_that_is_missing_or_empty_is_no_price_of_nothing():
+    assert "line 2: item-price is empty" in refusal(AMAZON.replace("10.00", ""))
+    load(f"{WOO},Product Item 1 Quantity\n{WOO_ROW},2")
+    assert lines("W-12") == []
+
+
 def woo(*orders):
     csv.writer(text := io.StringIO()).writerows(
         [
@@ -262,12 +275,12 @@ def test_a_number_that_another_shops_order_holds_is_refused(other):
         ("€5", "5.00 EUR"),
         ("89.99 eur", "89.99 EUR"),
         ("$5", "5.00 USD"),
-        ("1.255 KWD", "1.255 KWD"),
+        ("1.250 KWD", "1.250 KWD"),
     ],
 )
 def test_an_order_has_its_own_currency_and_keeps_it(written, read):
     load(f"{PLAIN}\nA-1,C-1,,new,2026-03-01,{written}")
-    [section] = load(f"{PLAIN}\nA-1,C-1,,new,2026-03-01,{read.split()[0]}")["sections"]
+    [section] = load(f"{PLAIN}\nA-1,C-1,,new,2026-03-01,{float(read.split()[0])}")["sections"]
     assert (section["unchanged"], section["rows"][0][4]) == (1, read)
 
 
