@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.utils.html import escape
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from assistant.helpdesk.importing import layouts
@@ -62,11 +63,11 @@ class ColumnsForm(DatesForm):
             for name, column in self._columns(table):
                 chosen = table["choices"].get(column["heading"].casefold(), "")
                 if chosen:
-                    usual = _("Automatic")
+                    usual = gettext("Automatic")
                 elif column["read_as"]:
-                    usual = _("Automatic: %(field)s") % {"field": column["read_as"]}
+                    usual = gettext("Automatic: %(field)s") % {"field": column["read_as"]}
                 else:
-                    usual = _("Not used")
+                    usual = gettext("Not used")
                 self.fields[name] = forms.ChoiceField(
                     label=printable(column["heading"]),
                     # Help is shown as HTML.

@@ -12,7 +12,7 @@ from django.utils.translation import ngettext
 
 from assistant.helpdesk.importing.batch import Batch, OrderRow
 from assistant.helpdesk.models import FormerNumber, Order
-from project.core.addresses import in_ascii
+from project.core import addresses
 from project.core.database import insert_rows
 
 CHUNK = 500
@@ -142,7 +142,7 @@ def _likeness(row: OrderRow, stored: Stored) -> int:
 
 
 def _has_address(row: OrderRow, stored: Stored) -> bool:
-    return in_ascii(row.customer_email) == in_ascii(stored.tenant__email)
+    return addresses.same(row.customer_email, stored.tenant__email)
 
 
 def _pair(pairs: list[Pair], batch: Batch) -> None:

@@ -146,7 +146,7 @@ class Orders:
                 return
 
     def _complete(self, row: OrderRow) -> None:
-        needed = {"placed_on": row.placed_on, "total": row.total}
+        needed: Found = {"placed_on": row.placed_on, "total": row.total}
         # A shop leaves it empty for an order that is merely open.
         if not self.shop.name and "status" in self.layout.positions:
             needed["status"] = row.status or None

@@ -8,7 +8,7 @@ from assistant.helpdesk.importing.batch import Batch, InvoiceRow, UnreadableErro
 from assistant.helpdesk.importing.cells import Found
 from assistant.helpdesk.importing.layouts import Layout
 from project.accounts.customers import Customer
-from project.core.addresses import in_ascii
+from project.core import addresses
 from project.web.localisation import site_today
 
 
@@ -43,8 +43,8 @@ class Customers:
             self.anonymous += 1
             return
         customer = Customer(id_, email, name, as_of=self.today)
-        first = self.batch.customers.setdefault((id_, "" if id_ else in_ascii(email)), customer)
-        if in_ascii(first.email) != in_ascii(email):
+        first = self.batch.customers.setdefault(customer.key, customer)
+        if not addresses.same(first.email, email):
             raise UnreadableError(_("an earlier row gives this customer another address."))
 
     def finish(self) -> None:

@@ -26,7 +26,7 @@ from project.accounts import customers
 from project.accounts.customers import Customer
 from project.accounts.models import Tenant
 from project.core import money
-from project.core.addresses import in_ascii, in_unicode
+from project.core.addresses import in_ascii, spellings
 from project.core.database import insert_rows
 
 ORDER_FIELDS = (
@@ -122,7 +122,7 @@ class Saver:
         foreign = list(dict.fromkeys(a for a in given if not a.isascii() or "xn--" in a))
         stored: list[str] = []
         for start in range(0, len(foreign), CHUNK):
-            both = [f(a) for a in foreign[start : start + CHUNK] for f in (in_ascii, in_unicode)]
+            both = [s for address in foreign[start : start + CHUNK] for s in spellings(address)]
             stored += Tenant.objects.filter(email__in=both).values_list("email", flat=True)
         first = {in_ascii(address): address for address in reversed(stored + foreign)}
         spelling = {a: first[in_ascii(a)] for a in set(foreign).difference(stored)}

@@ -122,7 +122,7 @@ def quantity(text: str) -> int:
 
 def payment_id(text: str) -> str:
     """Shops put every processor's ids in one column. Only Stripe's are of use."""
-    return text if STRIPE_PAYMENT.regex.match(text) else ""
+    return text if re.match(STRIPE_PAYMENT.regex, text) else ""
 
 
 def is_yes(text: str) -> bool:

@@ -21,12 +21,12 @@ STRIPE_PAYMENT = RegexValidator(
 )
 
 
-class MoneyField(models.DecimalField):  # type: ignore[type-arg]
+class MoneyField(models.DecimalField):
     """It has room for a dinar's third decimal, but gives two unless that one is used."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        size = {"max_digits": WHOLE_DIGITS + MOST_DECIMALS, "decimal_places": MOST_DECIMALS}
-        super().__init__(*args, **options | size)
+        options.update(max_digits=WHOLE_DIGITS + MOST_DECIMALS, decimal_places=MOST_DECIMALS)
+        super().__init__(*args, **options)
 
     def from_db_value(self, value: Decimal | None, *args: Any) -> Decimal | None:
         return None if value is None else money.padded(value)

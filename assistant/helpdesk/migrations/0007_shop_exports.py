@@ -12,7 +12,7 @@ import project.core.money
 class Migration(migrations.Migration):
     dependencies = [
         ("accounts", "0005_reset_at"),
-        ("helpdesk", "0004_rebuild_terms"),
+        ("helpdesk", "0006_ticket_reminders"),
     ]
 
     operations = [
