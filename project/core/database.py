@@ -14,7 +14,7 @@ from django.db import (
     connections,
 )
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import Exists, Model
+from django.db.models import CharField, Exists, Model
 
 from project.core import disk
 
@@ -80,11 +80,13 @@ def insert_rows(
     """
     database = connections[DEFAULT_DB_ALIAS]
     fields = [field for field in model._meta.fields if not field.primary_key]
-    columns = [(field.attname, field.get_default(), field.get_db_prep_save) for field in fields]
-    values = [
-        [prepare(row.get(name, default), database) for name, default, prepare in columns]
-        for row in rows
-    ]
+    columns = [(field.attname, field.get_default()) for field in fields]
+    values = [[row.get(name, default) for name, default in columns] for row in rows]
+    # Text and null go as they are.
+    for at, field in enumerate(fields):
+        for row in [] if isinstance(field, CharField) else values:
+            if row[at] is not None:
+                row[at] = field.get_db_prep_save(row[at], database)
     names, marks = ", ".join(field.attname for field in fields), ", ".join(["%s"] * len(fields))
     statement = f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({marks})"  # noqa: S608
     if values:

@@ -184,7 +184,9 @@ def waiting_requests_are_finished(up):
 
 def records_are_found(up):
     order = up.look_up("get_order_status", order_id="ORD-3002")
-    assert all(text in order for text in ["1Z84300277", "Brass desk lamp", "60.00"])
+    assert all(
+        text in order for text in ["1Z84300277", "Brass desk lamp", "89.99 USD", "60.00 USD"]
+    )
     found = json.loads(up.look_up("search_knowledge_base", query="How long is the warranty?"))
     assert "Warranty" in found["articles"][0]["title"]
 

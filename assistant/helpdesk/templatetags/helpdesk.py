@@ -25,11 +25,6 @@ STUCK_ERRORS = ["permission_denied", "denied", "no_approvers", "limit_reached"]
 
 
 @register.simple_tag
-def currency() -> str:
-    return settings.SAYSO_CURRENCY
-
-
-@register.simple_tag
 def has_outbox() -> bool:
     return settings.SAYSO_DEMO and not settings.SAYSO_SENDS_MAIL
 
