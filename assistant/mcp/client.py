@@ -19,6 +19,8 @@ from mcp.shared.exceptions import ConnectionClosedError
 
 from assistant.mcp import results
 from assistant.mcp.config import Server
+from assistant.remote import binding
+from assistant.remote.credentials import Mask
 from assistant.remote.definitions import Listed, Listing
 from assistant.remote.errors import ChangedError, UnansweredError, UnreachableError
 from assistant.tools.tool import Json, ToolError
@@ -83,21 +85,21 @@ class _Attempt:
                 # Past the deadline: a late answer still settles an unknown outcome.
                 limit.deadline = anyio.current_time() + settings.SAYSO_TOOL_SECONDS * 2
                 self.is_sent = True
-                self.outcome = await self._send(client)
+                self.outcome = await self._send(client, server.mask)
 
-    async def _send(self, client: Client) -> Json | Exception:
+    async def _send(self, client: Client, mask: Mask) -> Json | Exception:
         try:
             # Through the session, since the client would send some calls a second time.
             result = await client.session.call_tool(self.name, self.arguments)
         except MCPError as error:
             if error.code == types.INVALID_PARAMS:
-                return ToolError("invalid_arguments", error.message)
+                return ToolError("invalid_arguments", mask(error.message))
             # The SDK also makes up other codes, for a gateway's error or a broken stream.
-            return UnansweredError(error.message)
+            return UnansweredError(mask(error.message))
         if result.is_error:
-            message = results.text(result)[:2000]
+            message = mask(results.text(result))[:2000]
             return ErrorResultError(message or "The tool's server gave an error.")
-        return results.as_json(result)
+        return dict(mask(results.as_json(result)))
 
 
 @asynccontextmanager
@@ -139,8 +141,8 @@ async def _list(client: Client, server: Server) -> Listing:
                 "description": tool.description or "",
                 "parameters": tool.input_schema,
             }
-            fields = tool.input_schema.get("properties") or {}
-            if bound := {name: server.bind[name] for name in server.bind if name in fields}:
+            fields = tool.input_schema.get("properties")
+            if isinstance(fields, dict) and (bound := binding.matching(server.bind, fields)):
                 definition["bind"] = bound
             hints = tool.annotations.model_dump(exclude_none=True) if tool.annotations else {}
             # As it will read once stored, so that the two compare equal.

@@ -25,11 +25,6 @@ class Server(Entry):
             raise ValueError('"url" must start with https:// or http://')
         return self
 
-    @property
-    def guards_customers(self) -> bool:
-        # With no `bind`, its groups are the admin's whole word on who may use it.
-        return bool(self.bind)
-
 
 def servers() -> dict[str, Server]:
     path = settings.SAYSO_MCP_CONFIG

@@ -4,63 +4,20 @@ import json
 import math
 import time
 from contextlib import closing
-from dataclasses import dataclass, replace
 from functools import cache
 from ssl import SSLContext
 from typing import Any
-from urllib.parse import quote
 
 import httpx2
 from django.conf import settings
 
+from assistant.openapi.replies import Reply
+from assistant.remote.credentials import Mask
 from assistant.remote.errors import UnansweredError, UnreachableError
-from assistant.tools import executor
-from assistant.tools.tool import Json
-from project.core.masking import MASK
-from project.core.text import json_text, storable
-
-REFUSALS = {400, 401, 402, 403, 404, 422, 429}
-MESSAGES = ["message", "title", "detail", "error", "error_description", "errorMessages", "errors"]
-LONGEST_MESSAGE = 2000
+from project.core.text import storable
 
 
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    # Its JSON or else its text, with no secret in it.
-    content: Any
-    # False if it was too long, or broke off.
-    is_whole: bool
-    retry_after_seconds: int | None
-
-    @property
-    def result(self) -> Json:
-        if not self.is_whole:
-            return {"truncated": executor.TRUNCATED, "text": self.content}
-        if self.content in ("", None):
-            return {"status": self.status}
-        if isinstance(self.content, dict):
-            return self.content
-        return {"text" if isinstance(self.content, str) else "result": self.content}
-
-    def only(self, paths: list[str]) -> Json:
-        """The result with just these fields. What cannot be picked apart is left out."""
-        if not self.is_whole:
-            return {"status": self.status, "note": "The reply was too long, or broke off."}
-        return replace(self, content=_picked(self.content, [p.split(".") for p in paths])).result
-
-    @property
-    def message(self) -> str:
-        said = self.content
-        if isinstance(said, dict):
-            parts = [said[key] for key in MESSAGES if said.get(key)]
-            said = " ".join(p if isinstance(p, str) else json_text(p) for p in parts) or said
-        text = said if isinstance(said, str) else json_text(said)
-        opening = f"The server answered {self.status}"
-        return f"{opening}: {text.strip()[:LONGEST_MESSAGE]}" if text.strip() else f"{opening}."
-
-
-def send(request: httpx2.Request, secrets: set[str]) -> Reply:
+def send(request: httpx2.Request, mask: Mask) -> Reply:
     # Connecting ends well inside the tool's deadline, so that a failure there is certain.
     # The answer is awaited past it: a late one still settles an unknown outcome.
     seconds = settings.SAYSO_TOOL_SECONDS
@@ -79,21 +36,10 @@ def send(request: httpx2.Request, secrets: set[str]) -> Reply:
     wait = response.headers.get("Retry-After", "")
     return Reply(
         response.status_code,
-        _content(data, response.encoding or "utf-8", is_whole, secrets),
+        _content(data, response.encoding or "utf-8", is_whole, mask),
         is_whole,
         int(wait) if wait.isdecimal() and len(wait) < 8 else None,
     )
-
-
-def _picked(value: Any, paths: list[list[str]]) -> Any:
-    if [] in paths:
-        return value
-    if isinstance(value, list):
-        return [_picked(entry, paths) for entry in value]
-    if not isinstance(value, dict):
-        return None
-    below = {key: [rest for first, *rest in paths if first == key] for key in value}
-    return {key: _picked(value[key], below[key]) for key in value if below[key]}
 
 
 @cache
@@ -114,31 +60,26 @@ def _read(response: httpx2.Response, deadline: float) -> tuple[bytes, bool]:
     return bytes(data), True
 
 
-def _content(data: bytes, encoding: str, is_whole: bool, secrets: set[str]) -> Any:
+def _content(data: bytes, encoding: str, is_whole: bool, mask: Mask) -> Any:
     text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
-    forms = {f for s in secrets for f in (s, quote(s, safe=""), s.replace("/", "\\/"))}
-    spellings = sorted(forms, key=len, reverse=True)
     if "\x00" in text:
         return f"({len(data)} bytes that are not text, left out)"
     if not is_whole:
-        # Less its end, which may be the first half of a secret.
-        return _clean(text, spellings)[: -max(map(len, spellings), default=1)]
+        return mask.beginning(text)
     try:
-        return _clean(json.loads(text), spellings)
+        return mask(_storable(json.loads(text)))
     except (ValueError, RecursionError):
-        return _clean(text, spellings)
+        return mask(text)
 
 
-def _clean(value: Any, secrets: list[str]) -> Any:
+def _storable(value: Any) -> Any:
     match value:
         case str():
-            for secret in secrets:
-                value = value.replace(secret, MASK)
             return storable(value)
         case dict():
-            return {_clean(key, secrets): _clean(item, secrets) for key, item in value.items()}
+            return {storable(key): _storable(item) for key, item in value.items()}
         case list():
-            return [_clean(item, secrets) for item in value]
+            return list(map(_storable, value))
         case float() if not math.isfinite(value):
             return None
-    return MASK if str(value) in secrets else value
+    return value

@@ -1,6 +1,5 @@
 """The file that `SAYSO_OPENAPI_CONFIG` names."""
 
-import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -19,14 +18,14 @@ from pydantic import (
     model_validator,
 )
 
+from assistant.remote import credentials
 from assistant.remote.binding import Identity
-from assistant.remote.config import VARIABLE, Entry, Text, filled_in, read
-from project.core.text import json_text
+from assistant.remote.config import VARIABLE, Entry, Text, read
+from assistant.tools.tool import Json
+from project.core.text import canonical, json_text, sha256
 
 HEADER_NAME = r"^[\w!#$%&'*+.^`|~-]+$"
 HEADER_VALUE = re.compile(r"[!-~]+( +[!-~]+)*")
-# A shorter value, such as a version, would be found in replies by chance.
-SHORTEST_SECRET = 8
 
 
 def _without_variables(values: dict[str, JsonValue]) -> dict[str, JsonValue]:
@@ -35,13 +34,8 @@ def _without_variables(values: dict[str, JsonValue]) -> dict[str, JsonValue]:
     return values
 
 
-def _fills_in(text: str) -> str:
-    filled_in(text)
-    return text
-
-
 def _fits_a_header(text: str) -> str:
-    if not HEADER_VALUE.fullmatch(filled_in(text)):
+    if not HEADER_VALUE.fullmatch(text):
         raise ValueError("a header takes one line of ASCII, with no space at either end")
     return text
 
@@ -88,7 +82,7 @@ class Operation(Closed):
     description: str = ""
     # The optional parameters that the model may give. By default, all.
     arguments: list[str] | None = None
-    # The fields of its reply that the model and the requester get. By default, all.
+    # The fields of its reply that the model and the requester get.
     result: list[str] | None = None
     bind: dict[str, Identity] = {}
     fixed: Fixed = {}
@@ -108,11 +102,10 @@ def _as_object(operation: Any) -> Any:
 class Api(Entry, Closed):
     spec: Text
     url: Annotated[Text, AfterValidator(_base_address)]
-    # As written, so that it is known which parts are secrets.
-    headers: dict[HeaderName, Annotated[str, AfterValidator(_fits_a_header)]] = Field(
+    headers: dict[HeaderName, Annotated[Text, AfterValidator(_fits_a_header)]] = Field(
         {}, repr=False
     )
-    query: dict[str, Annotated[str, AfterValidator(_fills_in)]] = Field({}, repr=False)
+    query: dict[str, Text] = Field({}, repr=False)
     operations: list[Annotated[Operation, BeforeValidator(_as_object)]] = Field(
         min_length=1, max_length=1000
     )
@@ -138,14 +131,17 @@ class Api(Entry, Closed):
         return folder / Path(self.spec).expanduser()
 
     @property
-    def secrets(self) -> set[str]:
-        """What must be taken out of a reply, should the server repeat it."""
-        texts = [*self.headers.values(), *self.query.values()]
-        found = {os.environ.get(name, "") for text in texts for name, _ in VARIABLE.findall(text)}
-        for name, text in self.headers.items():
-            if name.lower() == "authorization":
-                found.add(filled_in(text).split()[-1])
-        return {secret for secret in found if len(secret) >= SHORTEST_SECRET}
+    def destination(self) -> Json:
+        """Where requests go, for a definition. A hash, since an address may hold a secret."""
+        # A header may choose the account, or a dry run. A credential may be replaced at any time.
+        steering = [
+            {name: sent[name] for name in sent if not credentials.NAMES.search(name)}
+            for sent in (self.headers, self.query)
+        ]
+        return {
+            "host": httpx2.URL(self.url).host,
+            "sha256": sha256(canonical([self.url, steering])),
+        }
 
 
 def apis() -> dict[str, Api]:

@@ -78,6 +78,10 @@ def _arguments(asked: Facts, read: Json, write: Json) -> dict[str, str]:
             raise SpecificationError(f"{asked.operation} has no argument {name}")
         if source not in [*write["parameters"]["required"], *write.get("fixed", {})]:
             raise SpecificationError(f"the write requires no argument {source}")
+    for name, value in read.get("fixed", {}).items():
+        is_in_path = write["request"]["places"].get(name, {}).get("in") == "path"
+        if is_in_path and write.get("fixed", {}).get(name) != value:
+            raise SpecificationError(f"{asked.operation} would read another {name}")
     return filled
 
 

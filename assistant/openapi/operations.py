@@ -18,6 +18,7 @@ from assistant.openapi.specification import (
     SpecificationError,
     UnusableError,
 )
+from assistant.remote.binding import letters, matching
 from assistant.remote.definitions import MAX_BYTES, Listed, Listing
 from assistant.tools.tool import Json
 from project.core.text import json_text
@@ -51,10 +52,8 @@ def listing(api: Api) -> tuple[Listing, list[str]]:
                 "parameters": {},
                 "problem": str(error),
             }
-    # The parameters of an unusable operation are not known.
-    if not any("problem" in definition for definition in definitions.values()):
-        unused = _beyond([*api.bind, *api.fixed], names)
-        mistakes += [f"no operation has a parameter {name}" for name in unused]
+    unused = _beyond([*api.bind, *api.fixed], names)
+    mistakes += [f"no usable operation has a parameter {name}" for name in unused]
     mistakes += facts.attach(specification, api, definitions)
     # As they will read once stored, so that the two compare equal.
     stored = json.loads(json_text(definitions))
@@ -62,21 +61,23 @@ def listing(api: Api) -> tuple[Listing, list[str]]:
 
 
 def _beyond(asked: Iterable[str], known: set[str]) -> list[str]:
-    return [name for name in asked if name.lower() not in known]
+    return [name for name in asked if letters(name) not in known]
 
 
 def _fitted(
     specification: Specification, found: Found, api: Api, operation: Operation
 ) -> tuple[Json, set[str]]:
-    """Its definition, and the names of all its parameters in lower case."""
+    """Its definition, and the `letters` of all its parameters."""
     if not found.path.startswith("/") or ".." in re.split(r"[/\\]", unquote(found.path)):
         raise UnusableError("Its path leads outside the configured address.")
     for depth, is_terse in DETAIL:
         with suppress(TooLargeError, RecursionError):
             converter = Converter(specification, depth, is_terse=is_terse)
             taken, media_type = parameters.of(found, converter)
+            taken = [one for one in taken if not _is_configured(one, api, operation)]
             definition = _words(found, operation) | _arguments(taken, api, operation)
             definition["request"] = {
+                "destination": api.destination,
                 "method": found.method,
                 "path": found.path,
                 "media_type": media_type,
@@ -94,7 +95,7 @@ def _fitted(
                 raise UnusableError("It holds a value that JSON cannot.") from None
             # With room for its facts.
             if size <= MAX_BYTES - 2048:
-                return definition, {parameter.name.lower() for parameter in taken}
+                return definition, {letters(parameter.name) for parameter in taken}
     raise UnusableError('It is too large for a model. Choose among its "arguments".')
 
 
@@ -109,14 +110,17 @@ def _words(found: Found, operation: Operation) -> Json:
 
 
 def _arguments(taken: list[Parameter], api: Api, operation: Operation) -> Json:
-    bind, fixed = _lowered(api.bind | operation.bind), _lowered(api.fixed | operation.fixed)
-    wanted = None if operation.arguments is None else {n.lower() for n in operation.arguments}
+    names = [parameter.name for parameter in taken]
+    bind = matching(api.bind | operation.bind, names)
+    fixed = matching(api.fixed | operation.fixed, names)
+    wanted = matching(dict.fromkeys(operation.arguments or []), names)
     made: Json = {"places": {}, "bind": {}, "fixed": {}}
     fields, required = {}, []
     for parameter in taken:
-        key, place = parameter.name.lower(), parameter.place
-        is_needed = parameter.is_required or key in bind or key in fixed
-        if _is_ours(parameter, api, operation):
+        key, place = parameter.name, parameter.place
+        is_set = key in bind or key in fixed
+        is_needed = parameter.is_required or is_set
+        if place["in"] == "header" and OUR_HEADERS.fullmatch(key.lower()) and not is_set:
             continue
         if place["in"] == "cookie" or place.get("style") in ("file", "matrix", "label"):
             if is_needed:
@@ -124,7 +128,7 @@ def _arguments(taken: list[Parameter], api: Api, operation: Operation) -> Json:
                     f"Its parameter {parameter.name} is of a kind that is not sent."
                 )
             continue
-        if not (is_needed or wanted is None or key in wanted):
+        if not (is_needed or operation.arguments is None or key in wanted):
             continue
         # Providers allow few characters in a name, and /mcp adds an argument of its own.
         name = re.sub(r"[^a-zA-Z0-9_-]+", "_", parameter.name)[:50]
@@ -145,13 +149,8 @@ def _arguments(taken: list[Parameter], api: Api, operation: Operation) -> Json:
     return {key: value for key, value in made.items() if value or key == "places"}
 
 
-def _is_ours(parameter: Parameter, api: Api, operation: Operation) -> bool:
-    name = parameter.name.lower()
-    if parameter.place["in"] != "header":
-        return parameter.place["in"] == "query" and name in _lowered(api.query)
-    is_the_key = operation.idempotency and name == operation.idempotency.header.lower()
-    return bool(is_the_key or name in _lowered(api.headers) or OUR_HEADERS.fullmatch(name))
-
-
-def _lowered(values: Json) -> Json:
-    return {name.lower(): value for name, value in values.items()}
+def _is_configured(parameter: Parameter, api: Api, operation: Operation) -> bool:
+    """Whether every request has it already."""
+    key = [operation.idempotency.header] if operation.idempotency else []
+    sent = {"header": [*api.headers, *key], "query": [*api.query]}.get(parameter.place["in"], [])
+    return letters(parameter.name) in map(letters, sent)

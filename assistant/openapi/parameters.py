@@ -124,6 +124,10 @@ def _fields(
     media: Json, media_type: str, is_required: bool, converter: Converter
 ) -> Iterator[Parameter]:
     schema = writable(converter.convert(media.get("schema")))
+    # As FastAPI writes a body that may be left out.
+    match schema.get("anyOf"):
+        case [{"properties": _} as only, {"type": "null"}]:
+            schema = only
     if media_type == TEXT:
         schema = {"type": "string"}
     options = [*schema.get("anyOf", []), *schema.get("allOf", [])]

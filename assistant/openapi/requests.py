@@ -9,7 +9,7 @@ import httpx2
 
 from assistant.openapi.config import HEADER_VALUE, Api
 from assistant.openapi.parameters import FORM, MULTIPART, PLACEHOLDER, TEXT
-from assistant.remote.config import filled_in
+from assistant.remote import binding
 from assistant.tools.tool import ArgumentsError, Json
 from project.core.text import json_text
 
@@ -20,8 +20,9 @@ LEAVES_ITS_SEGMENT = re.compile(r"^\.{0,2}(;|$)|[/\\\x00-\x1f]|%(2[e5f]|5c)", re
 def check(definition: Json, arguments: Json) -> None:
     """Refuse values that fit the schema, and yet could not be sent as they were meant."""
     places = definition["request"]["places"]
-    hidden = [*definition.get("bind", {}), *definition.get("fixed", {})]
-    reserved = {_letters(places[name].get("name", "")) for name in hidden}
+    bound = [places[name].get("name", name) for name in definition.get("bind", {})]
+    binding.refuse_inner(bound, arguments)
+    fixed = {places[name].get("name", name): None for name in definition.get("fixed", {})}
     for name, value in arguments.items():
         place = places[name]
         if place["in"] == "path" and LEAVES_ITS_SEGMENT.search(_joined(place, value)):
@@ -31,7 +32,7 @@ def check(definition: Json, arguments: Json) -> None:
                 raise ArgumentsError({name: "It must be one line of ASCII."})
         elif isinstance(value, dict) and ("name" not in place or _is_spread(place)):
             for key in value:
-                if {_letters(key), _letters(key.partition("[")[0])} & reserved:
+                if binding.matching(fixed, [key, key.partition("[")[0]]):
                     raise ArgumentsError({name: f"It must not hold {key}, which is set for you."})
 
 
@@ -53,16 +54,16 @@ def build(api: Api, definition: Json, arguments: Json, idempotency_key: str) -> 
     }
     template = request["path"].partition("#")[0]
     path, _, own_query = PLACEHOLDER.sub(lambda found: parts[found[1]], template).partition("?")
-    ours = {name: filled_in(text) for name, text in api.query.items()}
-    pairs = [pair for one in given("query") for pair in _pairs(*one) if pair[0] not in ours]
-    query = "&".join(filter(None, [own_query, urlencode([*pairs, *ours.items()], quote_via=quote)]))
+    pairs = [pair for one in given("query") for pair in _pairs(*one) if pair[0] not in api.query]
+    encoded = urlencode([*pairs, *api.query.items()], quote_via=quote)
+    query = "&".join(filter(None, [own_query, encoded]))
 
     headers = httpx2.Headers({"Accept": "application/json, */*;q=0.5", "User-Agent": "Sayso"})
     headers.update({place["name"]: _joined(place, value) for place, value in given("header")})
     body = _body(request["media_type"], given("body"), request["places"])
     if "content" in body:
         headers["Content-Type"] = request["media_type"]
-    headers.update({name: filled_in(text) for name, text in api.headers.items()})
+    headers.update(api.headers)
     if idempotency := definition.get("idempotency"):
         headers[idempotency["header"]] = idempotency_key
     url = f"{api.url}{path}?{query}" if query else f"{api.url}{path}"
@@ -119,8 +120,3 @@ def _joined(place: Json, value: Any) -> str:
 
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else "" if value is None else json_text(value)
-
-
-def _letters(name: str) -> str:
-    """Servers differ in which spellings they take for the same name."""
-    return re.sub(r"[\W_]", "", name.casefold())

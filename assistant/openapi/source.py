@@ -11,6 +11,7 @@ from django.utils import timezone
 from assistant.calls.execution import MAX_RETRIES
 from assistant.models import ToolCall
 from assistant.openapi import client, config, facts, operations, requests
+from assistant.openapi.replies import REFUSALS, Reply
 from assistant.openapi.specification import SpecificationError
 from assistant.remote import binding, review, schemas
 from assistant.remote.definitions import Listing
@@ -50,23 +51,19 @@ class Apis(RemoteSource):
         except SpecificationError as error:
             raise UnreachableError(f"Its specification is unusable: {error}.") from None
 
-    def build(self, row: Reviewed, *, guards_customers: bool) -> Tool:
-        tool, definition = super().build(row, guards_customers=guards_customers), row.definition
-        if "request" not in definition:
-            # An MCP server had this name. The next listing or call suspends what it left.
+    def check_arguments(self, definition: Json, arguments: Json) -> None:
+        # With none, an MCP server had this name. The next listing or call suspends what it left.
+        if "request" in definition:
+            requests.check(definition, arguments)
+
+    def build(self, row: Reviewed) -> Tool:
+        tool, definition = super().build(row), row.definition
+        if tool.kind == Kind.READ or "request" not in definition:
             return tool
-
-        def validate(arguments: Json) -> Json:
-            requests.check(definition, valid := tool.validate(arguments))
-            return valid
-
-        if tool.kind == Kind.READ:
-            return replace(tool, validate=validate)
         fields = definition.get("facts", {}).get("fields", {})
         fixed = {"fixed_values": {"type": "object"}} if "fixed" in definition else {}
         return replace(
             tool,
-            validate=validate,
             effect=Effect.IDEMPOTENT if "idempotency" in definition else Effect.OUTSIDE,
             facts=partial(self._facts, row) if fields or fixed or tool.has_facts else Tool.facts,
             fact_fields=fields | tool.fact_fields | fixed,
@@ -87,9 +84,10 @@ class Apis(RemoteSource):
                 raise RetryableError from None
             raise
         if 200 <= reply.status < 300:
-            paths = row.definition.get("result")
-            return reply.result if paths is None else reply.only(paths)
-        if reply.status in client.REFUSALS or not is_write:
+            if "result" in row.definition:
+                return reply.only(row.definition["result"])
+            return reply.own if is_write else reply.result
+        if reply.status in REFUSALS or not is_write:
             raise _failure(reply)
         if may_retry and reply.status >= 500:
             raise RetryableError
@@ -97,13 +95,13 @@ class Apis(RemoteSource):
 
     def _exchange(
         self, server: str, name: str, definition: Json, context: Context, arguments: Json
-    ) -> client.Reply:
+    ) -> Reply:
         listing = self.list_tools(server)
         if name not in listing or listing[name].definition != definition:
             raise ChangedError(listing)
         api = self.servers()[server]
         request = requests.build(api, definition, arguments, context.idempotency_key)
-        return client.send(request, api.secrets)
+        return client.send(request, api.mask)
 
     def _facts(self, row: Reviewed, context: Context, arguments: Json) -> Json:
         definition = row.definition
@@ -143,7 +141,7 @@ class Apis(RemoteSource):
         return reply.result
 
 
-def _failure(reply: client.Reply, retry_after_seconds: int | None = None) -> ToolError:
+def _failure(reply: Reply, retry_after_seconds: int | None = None) -> ToolError:
     wait = reply.retry_after_seconds or retry_after_seconds
     return ToolError("server_error", reply.message, retry_after_seconds=wait)
 

@@ -22,12 +22,10 @@ CHOICES = ["use", "errors_mean_not_done", "is_trusted", "is_for_customers", "dig
 
 def _needless(tool: ServerTool) -> list[str]:
     """The choices that would decide nothing for this tool."""
-    if not (source := configured().get(tool.server.name)):
-        return []
-    is_guarded = source.servers()[tool.server.name].guards_customers
+    source = configured().get(tool.server.name)
     matters = {
-        "errors_mean_not_done": source.has_unclear_errors,
-        "is_for_customers": is_guarded and "bind" not in tool.definition,
+        "errors_mean_not_done": not source or source.has_unclear_errors,
+        "is_for_customers": "bind" not in tool.definition,
     }
     return [name for name in matters if not matters[name]]
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from allauth.socialaccount.models import SocialAccount
@@ -9,7 +10,7 @@ from allauth.socialaccount.models import SocialAccount
 from assistant.calls.gate import gate
 from assistant.models import ToolCall
 from assistant.remote import schemas
-from assistant.tools.tool import Context, Json, ToolError
+from assistant.tools.tool import ArgumentsError, Context, Json, ToolError
 from project.accounts.customers import own_id
 from project.accounts.models import Tenant, User
 from project.accounts.sso.admission import Identity as Claims
@@ -39,6 +40,36 @@ def value_of(user: User, identity: Identity) -> str:
         case "username":
             is_own_choice = Event.objects.filter(actor_id=user.pk, kind__in=NAMED_THEMSELVES)
             return "" if is_own_choice.exists() else user.username
+
+
+def letters(name: str) -> str:
+    """Servers differ in which spellings they take for the same name."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def matching(configured: Json, names: Iterable[str]) -> Json:
+    """What is configured for each of these names, in whichever spelling."""
+    by_letters = {letters(name): value for name, value in configured.items()}
+    return {name: by_letters[letters(name)] for name in names if letters(name) in by_letters}
+
+
+def refuse_inner(bound: Iterable[str], arguments: Json) -> None:
+    """No argument may hold a bound name at any depth, since the server might prefer that one."""
+    reserved = {letters(name): name for name in bound}
+    for name, value in arguments.items():
+        if found := [reserved[inner] for inner in _inner_names(value, name) if inner in reserved]:
+            raise ArgumentsError({name: f"It must not hold {found[0]}, which is set for you."})
+
+
+def _inner_names(value: Any, parent: str) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _inner_names(item, parent)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            # As in `filter[customer_id]`, and `{"customer": {"id": 7}}`.
+            yield from map(letters, [key, *re.split(r"[\[.]", key), parent + key])
+            yield from _inner_names(item, key)
 
 
 def fact_name(identity: str) -> str:

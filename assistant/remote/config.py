@@ -2,9 +2,10 @@
 
 import os
 import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -15,6 +16,7 @@ from pydantic import (
     create_model,
 )
 
+from assistant.remote import credentials
 from assistant.remote.binding import Identity
 
 VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
@@ -24,7 +26,7 @@ class ConfigError(Exception):
     """The message never quotes a value: it may be a secret."""
 
 
-def filled_in(text: str) -> str:
+def _filled_in(text: str) -> str:
     def value(found: re.Match[str]) -> str:
         name, default = found.groups()
         if not os.environ.get(name) and default is None:
@@ -34,7 +36,7 @@ def filled_in(text: str) -> str:
     return VARIABLE.sub(value, text)
 
 
-Text = Annotated[str, AfterValidator(filled_in)]
+Text = Annotated[str, AfterValidator(_filled_in)]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 
 
@@ -45,11 +47,12 @@ class Entry(BaseModel):
 
     # By a parameter's name, what of the requester's fills it.
     bind: dict[str, Identity] = {}
+    # Set by `read`, which alone knows what came from the environment.
+    _secrets: set[str] = set()
 
     @property
-    def guards_customers(self) -> bool:
-        """Whether customers need an admin's word for each tool that has nothing bound."""
-        return True
+    def mask(self) -> credentials.Mask:
+        return credentials.Mask(self._secrets)
 
 
 E = TypeVar("E", bound=Entry)
@@ -65,6 +68,8 @@ def read(path: Path, key: str, model: type[E]) -> dict[str, E]:
         for name, entry in dict(file)["entries"].items():
             if not entry.pop("disabled", False):
                 found[name] = model.model_validate(entry)
+                known = {field: entry[field] for field in entry.keys() & model.model_fields}
+                found[name]._secrets = set(_secrets(known))
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -75,3 +80,16 @@ def read(path: Path, key: str, model: type[E]) -> dict[str, E]:
         problem = first["msg"].removeprefix("Value error, ")
         raise ConfigError(f"{place or path}: {problem}") from None
     return found
+
+
+def _secrets(written: dict[str, Any]) -> Iterator[str]:
+    """Each variable in `headers` or `query`, and whatever is named like a credential."""
+    sent = [*written.get("headers", {}).items(), *written.get("query", {}).items()]
+    for name, text in [*sent, *written.get("env", {}).items()]:
+        if credentials.NAMES.search(name):
+            yield from credentials.within(_filled_in(str(text)))
+    for _, text in sent:
+        yield from (_filled_in(variable[0]) for variable in VARIABLE.finditer(str(text)))
+    for name, _ in VARIABLE.findall(str(written)):
+        if credentials.NAMES.search(name):
+            yield os.environ.get(name, "")

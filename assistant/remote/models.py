@@ -93,8 +93,8 @@ class ServerTool(models.Model):
     @property
     def digest(self) -> str:
         """What an admin saw: a review that names another is stale."""
-        seen = [self.use, self.errors_mean_not_done, self.is_trusted, self.definition]
-        return sha256(canonical([*seen, "customers"] if self.is_for_customers else seen))
+        seen = [self.use, self.errors_mean_not_done, self.is_trusted, self.is_for_customers]
+        return sha256(canonical([*seen, self.definition]))
 
 
 class AgentCall(models.Model):

@@ -64,6 +64,10 @@ class RemoteSource(sources.Source):
     def send(self, row: Reviewed, context: Context, arguments: Json) -> Json:
         """Make one call. Raises `ToolError`, `UncertainError` or one of `remote.errors`."""
 
+    def check_arguments(self, definition: Json, arguments: Json) -> None:
+        """Refuse those that fit the schema, and yet must not be sent."""
+        binding.refuse_inner(definition.get("bind", {}), arguments)
+
     def check(self) -> None:
         try:
             names = self.servers().keys()
@@ -78,18 +82,22 @@ class RemoteSource(sources.Source):
                 raise sources.SourceError(self.setting, problem)
 
     def tools(self) -> dict[str, Tool]:
-        servers = self.servers()
-        rows = ServerTool.objects.filter(server__name__in=servers, use__in=Kind.values, problem="")
-        return {
-            row.name: _built(type(self), row, servers[row.server].guards_customers)
-            for row in map(Reviewed._make, rows.values_list(*Reviewed._fields))
-        }
+        rows = ServerTool.objects.filter(
+            server__name__in=self.servers(), use__in=Kind.values, problem=""
+        )
+        reviewed = map(Reviewed._make, rows.values_list(*Reviewed._fields))
+        return {row.name: _built(type(self), row) for row in reviewed}
 
-    def build(self, row: Reviewed, *, guards_customers: bool) -> Tool:
+    def build(self, row: Reviewed) -> Tool:
         definition = row.definition
         schema = binding.offered(definition)
         identities = tuple(sorted(set(definition.get("bind", {}).values())))
-        is_for_staff = guards_customers and not (identities or row.is_for_customers)
+        is_for_staff = not (identities or row.is_for_customers)
+        by_schema = definitions.validator(schema)
+
+        def validate(arguments: Json) -> Json:
+            self.check_arguments(definition, valid := by_schema(arguments))
+            return valid
 
         def facts(context: Context, arguments: Json) -> Json:
             known = binding.facts(definition, context.user)
@@ -103,7 +111,7 @@ class RemoteSource(sources.Source):
             description=definition["description"] or row.remote_name or row.name,
             kind=Kind(row.use),
             parameters=schema,
-            validate=definitions.validator(schema),
+            validate=validate,
             run=partial(self._run, row, schema),
             permitted=_admits(row.server, identities, is_for_staff),
             untrusted=() if row.is_trusted else ("*",),
@@ -144,8 +152,8 @@ def _listed() -> list[RemoteSource]:
 
 
 @lru_cache(maxsize=4096)
-def _built(source: type[RemoteSource], row: Reviewed, guards_customers: bool) -> Tool:
-    return source().build(row, guards_customers=guards_customers)
+def _built(source: type[RemoteSource], row: Reviewed) -> Tool:
+    return source().build(row)
 
 
 @cache

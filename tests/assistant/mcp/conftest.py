@@ -3,7 +3,7 @@ import json
 import pytest
 
 from assistant.remote import listing
-from assistant.remote.models import Server
+from assistant.remote.models import Server, ServerTool
 from tests.support.mcp_server import TOKEN, NotesServer
 
 
@@ -17,6 +17,7 @@ def connect(people, settings, tmp_path):
         settings.SAYSO_TOOL_SOURCES = [*settings.SAYSO_TOOL_SOURCES, "assistant.mcp.source.Servers"]
         listing.refresh_due()
         Server.objects.update(is_for_everyone=True)
+        ServerTool.objects.update(is_for_customers=True)
 
     return connect
 

@@ -1,9 +1,14 @@
 """`bind` in an `mcpServers` file. The tests of OpenAPI cover the rest of what both share."""
 
 import json
+from importlib import import_module
+
+import pytest
+from django.apps import apps
+from django.contrib.auth.models import Group, Permission
 
 from assistant.remote import binding, definitions, listing
-from assistant.remote.models import ServerTool
+from assistant.remote.models import Server, ServerTool
 from assistant.tools import registry
 from tests.support.driving import approve, request_for
 from tests.support.mcp_server import NOTE, TOKEN, NotesServer
@@ -12,17 +17,12 @@ from tests.support.model_server import call
 SIGNED = {"type": "object", "properties": {"text": {}, "author": {}}, "required": ["author"]}
 
 
-def test_a_bound_argument_is_the_requesters_and_an_unbound_tool_is_for_staff(
-    connect, chat, supervisor
-):
+def test_a_bound_argument_is_the_requesters(connect, chat, supervisor):
     with NotesServer() as notes:
         notes.offer("sign", schema=SIGNED)
         headers = {"Authorization": f"Bearer {TOKEN}"}
         connect(notes={"url": notes.url, "headers": headers, "bind": {"author": "username"}})
-        assert ["notes__add" in registry.tools_for(u) for u in (chat.user, supervisor)] == [
-            False,
-            True,
-        ]
+        ServerTool.objects.update(is_for_customers=False)
         assert chat.propose(call("notes__sign", Author="admin")).state == "refused"
 
         signing = chat.propose(call("notes__sign", text="Hi"))
@@ -44,3 +44,30 @@ def test_without_bind_a_stored_tool_keeps_its_definition_review_and_customers(no
     listing.refresh(["notes"])
     tool = registry.tools_for(customer)["notes__add"]
     assert (tool.kind, tool.parameters, tool.has_facts) == ("read", NOTE, False)
+
+
+def test_customers_need_an_admins_word_for_a_tool_with_nothing_bound(notes, customer, supervisor):
+    ServerTool.objects.update(is_for_customers=False)
+    assert ["notes__add" in registry.tools_for(u) for u in (customer, supervisor)] == [False, True]
+
+
+def test_a_bound_name_is_bound_in_any_spelling_and_refused_further_in(connect, chat):
+    with NotesServer() as notes:
+        notes.offer("sign", schema=SIGNED)
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        connect(notes={"url": notes.url, "headers": headers, "bind": {"Author": "username"}})
+        assert list(registry.get("notes__sign").parameters["properties"]) == ["text"]
+        assert chat.propose(call("notes__sign", text={"author": "admin"})).state == "refused"
+
+
+@pytest.mark.parametrize("admitted", ["everyone", "customers", "staff", "nobody"])
+def test_an_upgrade_keeps_the_tools_of_customers_who_were_admitted(notes, admitted):
+    ServerTool.objects.update(is_for_customers=False)
+    Server.objects.update(is_for_everyone=admitted == "everyone")
+    if admitted in ("customers", "staff"):
+        Server.objects.get().groups.add(group := Group.objects.create(name="Admitted"))
+        group.permissions.set(Permission.objects.all()[: int(admitted == "staff")])
+
+    import_module("assistant.remote.migrations.0005_customers_keep_their_tools").keep(apps, None)
+
+    assert ServerTool.objects.get().is_for_customers == (admitted in ("everyone", "customers"))

@@ -14,6 +14,7 @@ from assistant.remote.models import Server, ServerTool
 from assistant.tools import registry
 from project.runtime import leases
 from tests.support.driving import approve, hurry, request_for, results, settle, together
+from tests.support.mcp_server import TOKEN
 from tests.support.model_server import call, say
 from tests.support.pages import words
 from tests.support.servers import program, wait_for
@@ -23,7 +24,7 @@ ADD = call("notes__add", text="Hello")
 
 def mark(name, use, admin, **options):
     tool = ServerTool.objects.get(name=name)
-    review.set_use(tool, use, digest=tool.digest, actor=admin, **options)
+    review.set_use(tool, use, is_for_customers=True, digest=tool.digest, actor=admin, **options)
 
 
 @pytest.mark.slow
@@ -279,3 +280,11 @@ def test_a_listing_follows_an_empty_cursor_and_stops_at_a_repeated_one(notes, na
     listing.refresh(["notes"])
     assert Server.objects.get().problem == ""
     assert [tool.remote_name for tool in ServerTool.objects.all()] == names
+
+
+@pytest.mark.parametrize("is_error", [False, True])
+def test_a_credential_that_a_server_repeats_is_masked(notes, chat, admin, model, is_error):
+    mark("notes__add", "read", admin)
+    notes.result = {"content": [{"type": "text", "text": f"Got {TOKEN}."}], "isError": is_error}
+    assert "Got [masked]." in chat.propose(ADD).result_json
+    assert TOKEN not in str(model.requests)

@@ -47,7 +47,7 @@ def offer(notes, admin):
         listing.refresh(["notes"])
         row = ServerTool.objects.get()
         assert row.problem == ""
-        review.set_use(row, "write", digest=row.digest, actor=admin)
+        review.set_use(row, "write", is_for_customers=True, digest=row.digest, actor=admin)
         return registry.all_tools()["notes__add"]
 
     return offer

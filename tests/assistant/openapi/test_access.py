@@ -9,7 +9,7 @@ from django.core.management import call_command
 
 from assistant.remote import binding, listing
 from assistant.remote.models import Server, ServerTool
-from assistant.tools import registry
+from assistant.tools import executor, registry
 from assistant.tools.tool import ToolError
 from project.accounts import invitations
 from project.accounts.models import Tenant, User
@@ -99,6 +99,19 @@ def test_a_writes_bound_value_is_shown_digested_and_sent_wherever_it_is_named(
     [sent] = server.seen
     assert sent.path == "/api/orders/A1?customer_id=C-9"
     assert json.loads(sent.body) == {"customer_id": "C-9"}
+
+
+def test_neither_the_model_nor_an_edit_can_name_a_bound_value_further_in(connect, chat):
+    connect(bind=BIND)
+    for inner in [{"customer_id": "C-2"}, {"a": [{"CustomerID": 2}]}, {"customer": {"id": 2}}]:
+        refused = chat.propose(call("shop__changeOrder", id="A1", replaces=inner))
+        assert refused.state == "refused"
+        assert "set for you" in refused.error["message"]
+
+    change = chat.propose(call("shop__changeOrder", id="A1", replaces={"id": 3}))
+    for edit in [{"customer_id": "C-2"}, {"replaces": {"customer_id": "C-2"}}]:
+        with pytest.raises(ToolError):
+            executor.validate(registry.get(change.tool), change.arguments | edit)
 
 
 def test_a_value_that_changes_after_clearance_is_not_sent(connect, server, chat):

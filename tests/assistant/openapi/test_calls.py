@@ -12,6 +12,7 @@ from assistant.remote import listing
 from assistant.remote.models import ServerTool
 from assistant.tools import registry
 from project.audit.models import Payload
+from project.core.text import json_text
 from tests.assistant.openapi.conftest import TOKEN
 from tests.support.api_server import LOST, ApiServer
 from tests.support.driving import approve, hurry, request_for, settle, state
@@ -39,7 +40,7 @@ def test_a_write_waits_and_then_sends_exactly_its_arguments(
         '{"id":7,"country":null}',
         f"Bearer {TOKEN}",
     )
-    assert (change.state, change.result) == ("succeeded", server.record)
+    assert (change.state, change.result["for_staff"]) == ("succeeded", server.record)
 
 
 @pytest.mark.parametrize(
@@ -156,8 +157,9 @@ def test_a_write_whose_reply_is_huge_or_breaks_off_has_succeeded(
     connect()
     server.script("PATCH", answer)
     approve(change := chat.propose(CLOSE), supervisor)
-    assert (change.state, "truncated" in change.result) == ("succeeded", True)
-    assert len(change.result_json) <= settings.SAYSO_MAX_RESULT_BYTES
+    kept = change.result.get("for_staff", change.result)
+    assert (change.state, "truncated" in kept) == ("succeeded", True)
+    assert len(json_text(kept)) <= settings.SAYSO_MAX_RESULT_BYTES
 
 
 def test_a_team_can_keep_a_result_to_some_fields(connect, server, chat, supervisor):
@@ -255,3 +257,68 @@ def test_an_approval_outlasts_a_failure_to_read_the_facts(connect, server, chat,
     hurry()
     settle()
     assert state(change) == "succeeded"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{"url": "${SHOP_URL}/live"}, {"query": {"dry_run": "no"}}, {"headers": {"X-Shop": "2"}}],
+)
+def test_an_approval_is_not_sent_anywhere_else(
+    connect, configure, server, chat, supervisor, monkeypatch, keys
+):
+    monkeypatch.setenv("SHOP_URL", server.url)
+    connect()
+    change = chat.propose(CLOSE)
+    configure(**keys)
+    approve(change, supervisor)
+    assert (server.seen, change.state, change.error["code"]) == ([], "failed", "tool_changed")
+
+
+def test_an_approval_outlasts_a_new_credential(
+    connect, configure, server, chat, supervisor, monkeypatch
+):
+    connect()
+    change = chat.propose(CLOSE)
+    monkeypatch.setenv("SHOP_TOKEN", "the-next-token")
+    configure()
+    approve(change, supervisor)
+    assert server.seen[0].headers["Authorization"] == "Bearer the-next-token"
+
+
+@pytest.mark.parametrize(
+    ("keys", "echo"),
+    [
+        ({"headers": {"X-Api-Key": "s3cret-in-the-file"}}, "s3cret-in-the-file"),
+        ({"headers": {"X-Shop": "${UNSET:-s3cret-default}"}}, "s3cret-default"),
+        ({"headers": {"Authorization": "Basic am86czNjcmV0LXBhc3M="}}, "s3cret-pass"),
+        ({"url": "${SHOP_URL}/bot${BOT_TOKEN}"}, "s3cret:bot"),
+        ({"query": {"k": "${ODD}"}}, "s3cret+a%2fb%3d%26"),
+        ({"query": {"k": "${ODD}"}}, "s3cret a&#x2F;b&#61;&amp;"),
+        ({"query": {"k": "${ODD}"}}, "s3cret a\\/b\\u003d\\u0026"),
+    ],
+)
+def test_a_credential_is_masked_wherever_it_is_set_and_however_it_is_spelt(
+    connect, server, chat, monkeypatch, caplog, keys, echo
+):
+    for name, value in {"SHOP_URL": server.url, "BOT_TOKEN": echo, "ODD": "s3cret a/b=&"}.items():
+        monkeypatch.setenv(name, value)
+    caplog.set_level("DEBUG", "assistant")
+    connect(**keys)
+    server.script("GET", (401, f"No {echo} at {server.url}".encode()))
+    said = chat.propose(GET).error["message"]
+    assert said == f"The server answered 401: No [masked] at {server.url}"
+    assert "s3cret" not in caplog.text + str(list(Payload.objects.values_list("text")))
+
+
+@pytest.mark.parametrize("wrap", [lambda order: order, lambda order: {"data": [order]}])
+def test_only_staff_see_the_other_records_in_a_writes_reply(
+    connect, server, chat, supervisor, model, wrap
+):
+    connect()
+    own = {"number": 7, "tags": ["late"]}
+    server.record = wrap(own | {"by": {"email": "bot@shop.test"}, "staff": [{"name": "Kim"}]})
+    approve(change := chat.propose(CLOSE), supervisor)
+
+    assert change.result_for(chat.user) == wrap(own)
+    assert change.result_for(supervisor)["for_staff"] == server.record
+    assert "bot@shop.test" not in str(model.requests)

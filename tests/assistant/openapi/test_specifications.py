@@ -133,6 +133,27 @@ def test_a_free_object_cannot_override_a_bound_value(define, operation, name):
             requests.check(definition, {name: {key: "another"}})
 
 
+def test_every_spelling_of_a_bound_parameter_is_bound(define):
+    header = {"in": "header", "name": "X-Forwarded-User", "schema": TEXT}
+    operation = body({"properties": {"userId": TEXT, "note": TEXT}}) | {"parameters": [header]}
+    bind = {"user_id": "username", "X-Forwarded-User": "username"}
+    definition = define(operation, path="/{user_id}", bind=bind)
+    assert set(definition["bind"]) == {"user_id", "userId", "X-Forwarded-User"}
+
+
+def test_the_fields_of_a_body_that_may_be_null_can_be_bound(define):
+    optional = {"anyOf": [{"properties": {"user": TEXT}}, {"type": "null"}]}
+    assert define(body(optional), bind={"user": "username"})["bind"] == {"user": "username"}
+
+
+def test_an_unusable_operation_hides_no_misspelt_name(configure, tmp_path):
+    spec = tmp_path / "shop.yaml"
+    spec.write_text(spec.read_text().replace("paths:", "paths:\n  /../up: {get: {}}"))
+    configure(operations=["getOrder", "GET /../up"], fixed={"custmer_id": "7"})
+    with pytest.raises(SourceError, match="has a parameter custmer_id"):
+        Apis().check()
+
+
 def test_what_cannot_be_sent_is_named_and_nothing_is_fetched(define, server):
     remote = {"$ref": f"{server.url}/other.json"}
     upload = {"properties": {"file": {"format": "binary"}}, "required": ["file"]}
@@ -159,7 +180,7 @@ def change(**options):
     [
         ({"operations": ["getOrders"]}, r"no operation getOrders \(there is getOrder\)"),
         ({"operations": ["getOrder"] * 2}, "two operations are named getOrder"),
-        ({"bind": {"customer": "customer_id"}}, "no operation has a parameter customer"),
+        ({"bind": {"customer": "customer_id"}}, "no usable operation has a parameter customer"),
         ({"bind": {"customer_id": "first_name"}}, "shop.bind.customer_id: Input should be"),
         ({"binds": {}}, "shop.binds: Extra inputs"),
         ({"url": "https://me:s3cret@shop.invalid"}, 'put credentials and parameters in "headers"'),
@@ -168,6 +189,15 @@ def change(**options):
         ({"fixed": {"id": "${SHOP_TOKEN}"}}, "cannot come from the environment"),
         ({"spec": "gone.yaml"}, "cannot read .*gone.yaml"),
         ({"spec": "https://shop.invalid/openapi.json"}, "download the specification"),
+        (
+            change(bind={"Idempotency-Key": "email"}) | {"headers": {"Idempotency-Key": "1"}},
+            "changeOrder has no parameter Idempotency-Key",
+        ),
+        (
+            change(fixed={"id": "B"}, facts={"operation": "getOrder", "fields": ["a"]})
+            | {"fixed": {"id": "A"}},
+            "getOrder would read another id",
+        ),
         (change(arguments=["colour"]), "changeOrder has no parameter colour"),
         (change(facts={"operation": "other", "fields": ["a"]}), "must name another"),
         (
