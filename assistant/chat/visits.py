@@ -11,6 +11,7 @@ from assistant.calls import wake
 from assistant.loop import transcript
 from assistant.models import Conversation, Entry
 from assistant.privacy import erasure
+from project.accounts.entrance import visitors
 from project.accounts.models import User
 from project.core.database import take_turns
 from project.core.errors import ConflictError
@@ -38,8 +39,8 @@ def bring_along(visitor: User, *, to: User) -> None:
 
 def erase_old() -> None:
     """A periodic job, for visitors who proved no address."""
-    strangers = User.objects.filter(is_visitor=True, verified_email="", became=None)
-    for visitor in strangers.filter(date_joined__lt=timezone.now() - KEPT_FOR)[:ERASED_AT_ONCE]:
+    old = visitors.strangers().filter(date_joined__lt=timezone.now() - KEPT_FOR)
+    for visitor in old[:ERASED_AT_ONCE]:
         # One who is being answered just now is left for the next time.
         with suppress(ConflictError, User.DoesNotExist):
             erasure.erase_person(visitor)

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_safe
 
 from assistant.chat import access, actions, forms, listing
 from assistant.chat.presenters import transcripts
+from assistant.chat.views import visits
 from assistant.models import Assistant, Conversation
 from assistant.profiles import access as assistants
 from assistant.profiles import language_models
@@ -42,6 +43,7 @@ def home(request: SignedInRequest) -> HttpResponse:
         "is_closed": not chosen and Assistant.objects.exists(),
         "starters": (chosen and chosen.suggestions) or settings.SAYSO_STARTERS,
         "token": uuid4(),
+        **visits.context(request),
         **_composer(chosen.model_name if chosen else settings.SAYSO_MODEL),
     }
     return render(request, "assistant/chat/home.html", context)
@@ -53,7 +55,7 @@ def home(request: SignedInRequest) -> HttpResponse:
 def conversation(request: SignedInRequest, pk: UUID) -> HttpResponse:
     context = _read(request, pk, is_refresh=False)
     context |= _list(request, current=pk) | _composer(context["conversation"].model_name)
-    return render(request, "assistant/chat/conversation.html", context)
+    return render(request, "assistant/chat/conversation.html", context | visits.context(request))
 
 
 @require_safe

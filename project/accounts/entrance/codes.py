@@ -75,7 +75,7 @@ def _hash(code: str) -> str:
 
 def _send(messages: list[Message]) -> None:
     for asked in _live().filter(pk=messages[0].details["asked"]):
-        if admission.is_known(asked.email):
+        if admission.may_have_code(asked.email):
             code = f"{secrets.randbelow(10**DIGITS):0{DIGITS}}"
             SignInCode.objects.filter(pk=asked.pk).update(hash=_hash(code))
             context = {"name": settings.SAYSO_NAME, "code": code}

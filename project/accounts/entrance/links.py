@@ -1,7 +1,7 @@
 """Signed links: the team's own site vouches for a customer with a short-lived JWT."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import jwt
 from django.conf import settings
@@ -61,7 +61,7 @@ def read(token: str) -> Claims:
             # `Claims` checks these, and takes a number too.
             options={"verify_sub": False, "verify_jti": False},
         )
-        claims = Claims.model_validate({k: v for k, v in payload.items() if v is not None})
+        claims = _claims(payload)
     except jwt.ExpiredSignatureError:
         raise InvalidError(_("This link has expired.")) from None
     except jwt.InvalidTokenError:
@@ -96,6 +96,18 @@ def redeem(token: str) -> User:
 def is_for(claims: Claims, user: User) -> bool:
     customer_id = user.tenant.external_id if user.tenant else None
     return (user.verified_email, customer_id) == (claims.email, claims.sub)
+
+
+def names(token: str, user: User) -> bool:
+    """Whom a token says that it is for, valid or not. This proves nothing."""
+    try:
+        return is_for(_claims(jwt.decode(token, options={"verify_signature": False})), user)
+    except (jwt.InvalidTokenError, ValidationError):
+        return False
+
+
+def _claims(payload: dict[str, Any]) -> Claims:
+    return Claims.model_validate({k: v for k, v in payload.items() if v is not None})
 
 
 def _used() -> ConflictError:

@@ -1,13 +1,12 @@
 from allauth.core import ratelimit
 from django.conf import settings
-from django.contrib import auth
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from project.accounts.entrance import codes, links
+from project.accounts.entrance import admission, codes, links, visitors
 from project.accounts.entrance.forms import AddressForm, CodeForm
 from project.accounts.models import User
 from project.core.errors import ActionError, LimitError
@@ -81,6 +80,9 @@ def enter_code(request: HttpRequest) -> HttpResponse:
 
 
 def _sign_in(request: HttpRequest, user: User, following: str = "") -> HttpResponse:
-    auth.login(request, user, backend="project.accounts.entrance.admission.CustomerBackend")
+    admission.sign_in(request, user)
+    if visitors.stranger_of(request):
+        # The chat asks whether to keep their conversation, which until then is not theirs.
+        return redirect(HOME)
     is_ours = following.startswith("/") and url_has_allowed_host_and_scheme(following, None)
     return redirect(following if is_ours else HOME)

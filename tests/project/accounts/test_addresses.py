@@ -372,5 +372,5 @@ def test_both_spellings_of_a_domain_are_one_customer(smtp, stored, typed, custom
 
 def test_a_domain_with_ss_is_not_the_one_with_sharp_s():
     load("ana@straße.example")
-    assert admission.is_known("ana@xn--strae-oqa.example")
-    assert not admission.is_known("ana@strasse.example")
+    assert admission.may_have_code("ana@xn--strae-oqa.example")
+    assert not admission.may_have_code("ana@strasse.example")

@@ -31,9 +31,9 @@ def required(settings):
 
 
 def test_with_an_app_a_password_or_an_emailed_code_is_not_enough():
-    assert admission.is_known("customer@example.com")
+    assert admission.may_have_code("customer@example.com")
     secret = set_up_app(signed_in("customer"))
-    assert not admission.is_known("customer@example.com")
+    assert not admission.may_have_code("customer@example.com")
     browser = signed_in("customer")
     browser.post(STEP, {"code": "wrong"})
     assert who(browser) == ""

@@ -211,7 +211,7 @@ def test_the_provider_is_the_only_way_into_a_linked_account(sso, client, setting
     assert client.get("/accounts/password/set/").status_code == 404
     Client().post("/accounts/password/reset/", {"email": "dana@example.com"})
     assert mailoutbox == []
-    assert not admission.is_known("dana@example.com")
+    assert not admission.may_have_code("dana@example.com")
     user = dana()
     user.set_password(NEW_PASSWORD)
     user.save()

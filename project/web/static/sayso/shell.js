@@ -6,6 +6,7 @@ const TOAST_MILLISECONDS = 6000;
 const REREAD_MILLISECONDS = 500;
 const FORM_STATUSES = [409, 422, 429];
 const { body } = document;
+const inWidget = "inWidget" in body.dataset;
 const toasts = document.getElementById("toasts");
 
 /** Show a passing message. An error stays until it is dismissed. */
@@ -17,12 +18,14 @@ export function toast(text, level = "error") {
   expire(made);
 }
 
-/** From the cookie, since signing in again in another tab outdates the token in this page. */
+/** What shows the server whose request this is. In the widget's frame, that is never a cookie. */
 export function requestHeaders() {
-  return { "X-CSRFToken": document.cookie.match(/\bcsrftoken=(\w+)/)?.[1] };
+  // From the cookie, since signing in again in another tab outdates the token in this page.
+  return inWidget ? window.widget.headers() : { "X-CSRFToken": document.cookie.match(/\bcsrftoken=(\w+)/)?.[1] ?? "" };
 }
 
 export function goToSignIn() {
+  if (inWidget) return window.widget.goToSignIn();
   const next = location.pathname + location.search;
   location.assign(`${body.dataset.signInUrl}?${new URLSearchParams({ next })}`);
 }
@@ -59,9 +62,8 @@ body.addEventListener("click", ({ target }) => {
   }
 });
 
-// From the cookie, since signing in again in another tab outdates the token in this page.
 body.addEventListener("htmx:configRequest", ({ detail }) => {
-  detail.headers["X-CSRFToken"] = document.cookie.match(/\bcsrftoken=(\w+)/)?.[1];
+  Object.assign(detail.headers, requestHeaders());
   detail.formData.delete("csrfmiddlewaretoken");
 });
 
@@ -96,7 +98,7 @@ for (const link of document.querySelectorAll(":is(.topbar, .tabs) a[aria-current
 
 // For the server, which writes every time on a page.
 const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
-document.cookie = `time_zone=${timeZone}; path=/; samesite=lax`;
+if (!inWidget) document.cookie = `time_zone=${timeZone}; path=/; samesite=lax`;
 
 [...toasts.children].forEach(expire);
 // Screen readers pass over what a live region holds from the start, so write it again.
