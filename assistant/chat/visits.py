@@ -1,20 +1,23 @@
 """What becomes of a visitor's conversations."""
 
-from contextlib import suppress
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from assistant.calls import wake
 from assistant.loop import transcript
-from assistant.models import Conversation, Entry
-from assistant.privacy import erasure
+from assistant.models import Conversation, Entry, ToolCall
 from project.accounts.entrance import visitors
 from project.accounts.models import User
+from project.audit import erasing
+from project.audit.models import Event
+from project.audit.record import record
 from project.core.database import take_turns
 from project.core.errors import ConflictError
+from project.signals import erasing_person
 
 KEPT_FOR = timedelta(days=30)
 ERASED_AT_ONCE = 200
@@ -37,10 +40,29 @@ def bring_along(visitor: User, *, to: User) -> None:
         wake.pages(conversation)
 
 
+@transaction.atomic(durable=True)
 def erase_old() -> None:
-    """A periodic job, for visitors who proved no address."""
+    """A periodic job, for visitors who proved no address.
+
+    They go together, since erasing anyone reads the whole audit record, and refreshes every page.
+    """
     old = visitors.strangers().filter(date_joined__lt=timezone.now() - KEPT_FOR)
-    for visitor in old[:ERASED_AT_ONCE]:
-        # One who is being answered just now is left for the next time.
-        with suppress(ConflictError, User.DoesNotExist):
-            erasure.erase_person(visitor)
+    take_turns()
+    ids = {*old.values_list("pk", flat=True)[:ERASED_AT_ONCE]}
+    theirs = Conversation.objects.select_for_update().filter(owner__in=ids)
+    # One who is being answered just now is left for the next time.
+    ids -= {owner for owner, due_at in theirs.values_list("owner", "due_at") if due_at}
+    ids -= {
+        *ToolCall.objects.filter(requester__in=ids, ended_at=None).values_list(
+            "requester", flat=True
+        )
+    }
+    if not (leaving := old.filter(pk__in=ids)):
+        return
+    for visitor in leaving:
+        erasing_person.send(sender=None, person=visitor)
+    leaving.delete()
+    about_them = Event.objects.filter(Q(actor_id__in=ids) | Q(payload__subject_id__in=ids))
+    erasing.erase_payloads(about_them, cause="person")
+    for pk in ids:
+        record("audit.person_erased", actor=None, account=pk)

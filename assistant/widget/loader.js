@@ -20,7 +20,7 @@ button.unread::after {
 }
 svg { width: 28px; fill: none; stroke: currentColor; stroke-width: 1.8; stroke-linejoin: round; }
 dialog {
-  bottom: 88px; width: 400px; height: min(700px, 100dvh - 108px); max-width: none; max-height: none; overflow: hidden;
+  bottom: 88px; width: 400px; height: min(660px, 100dvh - 108px); max-width: none; max-height: none; overflow: hidden;
   border-radius: 16px; background: Canvas; color-scheme: light dark; box-shadow: 0 0 0 1px #8883, 0 12px 40px #0004;
 }
 iframe { display: block; width: 100%; height: 100%; border: 0; }
@@ -32,6 +32,16 @@ function make(tag, attributes, ...children) {
   for (const name in attributes) made.setAttribute(name, attributes[name]);
   made.append(...children);
   return made;
+}
+
+function namedBy(token) {
+  try {
+    const { sub, email } = JSON.parse(atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/")));
+    return JSON.stringify([sub, email]);
+  } catch {
+    // The server says what is wrong with it.
+    return "";
+  }
 }
 
 function start() {
@@ -134,8 +144,7 @@ function start() {
   }
 
   async function identify(token) {
-    const { sub, email } = JSON.parse(atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/")));
-    const who = JSON.stringify([sub, email]);
+    const who = namedBy(token);
     if ((recall().who ?? who) !== who) signOut().catch(console.error);
     const askedIn = era;
     return inTurn(async () => {

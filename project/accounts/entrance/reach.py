@@ -39,11 +39,11 @@ FOR_STRANGERS = {
 WITH_AN_ADDRESS = {
     *FOR_STRANGERS,
     *HANDING_OVER,
-    *["assistant:keep", "helpdesk:ticket", "helpdesk:reply", "helpdesk:close"],
+    *["assistant:keep", "helpdesk:own", "helpdesk:ticket", "helpdesk:reply", "helpdesk:close"],
     *[ATTACHING, "assistant:file", "helpdesk:file"],
     *["widget:identify", "widget:sign_out"],
 }
-FOR_VISITORS = {*WITH_AN_ADDRESS, "account_logout", "helpdesk:own", "set_language"}
+FOR_VISITORS = {*WITH_AN_ADDRESS, "account_logout", "set_language"}
 FOR_THE_WIDGET = {
     *WITH_AN_ADDRESS,
     *["assistant:confirm", "assistant:cancel", "approvals:answer"],

@@ -60,7 +60,10 @@ def test_a_conversation_comes_along_gains_their_tools_and_is_erased_with_them(mo
 
 def test_only_an_old_visitor_who_proved_no_address_is_erased(model, customer):
     old = {"date_joined": timezone.now() - timedelta(days=31)}
-    visit(model, "stranger", **old).ask("Hi")
+    visit(model, "stranger", **old).propose(call("look_up", key="a private word"))
+    visit(model, "another", **old).ask("Hi")
+    visit(model, "being answered", **old).send("Hi")
+    assert Payload.objects.filter(text__contains="a private word")
     visit(model, "recent")
     visit(model, "proved", verified_email="a@example.com", **old)
     visits.bring_along(visit(model, "signed in", **old).user, to=customer)
@@ -68,5 +71,7 @@ def test_only_an_old_visitor_who_proved_no_address_is_erased(model, customer):
     visits.erase_old()
 
     left = User.objects.filter(is_visitor=True).values_list("username", flat=True)
-    assert set(left) == {"recent", "proved", "signed in"}
-    assert Conversation.objects.count() == 3
+    assert set(left) == {"being answered", "recent", "proved", "signed in"}
+    assert Conversation.objects.count() == 4
+    for word in ["a private word", "stranger", "another"]:
+        assert not Payload.objects.filter(text__contains=f'"{word}"')
