@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from csp.decorators import csp_replace, csp_update
+from csp.decorators import csp_replace
 from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -50,7 +50,6 @@ def frame(request: HttpRequest) -> HttpResponse:
 
     @xframe_options_exempt
     @csp_replace({"frame-ancestors": settings.SAYSO_WIDGET_ORIGINS})
-    @csp_update({"img-src": ["blob:"]})
     def page(request: HttpRequest) -> HttpResponse:
         return render(request, "assistant/widget/frame.html", {"origin": origin})
 

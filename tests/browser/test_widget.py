@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from examples.shop.shop_page import ShopPage
+from tests.assistant.attachments.files import picture
 from tests.support.model_server import call, say
 from tests.support.pages import faults
 from tests.support.servers import wait_for
@@ -92,7 +93,6 @@ def test_from_a_visitors_question_to_an_approved_refund(page, site, shop, model,
     model.script(say("You have **thirty days** to return anything."))
     send(page, "What is your return policy?")
     expect(chat.locator(".answer").get_by_text("thirty days")).to_be_visible()
-    print("SIZES", loader, sum(transferred()))
     assert sum(transferred()) <= 100_000
     probe = "(document.cookie = 'a=1; SameSite=None; Secure', document.cookie)"
     assert page.frames[1].evaluate(probe) == ""
@@ -110,17 +110,23 @@ def test_from_a_visitors_question_to_an_approved_refund(page, site, shop, model,
     page.keyboard.press("Enter")
     expect(chat.locator("#message")).to_be_focused()
     assert faults_in(page) == []
-    page.screenshot(path="/tmp/shots/widget-keep.png")
     chat.get_by_role("button", name="Keep it").click()
     expect(chat.locator(".answer").get_by_text("thirty days")).to_be_visible()
 
-    # PHOTO
+    photo = {"name": "lamp.jpg", "mimeType": "image/jpeg", "buffer": picture()}
+    chat.locator("[type=file]").set_input_files(photo)
+    expect(chat.locator(".chosen img")).to_have_js_property("naturalWidth", 60)
     refund = call("issue_refund", order_id="ORD-1042", amount="89.99", reason="It arrived broken")
     model.script(say("I am sorry about that. I have asked for a refund.") + refund)
     send(page, "The lamp in ORD-1042 arrived broken. Please refund the 89.99.")
     expect(chat.get_by_role("button", name="Cancel request")).to_be_visible()
-    page.emulate_media(color_scheme="light")
-    page.screenshot(path="/tmp/shots/widget-wait.png")
+    assert [kind for kind, _data in model.requests[-1].files] == ["image/jpeg"]
+    sent = chat.get_by_role("img", name="lamp.jpg")
+    sent.scroll_into_view_if_needed()
+    expect(sent).to_have_js_property("naturalWidth", 60)
+    with page.expect_download() as saving:
+        sent.click()
+    assert saving.value.suggested_filename == "lamp.jpg"
     page.keyboard.press("Escape")
     expect(launcher(page)).to_be_focused()
 
@@ -137,8 +143,8 @@ def test_from_a_visitors_question_to_an_approved_refund(page, site, shop, model,
     launcher(page, "Chat with Oak & Ash: new message").click()
     expect(chat.locator(".answer").get_by_text("Your refund has been approved.")).to_be_visible()
     expect(chat.locator(".action.state-succeeded")).to_be_visible()
+    expect(sent).to_have_js_property("naturalWidth", 60)
     assert page.locator("sayso-chat iframe").bounding_box() == {"x": 0, "y": 0, **PHONE}
-    page.screenshot(path="/tmp/shots/widget-phone.png")
     assert faults_in(page) == []
     assert not [request.url for request in finished if credential(page) in request.url]
     assert page.context.cookies() == []
@@ -158,7 +164,6 @@ def test_the_next_person_at_the_browser_finds_nothing(page, site, shop, model):
     expect(chat.get_by_text("A person will answer here")).to_be_visible()
     chat.locator(".chat-ticket a").click()
     expect(chat.locator("#thread")).to_be_visible()
-    page.screenshot(path="/tmp/shots/widget-ticket.png")
     chat.get_by_role("link", name="Back to the chat").click()
     expect(chat.locator("#message")).to_be_focused()
     page.keyboard.type("Half a secret")

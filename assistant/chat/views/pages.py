@@ -10,6 +10,7 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_safe
 
 from assistant.chat import access, actions, forms, listing
@@ -28,6 +29,7 @@ VISIT_SECONDS = 3600
 
 @require_safe
 @never_cache
+@ensure_csrf_cookie
 # With no `next`, signing in leads each role to its own first page.
 @login_required(redirect_field_name=None)
 def home(request: SignedInRequest) -> HttpResponse:
@@ -51,6 +53,7 @@ def home(request: SignedInRequest) -> HttpResponse:
 
 @require_safe
 @never_cache
+@ensure_csrf_cookie
 @login_required
 def conversation(request: SignedInRequest, pk: UUID) -> HttpResponse:
     context = _read(request, pk, is_refresh=False)

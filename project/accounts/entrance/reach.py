@@ -21,12 +21,11 @@ from project.accounts.models import User
 from project.core.errors import ActionError, ForbiddenError, InvalidError
 
 FIRST_MESSAGE = "assistant:start"
-ATTACHING = "assistant:attach"
 HANDING_OVER = {"helpdesk:hand_over", "helpdesk:hand_over_new"}
 # What counts towards a client's limit.
 MESSAGES = {
     *[FIRST_MESSAGE, "assistant:send", "assistant:retry", "helpdesk:reply"],
-    *[ATTACHING, *HANDING_OVER],
+    *["assistant:attach", *HANDING_OVER],
 }
 
 FOR_ONLOOKERS = {"assistant:home", "assistant:list", "assistant:model"}
@@ -40,7 +39,7 @@ WITH_AN_ADDRESS = {
     *FOR_STRANGERS,
     *HANDING_OVER,
     *["assistant:keep", "helpdesk:own", "helpdesk:ticket", "helpdesk:reply", "helpdesk:close"],
-    *[ATTACHING, "assistant:file", "helpdesk:file"],
+    *["assistant:attach", "assistant:file", "helpdesk:file"],
     *["widget:identify", "widget:sign_out"],
 }
 FOR_VISITORS = {*WITH_AN_ADDRESS, "account_logout", "set_language"}
@@ -80,9 +79,6 @@ def _admit(request: HttpRequest, route: str) -> HttpResponse | None:
 
 
 def _admit_stranger(request: HttpRequest, route: str, is_message: bool) -> HttpResponse | None:
-    if route == ATTACHING:
-        # Or anyone at all could fill the disk.
-        raise ForbiddenError(_("Sign in to attach a file."))
     if route not in FOR_STRANGERS | HANDING_OVER:
         return None
     stranger = visitors.stranger_of(request)

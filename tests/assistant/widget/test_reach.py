@@ -52,7 +52,6 @@ def test_a_visitor_is_a_customer_who_owns_nothing_in_the_chat_and_nobody_elsewhe
             if client is stranger:
                 # They are asked for their address.
                 expected = "200" if "/helpdesk/handover/" in row.name else expected
-                expected = "403" if row.name == "POST /attachments/" else expected
             outcome, text = send(row.method, row.path, row.body, session=session)
             if outcome != expected or PRIVATE in text:
                 wrong.append(f"{row.name} as {who(client)}: {outcome}, not {expected}")

@@ -47,6 +47,12 @@ def test_a_row_is_made_at_the_first_message_and_only_then(browser):
     assert other.get(page).status_code == 404
 
 
+def test_the_empty_chat_gives_what_a_first_message_needs():
+    client = Client(enforce_csrf_checks=True)
+    token = client.get("/").cookies["csrftoken"].value
+    assert ask(client, headers={"X-CSRFToken": token}).status_code == 200
+
+
 def test_an_assistant_for_no_group_is_not_offered_before_the_first_message(client):
     Assistant.objects.create(name="Payroll", instructions="Pay.", description="For the office")
     assert "No assistant is available" in client.get("/").text
