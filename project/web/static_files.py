@@ -6,14 +6,14 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.cache import patch_vary_headers
-from servestatic.middleware import ServeStaticMiddleware
+from servestatic.middleware import ServeStaticMiddleware  # type: ignore[import-untyped]
 
 TEXT = (".css", ".js", ".svg")
 
 _compress = lru_cache(maxsize=256)(gzip.compress)
 
 
-class Middleware(ServeStaticMiddleware):
+class Middleware(ServeStaticMiddleware):  # type: ignore[misc]
     @staticmethod
     async def aserve(static_file: Any, request: HttpRequest) -> Any:
         response: Any = await ServeStaticMiddleware.aserve(static_file, request)

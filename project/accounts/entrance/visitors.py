@@ -46,7 +46,7 @@ def new() -> User:
         username=f"visitor-{secrets.token_hex(8)}",
         is_visitor=True,
         added_itself=True,
-        language=get_language(),
+        language=get_language() or settings.LANGUAGE_CODE,
     )
     visitor.set_unusable_password()
     return visitor

@@ -49,6 +49,8 @@ def test_a_visitor_is_a_customer_who_owns_nothing_in_the_chat_and_nobody_elsewhe
         for row in table:
             expected = row.expected["customer2" if is_in(theirs, row) else "anonymous"]
             expected = "200" if row.name == "GET /widget.js" else expected
+            # It is not public.
+            expected = "404" if "{article}" in row.name else expected
             if client is stranger:
                 # They are asked for their address.
                 expected = "200" if "/helpdesk/handover/" in row.name else expected

@@ -69,7 +69,7 @@ async function download(link) {
 
 function showImages() {
   for (const image of document.querySelectorAll("img[data-file][src]:not([src^='blob:'])")) {
-    fileAt(image.src).then((blob) => (image.src = blob), console.error);
+    fileAt(image.src).then((src) => Object.assign(image, { loading: "eager", src }), console.error);
     image.removeAttribute("src");
   }
 }
