@@ -1,6 +1,6 @@
 from django.urls import path
 
-from assistant.chat.views import changes, files, pages
+from assistant.chat.views import changes, files, pages, visits
 
 app_name = "assistant"
 
@@ -8,6 +8,7 @@ urlpatterns = [
     path("", pages.home, name="home"),
     path("model/", pages.model_status, name="model"),
     path("conversations/", pages.conversation_list, name="list"),
+    path("conversations/keep/", visits.keep, name="keep"),
     path("conversations/new/<uuid:token>/", changes.start, name="start"),
     path("conversations/<uuid:pk>/", pages.conversation, name="conversation"),
     path("conversations/<uuid:pk>/transcript/", pages.transcript, name="transcript"),

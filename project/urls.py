@@ -20,6 +20,7 @@ handler500 = failures.server_error
 
 urlpatterns = [
     path("", include("assistant.urls")),
+    path("", include("assistant.widget.urls")),
     path("accounts/", include("project.accounts.urls")),
     path("admin/password_change/", RedirectView.as_view(pattern_name="account_change_password")),
     path("admin/", admin.site.urls),

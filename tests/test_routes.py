@@ -19,14 +19,15 @@ OUTSIDERS = ROLES[0], ROLES[2]
 HARMLESS = ["conversation.opened", "request.decision_refused", "audit.exported"]
 
 
-def send(method, path, body, *, session=None, token=None):
+def send(method, path, body, *, session=None, token=None, headers=None):
     """What comes of one request, as the table writes it, and the text of the answer."""
-    browser, options = Client(raise_request_exception=False), {}
+    browser, options = Client(raise_request_exception=False, headers=headers), {}
     request = getattr(browser, method.lower())
     if path == "/live/":
         # Its view reads what `with_live_streams` puts in the ASGI scope.
         browser = AsyncClient()
-        scope = {"path": path, "headers": [(b"host", b"testserver")], "live_topics": []}
+        sent = [(k.lower().encode(), v.encode()) for k, v in (headers or {}).items()]
+        scope = {"path": path, "headers": [(b"host", b"testserver"), *sent], "live_topics": []}
 
         def request(path):
             return async_to_sync(browser.request)(**scope)

@@ -20,6 +20,9 @@ from project.audit.models import CallSummary, Event
 
 
 def erase_person(person: User, **kwargs: Any) -> None:
+    if person.is_visitor and not person.verified_email:
+        # They never reached the help desk, and there may be thousands of them to erase.
+        return
     # From the call log, since a refund outlives its call.
     checkpoints.catch_up()
     calls = CallSummary.objects.filter(requester_id=person.pk)

@@ -65,7 +65,9 @@ class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
     )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return super().get_queryset(request).prefetch_related("groups")
+        # Visitors who proved no address are many, and there is nothing to manage about them.
+        accounts = super().get_queryset(request).exclude(is_visitor=True, verified_email="")
+        return accounts.prefetch_related("groups")
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         # The old address must not go on opening its orders, or getting this person's mail.

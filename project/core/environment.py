@@ -46,6 +46,15 @@ def url_setting(name: str, schemes: list[str], parse: Callable[[str], Any] = str
     refuse(name, f"Give a valid URL that starts with {' or '.join(f'{s}://' for s in schemes)}")
 
 
+def origins_setting(name: str) -> list[str]:
+    """As a browser writes them. Plain HTTP is only for trying things out on one machine."""
+    origins = [given.lower().removesuffix("/") for given in list_setting(name)]
+    host, local = r"[a-z0-9-]+(\.[a-z0-9-]+)*", r"([a-z0-9-]+\.)*localhost|127\.0\.0\.1"
+    if not all(re.fullmatch(rf"(https://{host}|http://({local}))(:\d+)?", o) for o in origins):
+        refuse(name, "Give origins such as https://shop.example.com, with no path or wildcard.")
+    return [re.sub(r"^(https:.*):443$|^(http:.*):80$", r"\1\2", origin) for origin in origins]
+
+
 def colour_setting(name: str) -> str:
     colour: str = setting(name, str, "").removeprefix("#")
     if not re.fullmatch(r"([0-9a-fA-F]{3}){0,2}", colour):

@@ -3,10 +3,10 @@
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import Field, Json
+from pydantic import Field, Json, PositiveInt
 
 from project.accounts.sso.grants import Grant
-from project.core.environment import refuse, setting, url_setting
+from project.core.environment import origins_setting, refuse, setting, url_setting
 from project.settings.site import SAYSO_NAME
 
 AUTH_USER_MODEL = "accounts.User"
@@ -27,7 +27,14 @@ ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_FORMS = {"reset_password": "project.accounts.entrance.passwords.ResetPasswordForm"}
 # An account has one address, `User.email`. allauth's generator would copy it to a list of its own.
 ACCOUNT_PASSWORD_RESET_TOKEN_GENERATOR = "django.contrib.auth.tokens.PasswordResetTokenGenerator"  # noqa: S105
-ACCOUNT_RATE_LIMITS = {"ask_for_code": "20/m/ip"}
+SAYSO_WIDGET_ORIGINS = origins_setting("SAYSO_WIDGET_ORIGINS")
+SAYSO_VISITORS: bool = setting("SAYSO_VISITORS", bool, False)
+_hourly = setting("SAYSO_VISITOR_MESSAGES_PER_HOUR", PositiveInt, 60)
+ACCOUNT_RATE_LIMITS = {
+    # With visitors, a code goes to any address.
+    "ask_for_code": "20/m/ip,60/h/ip" if SAYSO_VISITORS else "20/m/ip",
+    "visitor_message": f"{_hourly}/h/ip",
+}
 PASSWORD_RESET_TIMEOUT = 3600
 SAYSO_LINK_SECRET: str = setting("SAYSO_LINK_SECRET", Annotated[str, Field(min_length=32)], "")
 

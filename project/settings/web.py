@@ -14,6 +14,7 @@ INSTALLED_APPS = [
     "project.audit",
     "assistant",
     "assistant.remote",
+    "assistant.widget",
     "approvals",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -37,9 +38,10 @@ if SAYSO_HELPDESK:
 MIDDLEWARE = [
     "project.web.failures.middleware",
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
+    "project.web.static_files.Middleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "project.accounts.entrance.credentials.middleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -51,6 +53,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "project.accounts.second_factor.middleware",
+    "project.accounts.entrance.reach.Middleware",
     "project.web.interrupted.middleware",
     # Last, and not async: so all of the above run in one go in the request's thread.
     "project.core.logs.middleware",

@@ -23,6 +23,7 @@ from project.core.text import sha256
 PAGES = {
     "approvals:answer": "assistant:home",
     "approvals:bulk_decide": "approvals:queue",
+    "assistant:keep": "assistant:home",
     "assistant:start": "assistant:home",
     "helpdesk:hand_over": "assistant:conversation",
     "helpdesk:hand_over_new": "assistant:home",

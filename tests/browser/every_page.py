@@ -30,6 +30,7 @@ WITHOUT_A_ROUTE = {
     "429.html": {},
     "500.html": {},
     "failure.html": {"heading": "Not available just now", "detail": "Try again in a moment."},
+    "assistant/widget/sign_in.html": {},
     "project/accounts/sso_confirm.html": {},
     "project/accounts/sso_refused.html": {"problem": "The provider could not be reached."},
     "project/accounts/entrance/link.html": {"claims": {"email": "maria@example.com"}},

@@ -55,5 +55,6 @@ def faults(page, dark_size=None):
 
 
 def _faults(page, scheme, rules):
-    page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+    # A frame takes these from its page.
+    getattr(page, "page", page).emulate_media(color_scheme=scheme, reduced_motion="reduce")
     return [f"{scheme}, {fault}" for fault in page.evaluate(RUN_AXE, rules)]
