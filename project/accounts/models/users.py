@@ -1,4 +1,3 @@
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -11,72 +10,12 @@ from django.db import models, transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Lower
 from django.dispatch import Signal
-from django.utils import timezone
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
+from project.accounts.models.tenants import Tenant
 from project.core.addresses import spellings
 from project.core.statements import prepared
-from project.web.localisation import site_today
-
-# Sent in the transaction that saves a tenant that exists. `before` is the row as it was.
-tenant_saved = Signal()
-
-
-class Tenant(models.Model):
-    """One of the organisation's customer accounts: a person or a company."""
-
-    name = models.CharField(_("name"), max_length=200)
-    external_id = models.CharField(
-        _("customer id"),
-        max_length=200,
-        blank=True,
-        db_index=True,
-        help_text=_("What your own systems call this customer."),
-    )
-    email = models.EmailField(
-        _("email address"),
-        blank=True,
-        db_index=True,
-        help_text=_("Whoever can read this mailbox can sign in as this customer."),
-    )
-    email_as_of = models.DateField(null=True, editable=False)
-
-    class Meta:
-        verbose_name = _("tenant")
-        verbose_name_plural = _("tenants")
-        ordering = ["name"]
-        constraints = [
-            models.UniqueConstraint(
-                fields=["external_id"],
-                condition=~Q(external_id=""),
-                name="one_tenant_for_an_id",
-                violation_error_message=_("Another customer has this id."),
-            ),
-            models.UniqueConstraint(
-                fields=["email"],
-                condition=Q(external_id="") & ~Q(email=""),
-                name="one_tenant_for_an_address_alone",
-                violation_error_message=_("Another customer with no id has this address."),
-            ),
-        ]
-
-    def __str__(self) -> str:
-        return self.name
-
-    @transaction.atomic
-    def save(self, *args: Any, **kwargs: Any) -> None:
-        before = Tenant.objects.select_for_update(no_key=True).filter(pk=self.pk).first()
-        super().save(*args, **kwargs)
-        if before:
-            tenant_saved.send(sender=Tenant, before=before)
-
-    def clean(self) -> None:
-        self.email = self.email.lower()
-        # An address that an admin types is newer than that of any order imported so far.
-        if not Tenant.objects.filter(pk=self.pk, email=self.email).exists():
-            self.email_as_of = site_today()
-
 
 # The fields that decide who someone is and what they may do.
 WATCHED = {
@@ -277,94 +216,3 @@ def supervisors() -> QuerySet[User]:
 
 def supervisor_groups() -> QuerySet[Group]:
     return Group.objects.filter(permissions__in=_role_permissions().filter(codename="supervise"))
-
-
-class Scope(models.TextChoices):
-    CHAT = "chat", _("Read conversations and chat")
-    MCP = "mcp", _("Use tools through MCP")
-    QUEUE = "queue", _("Read approval requests")
-    DECIDE = "decide", _("Approve, reject and settle requests")
-    AUDIT = "audit", _("Export the audit record")
-    ORDERS = "orders", _("Add and update orders")
-    TICKETS = "tickets", _("Read, answer and close tickets")
-
-
-class ApiToken(models.Model):
-    user = models.ForeignKey(
-        User, verbose_name=_("user"), on_delete=models.CASCADE, related_name="tokens"
-    )
-    # The token itself is shown once and never stored.
-    hash = models.CharField(max_length=64, unique=True, editable=False)
-    prefix = models.CharField(_("starts with"), max_length=12, editable=False)
-    name = models.CharField(_("name"), max_length=80, blank=True)
-    scopes = models.JSONField(_("scopes"), default=list)
-    created_at = models.DateTimeField(_("created"), auto_now_add=True)
-    expires_at = models.DateTimeField(_("expires"), default=timezone.now)
-
-    class Meta:
-        verbose_name = _("API token")
-        verbose_name_plural = _("API tokens")
-
-    def __str__(self) -> str:
-        return f"{self.prefix}…"
-
-    @property
-    def has_expired(self) -> bool:
-        return self.expires_at <= timezone.now()
-
-    @property
-    def scope_labels(self) -> list[str]:
-        return [str(scope.label) for scope in Scope if scope in self.scopes]
-
-
-class Invitation(models.Model):
-    """It is deleted when it is accepted. Its link is never stored."""
-
-    email = models.EmailField(_("email address"))
-    groups = models.ManyToManyField(Group, verbose_name=_("roles"), blank=True, related_name="+")
-    tenant = models.ForeignKey(
-        Tenant,
-        on_delete=models.CASCADE,
-        null=True,
-        blank=True,
-        related_name="+",
-        help_text=_("For a customer: whose records they may see."),
-    )
-    is_admin = models.BooleanField(
-        _("admin"), default=False, help_text=_("Manages accounts and rules, and reads everything.")
-    )
-    hash = models.CharField(max_length=64, unique=True, editable=False)
-    invited_by = models.ForeignKey(User, on_delete=models.CASCADE, related_name="+")
-    expires_at = models.DateTimeField(_("expires"))
-
-    class Meta:
-        verbose_name = _("invitation")
-        verbose_name_plural = _("invitations")
-
-    def __str__(self) -> str:
-        return self.email
-
-
-class UsedLink(models.Model):
-    """A signed link that has signed someone in, kept until well after it expires."""
-
-    hash = models.CharField(max_length=64, primary_key=True)
-    expires_at = models.DateTimeField(db_index=True)
-
-    def __str__(self) -> str:
-        return self.hash[:12]
-
-
-class SignInCode(models.Model):
-    """One request for an emailed code, whether or not the address is known."""
-
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    email = models.EmailField(db_index=True)
-    created_at = models.DateTimeField(default=timezone.now, db_index=True)
-    # Blank unless a code was sent and is still unused.
-    hash = models.CharField(max_length=64, blank=True)
-    guesses = models.PositiveSmallIntegerField(default=0)
-    language = models.CharField(max_length=10, blank=True)
-
-    def __str__(self) -> str:
-        return f"Code asked for at {self.created_at}"
