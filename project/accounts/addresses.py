@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.dispatch import receiver
 from django.utils import timezone
 
-from project.accounts import events, invitations, second_factor, sessions
+from project.accounts import authenticators, events, invitations, sessions
 from project.accounts.models import (
     HAS_POWER,
     Invitation,
@@ -42,7 +42,7 @@ def tenants_changed(changes: Sequence[tuple[Tenant, str]], *, by_link: bool = Fa
         if user.added_itself:
             _shut_out(user, tenant)
         # With an address of its own, it is a colleague's, for whom an admin vouched.
-        elif former and had_former and not (_is_staff(user) or user.uses_single_sign_on):
+        elif former and had_former and not (user.has_power() or user.uses_single_sign_on):
             _take_address(user)
 
 
@@ -82,7 +82,7 @@ def accounts_changed(before: dict[int, dict[str, Any]], **kwargs: Any) -> None:
     for user in User.objects.filter(pk__in=former):
         if same(user.email, former[user.pk]):
             continue
-        if not _is_staff(user):
+        if not user.has_power():
             sessions.end_all(user)
         elif user.ways_in and user != events.current_actor() and not user.uses_single_sign_on:
             sessions.end_all(user, since=user.reset_at if user.ways_in == [WayIn.MAIL] else None)
@@ -128,7 +128,7 @@ def _undo_mailed_password(user: User) -> None:
     # A factor from before the reset has kept out whoever had only the password.
     since, actor = user.reset_at or user.date_joined, events.current_actor()
     if not Authenticator.objects.filter(user=user, created_at__lt=since).exists():
-        second_factor.remove_all(user, actor=actor)
+        authenticators.remove_all(user, actor=actor)
         for invitation in Invitation.objects.filter(invited_by=user):
             invitations.revoke(invitation, actor=actor)
 
@@ -136,8 +136,4 @@ def _undo_mailed_password(user: User) -> None:
 def _undo_code(user: User) -> None:
     """A code opens no account with a second factor, so any is newer. A passkey signs in alone."""
     if WayIn.CODE in user.ways_in:
-        second_factor.remove_all(user, actor=events.current_actor())
-
-
-def _is_staff(user: User) -> bool:
-    return User.objects.filter(HAS_POWER, pk=user.pk).exists()
+        authenticators.remove_all(user, actor=events.current_actor())

@@ -17,7 +17,7 @@ from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from project.accounts import admin_forms, roles, second_factor
+from project.accounts import admin_forms, authenticators, roles
 from project.accounts.fields import GroupsField, PermissionsField
 from project.accounts.invitation_admin import InvitationAdmin
 from project.accounts.last_admin import NO_ADMIN_LEFT, are_all_the_admins
@@ -99,7 +99,7 @@ class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
     @admin.action(description=_("Remove second factors"), permissions=["change"])
     def remove_second_factors(self, request: HttpRequest, users: QuerySet[User]) -> None:
         for user in users:
-            second_factor.remove_all(user, actor=person(request))
+            authenticators.remove_all(user, actor=person(request))
         self.message_user(request, _("They can now set up new ones."))
 
     @admin.action(description=_("Unlink from single sign-on"), permissions=["change"])

@@ -9,7 +9,15 @@ class AccountsConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these connects their signals.
-        from project.accounts import addresses, events, invitations, roles, second_factor, sessions  # noqa: F401
+        from project.accounts import (  # noqa: F401
+            addresses,
+            authenticators,
+            events,
+            invitations,
+            roles,
+            second_factor,
+            sessions,
+        )
         from project.accounts.sso import adapter  # noqa: F401
 
         post_migrate.connect(roles.create_groups, sender=self)

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.crypto import salted_hmac
 
-from project.accounts import second_factor
+from project.accounts import authenticators
 
 # Where allauth keeps each type's secret.
 FIELDS: dict[str, str] = {
@@ -52,7 +52,7 @@ def take_over(old_key: str) -> int:
 def remove_unreadable() -> int:
     lost = list(unreadable())
     for factor in lost:
-        second_factor.remove(factor, actor=None)
+        authenticators.remove(factor, actor=None)
     return len(lost)
 
 

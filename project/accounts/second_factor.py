@@ -1,4 +1,4 @@
-"""Recording second factors, and holding staff at the door until their session has shown one."""
+"""Holding staff at the door until their session has shown a second factor."""
 
 from functools import partial
 from typing import Any, cast
@@ -7,7 +7,6 @@ from allauth.mfa import signals
 from allauth.mfa.models import Authenticator
 from allauth.mfa.webauthn.internal import auth as webauthn
 from django.conf import settings
-from django.db import transaction
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -15,9 +14,8 @@ from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 from fido2.server import Fido2Server, reject_cross_origin
 
-from project.accounts.models import HAS_POWER, User
+from project.accounts.models import User
 from project.accounts.request_types import SignedInRequest
-from project.audit.record import record
 from project.core.middleware import Handler, as_middleware
 
 # A passkey used in another site's frame does not count. allauth has no setting for this.
@@ -51,7 +49,7 @@ def middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
 
 def _is_staff(request: HttpRequest) -> bool:
     user = request.user
-    return user.is_authenticated and User.objects.filter(HAS_POWER, pk=user.pk).exists()
+    return user.is_authenticated and user.has_power()
 
 
 def _turn_away(request: SignedInRequest, held: set[str]) -> HttpResponse:
@@ -65,33 +63,6 @@ def _turn_away(request: SignedInRequest, held: set[str]) -> HttpResponse:
     return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
 
 
-@transaction.atomic
-def remove_all(user: User, *, actor: User | None) -> None:
-    """For someone who has lost theirs."""
-    for factor in Authenticator.objects.filter(user=user):
-        remove(factor, actor=actor)
-
-
-def remove(factor: Authenticator, *, actor: User | None) -> None:
-    record("user.factor_removed", actor=actor, subject=factor.user, factor=factor.type)
-    factor.delete()
-
-
 @receiver([signals.authenticator_added, signals.authenticator_used])
 def shown(request: HttpRequest, user: User, **kwargs: Any) -> None:
     request.session[SHOWN_BY] = user.pk
-
-
-@receiver([signals.authenticator_added, signals.authenticator_reset])
-def added(user: User, authenticator: Authenticator, **kwargs: Any) -> None:
-    record("user.factor_added", actor=user, factor=authenticator.type)
-
-
-@receiver(signals.authenticator_removed)
-def removed(user: User, authenticator: Authenticator, **kwargs: Any) -> None:
-    record("user.factor_removed", actor=user, factor=authenticator.type)
-
-
-@receiver(signals.authentication_failed)
-def failed(user: User, **kwargs: Any) -> None:
-    record("user.sign_in_failed", actor=None, subject=user, cause="second factor")

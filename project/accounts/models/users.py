@@ -164,6 +164,10 @@ class User(AbstractUser):
         is_vouched_for = self.added_itself and not self.has_usable_password()
         return not (is_vouched_for or self.uses_single_sign_on)
 
+    def has_power(self) -> bool:
+        """Whether they are staff of any kind, as the database has it now."""
+        return User.objects.filter(HAS_POWER, pk=self.pk).exists()
+
     def may(self, permission: str) -> bool:
         """For a permission to change something, which no auditor has."""
         return self.has_perm(permission) and not self.is_auditor
