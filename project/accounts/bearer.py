@@ -24,6 +24,10 @@ class BearerToken(HttpBearer):
             raise ScopeError(_("This route names no scope, so no token may use it."))
         if self.scope not in found.scopes:
             raise ScopeError(_("This token lacks the scope “%(scope)s”.") % {"scope": self.scope})
+        if lapse.has_lapsed(found.user):
+            raise StaleSignInError(
+                _("This token's owner has not used single sign-on lately. Sign in again.")
+            )
         self._guard_the_vote(found)
         request.user = found.user
         return found.user
@@ -37,9 +41,3 @@ class BearerToken(HttpBearer):
             )
             command = shlex.join(["sayso", "token", user.username, "--scope", "mcp"])
             raise ForbiddenError(message % {"command": command})
-        if self.scope == Scope.DECIDE and lapse.has_lapsed(user):
-            message = _(
-                "This token decides only for %(hours)s hours after its owner's last single "
-                "sign-on. Sign in again."
-            )
-            raise StaleSignInError(message % {"hours": lapse.HOURS})

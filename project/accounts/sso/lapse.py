@@ -1,10 +1,9 @@
-"""The provider never tells us that someone has left, so its word for staff lasts half a day."""
+"""The provider never tells us that someone has left, so its word lasts only for a while."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from django.conf import settings
 from django.contrib import auth
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
@@ -13,12 +12,17 @@ from project.core.middleware import Handler, as_middleware
 from project.runtime import live
 from project.web.streams import CLOSE, LIFETIME_SECONDS
 
-HOURS = 12
+FOR_STAFF = timedelta(hours=12)
+FOR_CUSTOMERS = timedelta(days=14)
 
 
 def has_lapsed(user: User) -> bool:
-    is_recent = user.last_login and user.last_login > _cutoff()
-    return not is_recent and _linked_staff().filter(pk=user.pk).exists()
+    """Then neither their sessions nor their tokens work, until they sign in again."""
+    if not settings.SAYSO_OIDC_URL or _signed_in_within(user, FOR_STAFF):
+        return False
+    if not user.uses_single_sign_on:
+        return False
+    return user.has_power() or not _signed_in_within(user, FOR_CUSTOMERS)
 
 
 @as_middleware
@@ -30,16 +34,14 @@ def middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
 
 def close_streams() -> None:
     """A periodic job, since a stream is authorised only when it opens."""
-    cutoff = _cutoff()
+    if not settings.SAYSO_OIDC_URL:
+        return
+    cutoff = timezone.now() - FOR_STAFF
     may_be_streaming = (cutoff - timedelta(seconds=LIFETIME_SECONDS), cutoff)
-    for user in _linked_staff().filter(last_login__range=may_be_streaming).distinct():
+    staff = User.objects.filter(HAS_POWER, socialaccount__isnull=False)
+    for user in staff.filter(last_login__range=may_be_streaming).distinct():
         live.publish(live.user_topic(user.pk), CLOSE)
 
 
-def _cutoff() -> datetime:
-    return timezone.now() - timedelta(hours=HOURS)
-
-
-def _linked_staff() -> QuerySet[User]:
-    staff = User.objects.filter(HAS_POWER, socialaccount__isnull=False)
-    return staff if settings.SAYSO_OIDC_URL else staff.none()
+def _signed_in_within(user: User, period: timedelta) -> bool:
+    return user.last_login is not None and user.last_login > timezone.now() - period

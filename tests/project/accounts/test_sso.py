@@ -140,7 +140,7 @@ def test_confirming_at_the_provider_puts_the_lapse_off(sso):
     assert timezone.now() - dana().last_login < timedelta(hours=1)
 
 
-def test_a_token_decides_only_until_the_lapse(sso, api, chat):
+def test_a_staff_token_works_only_until_the_lapse(sso, api, chat):
     request = request_for(chat.propose(call("post_letter", to="ann")))
     decision = {"decision": "approve", "digest": request.revision.digest}
     path = f"/approvals/{request.pk}"
@@ -148,9 +148,28 @@ def test_a_token_decides_only_until_the_lapse(sso, api, chat):
     last_signed_in(hours=12)
     refused = api(dana(), "post", f"{path}/decisions", decision)
     assert (refused.status_code, refused.json()["code"]) == (403, "fresh_sign_in_required")
-    assert api(dana(), "get", path).json()["votes"] == []
+    assert api(dana(), "get", path).status_code == 403
     sso("leads", browser=Client())
+    assert api(dana(), "get", path).json()["votes"] == []
     assert api(dana(), "post", f"{path}/decisions", decision).status_code == 200
+
+
+@pytest.mark.parametrize(("group", "hours"), [("risk", 12), ("acme", 14 * 24)])
+def test_the_lapse_covers_every_way_in_until_the_next_sign_in(sso, client, customer, group, hours):
+    sso(group)
+    linked, other = (create_token(user, actor=None) for user in [dana(), customer])
+
+    def answer(token, path="/api/v1/conversations", method="GET"):
+        return Client().generic(method, path, headers={"Authorization": f"Bearer {token}"})
+
+    last_signed_in(hours=hours, minutes=-1)
+    assert (answer(linked).status_code, who(client)) == (200, "dana")
+    last_signed_in(hours=hours)
+    for refused in [answer(linked), answer(linked, "/mcp", "POST")]:
+        assert (refused.status_code, refused.json()["code"]) == (403, "fresh_sign_in_required")
+    assert (answer(other).status_code, who(client)) == (200, "")
+    sso(group)
+    assert answer(linked).status_code == 200
 
 
 def test_an_open_stream_is_closed_at_the_lapse(sso):
