@@ -3,6 +3,7 @@
 from environ import Env
 
 from project.core.environment import Seconds, refuse, setting, url_setting, webhook_key
+from project.core.hosts import is_elsewhere
 from project.settings.site import SAYSO_DEMO, SAYSO_PUBLIC_URL
 
 _mail = url_setting("EMAIL_URL", ["smtp", "smtp+tls", "smtp+ssl"], Env.email_url_config)
@@ -16,6 +17,9 @@ if _mail:
     EMAIL_PORT = _mail["EMAIL_PORT"] or (465 if EMAIL_USE_SSL else 587 if EMAIL_USE_TLS else 25)
     EMAIL_HOST_USER = _mail["EMAIL_HOST_USER"] or ""
     EMAIL_HOST_PASSWORD = _mail["EMAIL_HOST_PASSWORD"] or ""
+    # A password crosses no network in clear: a server that offers no TLS does not get it.
+    if EMAIL_HOST_PASSWORD and is_elsewhere(EMAIL_HOST) and not EMAIL_USE_SSL:
+        EMAIL_USE_TLS = True
 else:
     # Django's default would try whatever listens on this machine's port 25.
     EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"

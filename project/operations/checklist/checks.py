@@ -1,7 +1,6 @@
 """Each check gives what is wrong and how to mend it, or nothing. None uses the network."""
 
 import os
-import re
 from dataclasses import dataclass
 from email.utils import parseaddr
 from urllib.parse import urlsplit
@@ -15,10 +14,9 @@ from assistant.profiles import language_models
 from assistant.providers.base import ProviderSetupError
 from assistant.templatetags.transcripts import in_words
 from project.accounts.models import User, supervisors
+from project.core.hosts import is_elsewhere
 from project.operations.checklist import trials
 from project.runtime.models import Message
-
-THIS_MACHINE = re.compile(r"(.+\.)?localhost(\.localdomain)?\.?|127\.[\d.]+|0\.0\.0\.0|::1?")
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ def _currency() -> str:
 
 def _public_url() -> str:
     url = urlsplit(settings.SAYSO_PUBLIC_URL)
-    if not _is_elsewhere(url.hostname):
+    if not is_elsewhere(url.hostname):
         return _(
             "Set SAYSO_PUBLIC_URL to the address that customers will use, "
             "such as https://help.example.com."
@@ -99,16 +97,12 @@ def _public_url() -> str:
 def _checkpoints() -> str:
     mailbox = settings.SAYSO_CHECKPOINT_EMAIL.partition("@")[2]
     webhook = urlsplit(settings.SAYSO_CHECKPOINT_WEBHOOK or "").hostname
-    if _is_elsewhere(mailbox) or _is_elsewhere(webhook):
+    if is_elsewhere(mailbox) or is_elsewhere(webhook):
         return trials.problem("checkpoints")
     return _(
         "Set SAYSO_CHECKPOINT_EMAIL or SAYSO_CHECKPOINT_WEBHOOK to an address off this machine. "
         "Only a copy kept elsewhere shows that the record was rewritten."
     )
-
-
-def _is_elsewhere(host: str | None) -> bool:
-    return bool(host and not THIS_MACHINE.fullmatch(host.lower()))
 
 
 def _samples() -> str:
