@@ -1,7 +1,7 @@
 """Choosing calls and events. The pages, the API and `audit export` share these forms."""
 
 from collections.abc import Iterator
-from datetime import date, datetime, time
+from datetime import date, timedelta
 from typing import Any, Generic, TypeVar
 
 from django import forms
@@ -16,6 +16,7 @@ from project.audit.index import ERRORS, STATES, UNFINISHED
 from project.audit.kinds import KINDS
 from project.audit.models import CallSummary, Event
 from project.audit.search import Row
+from project.web.localisation import site_midnight
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 
@@ -84,11 +85,10 @@ class Period(forms.Form):
         return {name: self.data[name] for name in self.fields if self.data.get(name)}
 
     def within(self, rows: Rows, field: str = "at") -> Rows:
-        zone = timezone.get_default_timezone()
         if since := self.cleaned_data["since"]:
-            rows = rows.filter(**{f"{field}__gte": datetime.combine(since, time.min, zone)})
+            rows = rows.filter(**{f"{field}__gte": site_midnight(since)})
         if until := self.cleaned_data["until"]:
-            rows = rows.filter(**{f"{field}__lte": datetime.combine(until, time.max, zone)})
+            rows = rows.filter(**{f"{field}__lt": site_midnight(until + timedelta(days=1))})
         return rows
 
 

@@ -3,7 +3,6 @@
 Signing in leads back to its address. There the person is told, and is led on to its page.
 """
 
-from collections.abc import Callable
 from datetime import timedelta
 from http import HTTPStatus
 from pathlib import PurePosixPath
@@ -17,6 +16,7 @@ from django.urls import is_valid_path, resolve, reverse
 from django.utils.encoding import escape_uri_path
 from django.utils.translation import gettext as _
 
+from project.core.middleware import Handler, as_middleware
 from project.core.text import sha256
 
 # An action belongs to the nearest page above its own address, except for these.
@@ -31,34 +31,30 @@ PAGES = {
 REMEMBERED = timedelta(days=7)
 
 
-def middleware(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
-    def follow_up(request: HttpRequest) -> HttpResponse:
-        htmx, here = cast(Any, request).htmx, escape_uri_path(request.path)
-        is_back = request.method == "GET" and not htmx and request.COOKIES.get(_cookie(here))
-        if is_back and request.user.is_authenticated:
-            messages.error(request, _("You had been signed out, so that was not done. Try again."))
-            response = get_response(request)
-            if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
-                response = HttpResponseRedirect(_page_of(request))
-            response.delete_cookie(_cookie(here), samesite="Lax")
-            return response
+@as_middleware
+def middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
+    htmx, here = cast(Any, request).htmx, escape_uri_path(request.path)
+    is_back = request.method == "GET" and not htmx and request.COOKIES.get(_cookie(here))
+    if is_back and request.user.is_authenticated:
+        messages.error(request, _("You had been signed out, so that was not done. Try again."))
         response = get_response(request)
-        if request.method == "POST" and _is_sent_to_sign_in(request, response):
-            # After htmx's request, the page's script signs in with the page itself to return to.
-            back = urlsplit(htmx.current_url_abs_path).path if htmx.current_url_abs_path else here
-            response.set_cookie(
-                _cookie(back),
-                "1",
-                REMEMBERED,
-                httponly=True,
-                samesite="Lax",
-                secure=request.is_secure(),
-            )
+        if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+            response = HttpResponseRedirect(_page_of(request))
+        response.delete_cookie(_cookie(here), samesite="Lax")
         return response
-
-    return follow_up
+    response = get_response(request)
+    if request.method == "POST" and _is_sent_to_sign_in(request, response):
+        # After htmx's request, the page's script signs in with the page itself to return to.
+        back = urlsplit(htmx.current_url_abs_path).path if htmx.current_url_abs_path else here
+        response.set_cookie(
+            _cookie(back),
+            "1",
+            REMEMBERED,
+            httponly=True,
+            samesite="Lax",
+            secure=request.is_secure(),
+        )
+    return response
 
 
 def _cookie(path: str) -> str:
