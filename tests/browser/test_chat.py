@@ -135,7 +135,7 @@ def test_a_refused_message_says_why_and_keeps_its_text_through_a_reload(page):
     # Enter sends only once the scripts of a new page have run.
     page.wait_for_load_state()
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("too long")
+    expect(page.locator("#composer > [role=alert]")).to_contain_text("too long")
     page.reload()
     expect(page.locator("#message")).to_have_value("word " * 7000)
 
@@ -144,12 +144,12 @@ def test_a_message_whose_reply_was_lost_is_stored_once_when_sent_again(page, mod
     converse(page, model)
     page.route("**/messages/", lambda route: (route.fetch(), route.abort()), times=1)
     send(page, "Only once")
-    expect(page.get_by_role("alert")).to_contain_text("could not be reached")
+    expect(page.locator("#composer > [role=alert]")).to_contain_text("could not be reached")
     expect(page.locator("#message")).to_have_value("Only once")
 
     page.keyboard.press("Enter")
     expect(page.locator("#message")).to_have_value("")
-    expect(page.get_by_role("alert")).to_have_count(0)
+    expect(page.locator("#composer > [role=alert]")).to_be_hidden()
     page.reload()
     expect(page.locator(".bubble")).to_have_text(["Hello", "Only once"])
 

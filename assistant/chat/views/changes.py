@@ -39,13 +39,23 @@ def change(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpRespon
     return answer
 
 
+def named_by(token: UUID, request: SignedInRequest) -> UUID:
+    """An empty chat's token always names the same conversation, and never another person's."""
+    return uuid5(token, str(request.user.pk))
+
+
+def go_to_started(conversation: Conversation) -> HttpResponse:
+    page = reverse("assistant:conversation", args=[conversation.pk])
+    # The composer tells this by its header from a redirect that turned the message away.
+    return HttpResponseClientRedirect(page, headers={"Conversation-Started": "true"})
+
+
 @change
 def start(request: SignedInRequest, token: UUID) -> HttpResponse:
-    # One page's token always names the same conversation, and never another person's.
-    pk = uuid5(token, str(request.user.pk))
-    chosen = forms.place(request.POST).get("assistant")
-    _send(request, actions.start_conversation(actor=request.user, pk=pk, assistant_id=chosen))
-    return HttpResponseClientRedirect(reverse("assistant:conversation", args=[pk]))
+    pk, chosen = named_by(token, request), forms.place(request.POST).get("assistant")
+    conversation = actions.start_conversation(actor=request.user, pk=pk, assistant_id=chosen)
+    _send(request, conversation)
+    return go_to_started(conversation)
 
 
 @change

@@ -59,9 +59,9 @@ def people_in_chat(transcript: Transcript) -> dict[str, Any]:
 
 @prepared
 def _talked_on(conversation_id: Any) -> QuerySet[Ticket]:
-    from_staff = Max("replies__pk", filter=Q(replies__is_from_staff=True))
+    from_staff = Max("replies__created_at", filter=Q(replies__is_from_staff=True))
     own = Ticket.objects.filter(conversation=conversation_id)
-    counted = own.annotate(last_staff_reply=from_staff, reply_count=Count("replies"))
+    counted = own.annotate(staff_wrote_at=from_staff, reply_count=Count("replies"))
     return counted.filter(Q(is_handover=True) | Q(reply_count__gt=0)).order_by("is_handover", "pk")
 
 

@@ -1,14 +1,12 @@
 """What the help desk adds to the chat."""
 
-from uuid import UUID, uuid5
+from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from django.urls import reverse
-from django_htmx.http import HttpResponseClientRedirect
 
 from assistant.chat import access, actions
-from assistant.chat.views.changes import change
+from assistant.chat.views.changes import change, go_to_started, named_by
 from assistant.helpdesk.actions import tickets
 from project.accounts.request_types import SignedInRequest
 
@@ -22,7 +20,7 @@ def hand_over(request: SignedInRequest, pk: UUID) -> None:
 @change
 def hand_over_new(request: SignedInRequest, token: UUID) -> HttpResponse:
     """From the empty chat, whose token names the conversation that it would start."""
-    pk = uuid5(token, str(request.user.pk))
+    pk = named_by(token, request)
     conversation = actions.start_conversation(actor=request.user, pk=pk, for_a_person=True)
     tickets.hand_over(conversation, actor=request.user)
-    return HttpResponseClientRedirect(reverse("assistant:conversation", args=[pk]))
+    return go_to_started(conversation)

@@ -1,5 +1,5 @@
 // Whom the composer addresses. Beside the assistant, the transcript offers each `data-addressee`,
-// and the last of them leads. An address is where to post; the assistant's is empty.
+// and the one who wrote last leads. An address is where to post; the assistant's is empty.
 
 export function setUpAddressees(form, { remembered, onChange }) {
   const { body } = document;
@@ -8,9 +8,10 @@ export function setUpAddressees(form, { remembered, onChange }) {
   const readers = document.getElementById("readers");
   const assistant = group.querySelector("button");
   assistant.dataset.note = readers.textContent;
-  // `news` changes when somebody new leads, or whoever leads has written again.
-  const state = { address: "", news: undefined, ...remembered };
-  let isAskedFor = false;
+  // `news` changes when somebody new leads, or whoever leads has written again. `heeded` is
+  // what it was when the box last turned to somebody.
+  const state = { address: "", heeded: undefined, ...remembered };
+  let news, isHandingOver = false;
 
   const buttons = () => [...group.querySelectorAll("button")];
   const buttonFor = (address) => buttons().find((button) => button.dataset.address === address);
@@ -36,30 +37,36 @@ export function setUpAddressees(form, { remembered, onChange }) {
       Object.assign(button.dataset, { address: addressee, prompt, note });
       button.textContent = name;
     }
-    const { addressee: leader = "", news = "" } = offered.at(-1) ?? {};
+    const { addressee: leader = "", wroteAt } = offered.sort((a, b) => a.wroteAt - b.wroteAt).at(-1) ?? {};
+    news = `${leader} ${wroteAt}`;
     const hasText = Boolean(text.value.trim() || form.querySelector(".chosen li"));
     const isGone = !buttonFor(state.address);
-    // Words that are being written never change hands unasked and unremarked.
-    const follows = isGone || (isAskedFor && leader) || (state.news !== `${leader} ${news}` && !hasText);
+    // Words that are being written never change hands unasked and unremarked, so news waits.
+    const follows = isGone || !state.heeded || (state.heeded !== news && !hasText);
     if (isGone && hasText && !form.matches(".htmx-request")) {
       form.dispatchEvent(new CustomEvent("chat:warn", { detail: form.dataset.gone }));
     }
-    state.news = `${leader} ${news}`;
+    if (follows) state.heeded = news;
     choose(follows ? leader : state.address);
-    if (isAskedFor && leader) {
-      isAskedFor = false;
-      text.focus();
+    const handover = isHandingOver && offered.find((offer) => "isHandover" in offer);
+    if (handover) {
+      isHandingOver = false;
+      pick(handover.addressee);
     }
+  }
+
+  function pick(address) {
+    state.heeded = news;
+    choose(address);
+    text.focus();
   }
 
   body.addEventListener("click", ({ target }) => {
     const address = target.closest("button[data-address]")?.dataset.address;
-    if (!buttonFor(address)) return;
-    choose(address);
-    text.focus();
+    if (buttonFor(address)) pick(address);
   });
   body.addEventListener("htmx:afterRequest", ({ target, detail }) => {
-    isAskedFor ||= detail.successful && target.matches("[data-readdresses]");
+    isHandingOver ||= detail.successful && target.matches("[data-readdresses]");
   });
   body.addEventListener("htmx:afterSwap", ({ target }) => target.id === "scroller" && update());
   update();

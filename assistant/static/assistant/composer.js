@@ -1,24 +1,27 @@
 // The message box. Its text leaves it only once the server has stored the message.
 import { setUpAddressees } from "./addressees.js";
 import { setUpFiles } from "./files.js";
+import { isStored, newKey, started, typedSince } from "./sending.js";
 
 // Safari ends a composition just before the Enter that confirmed it, which has this code.
 const COMPOSITION_KEY = 229;
 
 export function setUpComposer(form) {
-  const { text, key } = form.elements;
+  const { text, key, assistant } = form.elements;
   // Unsent text outlives a reload, and a detour to sign in. So does where it was going: each
   // empty chat names another new conversation, and a lost reply must not start two.
-  const unsent = { ...JSON.parse(sessionStorage.getItem(form.dataset.unsent)) };
-  const remember = () => sessionStorage.setItem(form.dataset.unsent, JSON.stringify(unsent));
-  if ((unsent.text || unsent.files?.length) && !text.value) [text.value, key.value] = [unsent.text, unsent.key];
-  else unsent.action = form.getAttribute("hx-post");
+  let keptAs = form.dataset.unsent;
+  const unsent = { ...JSON.parse(sessionStorage.getItem(keptAs)) };
+  const remember = () => sessionStorage.setItem(keptAs, JSON.stringify(unsent));
+  const isRestored = (unsent.text || unsent.files?.length) && !text.value;
+  if (isRestored) [text.value, key.value] = [unsent.text, unsent.key];
+  const place = `${keptAs} ${assistant?.value}`;
+  if (!isRestored || unsent.place !== place) Object.assign(unsent, { place, action: form.getAttribute("hx-post") });
   let sent = "";
 
-  // One key for one message: sending it again, after a double press or a lost reply, stores nothing.
   function write(value) {
     if (text.value !== value) text.value = value;
-    key.value = [...crypto.getRandomValues(new Uint8Array(16))].map((n) => n.toString(16).padStart(2, "0")).join("");
+    key.value = newKey();
     Object.assign(unsent, { text: value, key: key.value });
     if (!value && !countFiles()) unsent.action = form.getAttribute("hx-post");
     remember();
@@ -65,9 +68,17 @@ export function setUpComposer(form) {
     if (!sent.trim() && !countFiles()) event.preventDefault();
   });
   form.addEventListener("htmx:afterRequest", ({ target, detail: { xhr } }) => {
-    if (target !== form || !(xhr.status === 204 || xhr.getResponseHeader("HX-Redirect"))) return;
-    // Whatever was typed while the message was on its way stays.
-    write(text.value.startsWith(sent) ? text.value.slice(sent.length) : text.value);
+    if (target !== form || !isStored(xhr)) return;
+    write(typedSince(sent, text.value));
     form.dispatchEvent(new Event("chat:sent", { bubbles: true }));
+  });
+  // What is left in the empty chat's box goes with the conversation that it starts.
+  document.body.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+    const path = started(xhr);
+    if (!path) return;
+    sessionStorage.setItem(keptAs, "{}");
+    keptAs = keptAs.replace(/\/.*/, path);
+    delete unsent.to;
+    remember();
   });
 }

@@ -1,5 +1,6 @@
 // A form's photos and PDFs. Each is uploaded once it is chosen, and the form then posts its id.
 import { failure, goToSignIn, requestHeaders } from "../sayso/shell.js";
+import { isStored } from "./sending.js";
 
 /** `onChange` gets the uploaded files, to be `remembered`. Gives a function that counts them. */
 export function setUpFiles(form, { remembered = [], onChange }) {
@@ -117,7 +118,7 @@ export function setUpFiles(form, { remembered = [], onChange }) {
     if (isSendWanted) event.preventDefault();
   });
   form.addEventListener("htmx:afterRequest", ({ target, detail: { xhr, requestConfig } }) => {
-    if (target !== form || !(xhr.status === 204 || xhr.getResponseHeader("HX-Redirect"))) return;
+    if (target !== form || !isStored(xhr)) return;
     alert.replaceChildren();
     const sent = requestConfig.formData.getAll("attachments");
     for (const file of files) if (sent.includes(file.stored?.id)) remove(file);

@@ -1,5 +1,6 @@
 // A ticket's page. A reply leaves its box only once the server has stored it.
 import { setUpFiles } from "../assistant/files.js";
+import { isStored, newKey, typedSince } from "../assistant/sending.js";
 
 const POLL_MILLISECONDS = 5000;
 const form = document.getElementById("ticket-reply");
@@ -9,12 +10,9 @@ if (form) {
   const { text, key } = form.elements;
   let files = [];
 
-  // One key for one text: sending it again, after a double press or a lost reply, stores nothing.
   function write(value) {
     if (text.value !== value) text.value = value;
-    // `randomUUID` would need HTTPS.
-    const bytes = [...crypto.getRandomValues(new Uint8Array(16))];
-    key.value = bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("");
+    key.value = newKey();
     sessionStorage.setItem(form.dataset.unsent, JSON.stringify([value, key.value, files]));
   }
 
@@ -35,10 +33,8 @@ if (form) {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   });
   form.addEventListener("htmx:afterRequest", ({ detail: { xhr, requestConfig } }) => {
-    if (xhr.status !== 204) return;
-    // Whatever was typed while the reply was on its way stays.
-    const sent = requestConfig.formData.get("text");
-    write(text.value.startsWith(sent) ? text.value.slice(sent.length).trimStart() : text.value);
+    if (!isStored(xhr)) return;
+    write(typedSince(requestConfig.formData.get("text"), text.value));
     document.getElementById("replies").scrollTop = 0;
   });
 }
