@@ -115,6 +115,9 @@ def stop(conversation: Conversation, *, actor: User) -> None:
         # No message may come between a step and its results.
         case Phase.STARTING if locked.open_step is None and (waiting := transcript.inbox(locked)):
             transcript.admit(locked, waiting[0])
+            if waiting[0].kind == Entry.Kind.USER:
+                # Retry answers this message, so what ended before it is no repeat.
+                locked.asked_at = waiting[0].created_at
         case _other:
             return
     transcript.end_turn(locked, Entry.Notice.STOPPED, gettext_noop("You stopped this answer."))

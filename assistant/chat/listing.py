@@ -12,8 +12,8 @@ from project.core.database import ExistsByRow
 
 MOST_WORDS = 8
 # People leave accents out as they search. Neither database ignores their case by itself.
-ALIKE = ["aáàâäã", "cç", "eéèêë", "iíìîï", "nñ", "oóòôöõ", "uúùûü"]
-LETTERS = {letter: alike for alike in ALIKE for letter in alike}
+ALIKE = ["aáàâäã", "cç", "eéèêë", "iíìîïİ", "nñ", "oóòôöõ", "uúùûü", "σς"]
+LETTERS = {letter: alike + alike.upper() for alike in ALIKE for letter in alike + alike.upper()}
 
 
 def conversations(user: User, search: str = "") -> QuerySet[Any]:
@@ -31,5 +31,5 @@ def conversations(user: User, search: str = "") -> QuerySet[Any]:
 
 
 def _pattern(word: str) -> str:
-    spellings = (LETTERS.get(letter, letter) for letter in word.lower())
-    return "".join(f"[{re.escape(alike + alike.upper())}]" for alike in spellings)
+    spellings = (LETTERS.get(letter, letter + letter.swapcase()) for letter in word)
+    return "".join(f"[{re.escape(alike)}]" for alike in spellings)

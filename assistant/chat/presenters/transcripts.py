@@ -60,10 +60,11 @@ class Transcript:
 
     @property
     def has_answered(self) -> bool:
-        """Whether nothing is under way, and the user is not the one who spoke last."""
-        last = self.rows[-1][0] if self.rows else None
-        is_idle = getattr(self.conversation, "state", "") == Conversation.State.IDLE
-        return is_idle and bool(last and last.kind in REPLIES)
+        """Whether nothing is under way, and the user waits for no reply."""
+        if not self.rows or getattr(self.conversation, "state", "") != Conversation.State.IDLE:
+            return False
+        last, closed_at = self.rows[-1][0], self.conversation.handover_ended_at
+        return last.kind in REPLIES or bool(closed_at and closed_at > last.created_at)
 
     @property
     def next_since(self) -> int:

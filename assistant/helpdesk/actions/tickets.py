@@ -65,9 +65,11 @@ def close(ticket: Ticket, *, actor: User) -> None:
     locked = _lock(ticket)
     if locked.status != Ticket.Status.CLOSED:
         _set_status(locked, Ticket.Status.CLOSED)
-        if locked.is_handover and locked.conversation and locked.conversation.is_handed_over:
-            ended = {"is_handed_over": False, "handover_ended_at": timezone.now()}
-            Conversation.objects.filter(pk=locked.conversation.pk).update(**ended)
+        if conversation := locked.conversation:
+            if locked.is_handover and conversation.is_handed_over:
+                conversation.is_handed_over, conversation.handover_ended_at = False, timezone.now()
+            # It is news to its owner, unless they closed it themselves.
+            transcript.save(conversation, shows=actor.pk != conversation.owner_id)
         record_event(locked, "ticket.closed", actor=actor)
         announce(locked)
 
@@ -110,6 +112,7 @@ def _hand_over(conversation: Conversation, actor: User) -> Ticket:
             subject=_("Talk to a person"),
         )
     locked.is_handed_over, locked.title = True, locked.title or ticket.subject
+    locked.is_solved = None
     transcript.save(locked)
     record_event(ticket, "ticket.handed_over", actor=actor)
     tell_supervisors(ticket, Topic.HANDED_OVER)

@@ -1,5 +1,6 @@
 from django.utils.translation import gettext_lazy as _
 
+from assistant.helpdesk.models import Ticket
 from assistant.tools import Arguments, Context, read_tool
 from assistant.tools.tool import Json
 
@@ -12,6 +13,14 @@ def offer_a_person(context: Context, arguments: Arguments) -> Json:
     Examples: "Let me speak to an agent", "Is there a real person there?", "Quiero hablar con
     alguien"
     """
+    if not context.conversation_id:
+        return {"for_model": "No button can be shown here. Offer to open a ticket instead."}
+    handover = Ticket.objects.filter(conversation=context.conversation_id, is_handover=True)
+    if handover.exclude(status=Ticket.Status.CLOSED).exists():
+        return {
+            "for_model": "Staff already have this conversation. To write to them, the user chooses "
+            "the support team above the message box."
+        }
     return {
         "for_model": "A button is now shown below. Staff are told only once the user presses it."
     }

@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 
 from assistant.models import Conversation, Entry
-from tests.support.driving import approve, settle, together
+from tests.support.driving import approve, reject, settle, together
 from tests.support.model_server import call, fail, say
 from tests.support.pages import words
 
@@ -84,3 +84,16 @@ def test_only_the_owner_changes_anything_and_only_by_a_post_with_a_token(
             response = as_user(people[name]).post(path, {"text": "Hi", "title": "Taken"})
             assert response.status_code == status, (name, path)
     assert (Entry.objects.count(), chat.state) == (events, "waiting")
+
+
+def test_a_message_stopped_before_it_began_is_a_new_message_on_retry(chat, web, url, supervisor):
+    reject(chat.propose(call("post_letter", to="ann")), supervisor)
+    chat.send("Please ask them again")
+    web.post(f"{url}stop/")
+    settle()
+
+    chat.model.script(call("post_letter", to="ann"))
+    web.post(f"{url}retry/")
+    settle()
+
+    assert [made.state for made in chat.calls] == ["rejected", "awaiting_approval"]

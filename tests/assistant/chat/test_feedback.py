@@ -1,6 +1,6 @@
 from assistant.helpdesk.actions import tickets
 from assistant.models import Conversation, Entry
-from tests.support.driving import recorded
+from tests.support.driving import recorded, results
 from tests.support.model_server import call
 from tests.support.pages import words
 
@@ -65,3 +65,36 @@ def test_a_closed_handover_leaves_no_stale_offer_and_goes_once_they_write(
     assert ("chat-ticket" in page, 'id="offer"' in page) == (True, False)
     chat.ask("Something else")
     assert "chat-ticket" not in web.get(url).text
+
+
+def test_a_closed_handover_asks_afresh_whoever_spoke_last(chat, web, url, supervisor):
+    chat.ask("Hello")
+    web.post(f"{url}judge/", {"solved": "no"})
+    ticket = tickets.hand_over(chat.conversation, actor=chat.user)
+    tickets.reply(ticket, "Try the other socket.", actor=supervisor)
+    tickets.close(ticket, actor=supervisor)
+    page = web.get(url)
+    assert (ASKS in words(page), 'id="offer"' in page.text) == (True, False)
+
+    tickets.reply(ticket, "Thank you", actor=chat.user)
+    assert ASKS not in words(web.get(url))
+    tickets.close(ticket, actor=supervisor)
+    assert ASKS in words(web.get(url))
+
+
+def test_a_supervisor_whose_part_has_ended_sees_no_rating(chat, web, url, as_user, supervisor):
+    chat.ask("Hello")
+    tickets.close(tickets.hand_over(chat.conversation, actor=chat.user), actor=supervisor)
+    answer = Entry.objects.get(kind=Entry.Kind.MODEL)
+    web.post(f"{url}answers/{answer.pk}/rate/", {"helpful": "no"})
+    shown = words(as_user(supervisor).get(url))
+    assert ("Hello" in shown, "Rated down" in shown) == (True, False)
+
+
+def test_the_model_is_promised_a_button_only_where_there_is_one(chat, web, url, model, settings):
+    settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
+    for _asked in range(2):
+        chat.propose(call("offer_a_person"))
+        is_promised = "button is now shown" in str(results(model.requests[-1])[-1])
+        assert is_promised == ('id="offer"' in web.get(url).text)
+        tickets.hand_over(chat.conversation, actor=chat.user)

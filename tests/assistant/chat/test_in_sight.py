@@ -7,13 +7,25 @@ import pytest
 from django.db import transaction
 
 from approvals.actions import notes
+from assistant import tasks
 from assistant.calls import states
+from assistant.chat import actions
 from assistant.chat.presenters import transcripts
+from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Article
 from assistant.models import Entry
 from assistant.tools import registry
 from project.audit.verification import live
-from tests.support.driving import approve, recorded, reject, request_for, results, settle
+from tests.support.driving import (
+    approve,
+    recorded,
+    reject,
+    request_for,
+    results,
+    settle,
+    together,
+    vote,
+)
 from tests.support.model_server import call, say
 from tests.support.pages import words
 
@@ -70,6 +82,29 @@ def test_a_question_is_no_longer_offered_once_its_request_is_decided(chat, web, 
     notes.ask(request_for(letter), "Which Ann?", actor=supervisor)
     reject(letter, supervisor)
     assert offered(web.get(url)) == []
+
+
+@pytest.mark.django_db(transaction=True)
+def test_words_that_come_at_once_each_get_a_place(chat, supervisor):
+    first, second, third = (chat.propose(call("post_letter", to=to)) for to in ["a", "b", "c"])
+    ticket = tickets.hand_over(chat.conversation, actor=chat.user)
+    chat.model.script(say("Here."))
+    chat.send("Anyone?")
+
+    done = together(
+        lambda: tasks.advance(str(chat.conversation.pk)),
+        lambda: notes.ask(request_for(first), "Which?", actor=supervisor),
+        lambda: vote(second, supervisor, "reject"),
+        lambda: actions.cancel(third, actor=chat.user),
+        lambda: tickets.reply(ticket, "Hello", actor=supervisor),
+    )
+    settle()
+
+    assert [error for error in done if isinstance(error, Exception)] == []
+    chat.conversation.refresh_from_db()
+    positions = chat.conversation.entries.values_list("position", flat=True)
+    assert sorted(positions) == list(range(chat.conversation.length))
+    assert {"Here.", "Which?", "Hello"} <= set(chat.shown)
 
 
 def test_an_amended_result_reaches_the_card_the_end_the_model_and_the_record(

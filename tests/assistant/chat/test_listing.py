@@ -1,6 +1,9 @@
+import string
+
 import pytest
 
 from assistant.chat import actions, listing
+from assistant.helpdesk.actions import tickets
 from tests.support.driving import Chat, approve
 from tests.support.model_server import call, say
 from tests.support.pages import words
@@ -34,6 +37,22 @@ def test_hiding_keeps_a_request_open_and_news_brings_it_back(chat, web, url, sup
     approve(letter, supervisor)
     assert letter.state == "succeeded"
     assert titles(chat.user) == ["Ann's letter"]
+
+
+def test_staff_closing_a_ticket_is_news(chat, supervisor):
+    chat.ask("Hello")
+    for closer, listed in [(chat.user, []), (supervisor, ["Hello"])]:
+        ticket = tickets.hand_over(chat.conversation, actor=chat.user)
+        actions.hide(chat.conversation, actor=chat.user)
+        tickets.close(ticket, actor=closer)
+        assert titles(chat.user) == listed
+
+
+def test_a_search_takes_every_sign_as_itself(chat):
+    signs = [*string.punctuation, "[:alpha:]", "[.a.]", "***=", "ß", "İstanbul", "ΟΔΟΣ", "灯", "🙂"]
+    chat.ask(" ".join(signs))
+    Chat(chat.user, chat.model).ask("No such thing", say("None"))
+    assert [sign for sign in signs if len(titles(chat.user, sign)) != 1] == []
 
 
 def test_the_api_lists_searches_and_hides(chat, api, admin):

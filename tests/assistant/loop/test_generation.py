@@ -129,6 +129,7 @@ def test_stop_keeps_the_text_so_far_and_makes_no_call(chat, model):
     assert chat.shown[-1] == "OK."
 
 
+@pytest.mark.usefixtures("each_provider")
 def test_retry_after_stop_asks_afresh_and_the_stopped_words_are_never_sent(chat, model):
     while_the_model_writes(chat, model, lambda: actions.stop(chat.conversation, actor=chat.user))
     actions.retry(chat.conversation, actor=chat.user)
