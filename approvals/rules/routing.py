@@ -63,7 +63,7 @@ def match(
     group_id = rule.requester_group_id
     if group_id and not requester.groups.filter(pk=group_id).exists():
         return Match.NO
-    is_foreign = _currency(values) not in (None, rule.currency)
+    is_foreign = conditions.currency(tool, values) not in (None, rule.currency)
     if is_foreign and rule.outcome in (Rule.Outcome.AUTOMATIC, Rule.Outcome.REQUESTER):
         return Match.NO
     outcome = Match.YES
@@ -78,12 +78,6 @@ def match(
             pass
         outcome = Match.UNCERTAIN
     return outcome
-
-
-def _currency(values: Json) -> str | None:
-    """A fact comes before an argument, which the model wrote."""
-    named = values["facts"].get("currency") or values["arguments"].get("currency")
-    return str(named).strip().upper() if named else None
 
 
 def combine(matches: Iterable[tuple[Rule, Match]], requester: User) -> Route:

@@ -6,11 +6,12 @@ from django.utils import timezone
 from approvals.rules import routing
 from assistant.tools import Arguments, Context, write_tool
 from tests.support.driving import add_rule
+from tests.support.tools import post_letter
 
 
 class Payment(Arguments):
     amount: Decimal
-    currency: str
+    currency: str | None = None
 
 
 @write_tool()
@@ -57,3 +58,19 @@ def test_a_condition_on_the_currency_confines_a_rule_to_it(customer):
     add_rule(*tests, tool="pay", outcome="deny")
 
     assert routed(customer, "12000", "JPY") == (False, [])
+
+
+def test_a_call_that_leaves_its_currency_out_is_in_the_sites(customer):
+    small = {"tool": "pay", "outcome": "automatic"}
+    add_rule(("arguments.amount", "below", "50"), name="Dollars", **small)
+    add_rule(("arguments.amount", "below", "5000"), name="Yen", currency="JPY", **small)
+
+    assert routed(customer, "4999", None) == (False, [])
+    assert routed(customer, "40", None) == (False, ["Dollars"])
+
+
+def test_a_tool_without_currencies_keeps_its_rules_when_the_sites_changes(customer, settings):
+    rule = add_rule(tool="post_letter", outcome="automatic")
+    settings.SAYSO_CURRENCY = "EUR"
+
+    assert routing.route(post_letter, customer, {"to": "a"}, {}, timezone.now()).automatic == rule
