@@ -33,45 +33,29 @@ def decide(
     `is_fresh` says that the actor has just proved who they are, as only a browser can.
     """
     with as_reviewer(request, actor, decision):
-        reason = storable(reason).strip()
-        return _decide(request, decision, actor, digest, reason, arguments, is_fresh)
+        reason = _cleaned(reason)
+        edited = None
+        if arguments is not None and decision == Vote.Decision.APPROVE:
+            edited = edit.check(request, arguments)
+        is_edit = edited and canonical(edited.arguments) != request.call.arguments_json
+        if decision == Vote.Decision.APPROVE and not is_edit:
+            rereading.before_deciding(request)
 
-
-def _decide(
-    request: ApprovalRequest,
-    decision: Vote.Decision,
-    actor: User,
-    digest: str,
-    reason: str,
-    arguments: Json | None,
-    is_fresh: bool,
-) -> ApprovalRequest:
-    if len(reason) > MAX_REASON_CHARACTERS:
-        message = _("A reason may have %(most)s characters.") % {"most": MAX_REASON_CHARACTERS}
-        raise InvalidError(message, fields={"reason": message})
-    edited = None
-    if arguments is not None and decision == Vote.Decision.APPROVE:
-        edited = edit.check(request, arguments)
-    is_edit = edited and canonical(edited.arguments) != request.call.arguments_json
-    if decision == Vote.Decision.APPROVE and not is_edit:
-        rereading.before_deciding(request)
-
-    with change():
-        request = lifecycle.lock(request)
-        if request.state == ApprovalRequest.State.PENDING:
+        with change():
+            request = lifecycle.lock(request)
             lifecycle.bring_up_to_date(request)
-        if request.state == ApprovalRequest.State.PENDING:
-            check_may_vote(request, actor, digest)
-            # Before the edit too, which could otherwise take the request out from under its rule.
-            _check_sign_in(request, decision, is_fresh)
-            # An edit may bring facts that the editor has not seen, or need other approvers.
-            if not edited or edit.apply(request, edited, actor=actor):
-                _vote(request, decision, actor, reason, is_fresh)
-            if request.state == ApprovalRequest.State.PENDING:
-                lifecycle.announce(request)
-            return request
-    # Outside the transaction, so that an expiry found just now is kept.
-    raise ConflictError(why_closed(request))
+            if request.is_pending:
+                check_may_vote(request, actor, digest)
+                # Before the edit too, which could take the request out from under its rule.
+                _check_sign_in(request, decision, is_fresh)
+                # An edit may bring facts that the editor has not seen, or need other approvers.
+                if not edited or edit.apply(request, edited, actor=actor):
+                    _vote(request, decision, actor, reason, is_fresh)
+                if request.is_pending:
+                    lifecycle.announce(request)
+                return request
+        # Outside the transaction, so that an expiry found just now is kept.
+        raise ConflictError(why_closed(request))
 
 
 def check_may_vote(request: ApprovalRequest, actor: User, digest: str) -> None:
@@ -83,6 +67,14 @@ def check_may_vote(request: ApprovalRequest, actor: User, digest: str) -> None:
         raise ConflictError(_("The request has changed since you saw it. Read it again."))
     if access.has_voted(actor, request):
         raise ConflictError(_("You have already approved this. It needs someone else now."))
+
+
+def _cleaned(reason: str) -> str:
+    reason = storable(reason).strip()
+    if len(reason) > MAX_REASON_CHARACTERS:
+        message = _("A reason may have %(most)s characters.") % {"most": MAX_REASON_CHARACTERS}
+        raise InvalidError(message, fields={"reason": message})
+    return reason
 
 
 def _check_sign_in(request: ApprovalRequest, decision: Vote.Decision, is_fresh: bool) -> None:

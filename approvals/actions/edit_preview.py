@@ -30,7 +30,7 @@ class Preview:
 
 def check_may_edit(request: ApprovalRequest, *, actor: User, digest: str) -> None:
     with as_reviewer(request, actor, "edit"):
-        if request.state != ApprovalRequest.State.PENDING:
+        if not request.is_pending:
             raise ConflictError(why_closed(request))
         check_may_vote(request, actor, digest)
 

@@ -79,7 +79,7 @@ def follow_up(request: ApprovalRequest, text: str, *, actor: User) -> None:
 
 def _lock_pending(request: ApprovalRequest) -> ApprovalRequest:
     locked = lifecycle.lock(request)
-    if locked.state != ApprovalRequest.State.PENDING or lifecycle.is_overdue(locked):
+    if not locked.is_pending or lifecycle.is_overdue(locked):
         raise ConflictError(_("This request is no longer waiting for a decision."))
     return locked
 

@@ -1,15 +1,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 from django.utils.translation import gettext as _
 
 from approvals import access
 from approvals.models import ApprovalRequest
-from assistant.calls import states
-from project.accounts import rates
+from approvals.requests import refusals
 from project.accounts.models import User
-from project.core.errors import ActionError, ForbiddenError, NotFoundError
+from project.core.errors import ForbiddenError, NotFoundError
 
 MAX_REASON_CHARACTERS = 2000
 
@@ -17,7 +15,7 @@ MAX_REASON_CHARACTERS = 2000
 @contextmanager
 def as_reviewer(request: ApprovalRequest, actor: User, decision: str) -> Iterator[None]:
     """Admit only a supervisor to whom the request was routed, and record refusals."""
-    try:
+    with refusals.recorded(request.call, actor, decision):
         if request.call.requester_id == actor.pk:
             raise ForbiddenError(_("Someone other than the requester must decide."))
         if not access.is_routed_to(actor, request):
@@ -25,9 +23,3 @@ def as_reviewer(request: ApprovalRequest, actor: User, decision: str) -> Iterato
                 raise ForbiddenError(_("This request is not yours to decide."))
             raise NotFoundError(_("Not found."))
         yield
-    except ActionError as error:
-        details = {"decision": decision, "code": error.code, "cause": error.message}
-        reason = f"{request.call.pk} {decision} {error.code}"
-        write = partial(states.record_call, request.call)
-        rates.record_refusal(actor, reason, write, "request.decision_refused", **details)
-        raise

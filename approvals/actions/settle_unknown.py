@@ -18,23 +18,20 @@ NOT_DONE = ToolError("not_done", "A supervisor checked: this was not done. The u
 
 def settle(request: ApprovalRequest, *, was_done: bool, note: str, actor: User) -> None:
     """Nothing runs: doing it again takes a new request. The note is for staff and auditors."""
-    with as_reviewer(request, actor, "settle"):
-        _settle(request, was_done, storable(note).strip(), actor)
-
-
-@transaction.atomic(durable=True)
-def _settle(request: ApprovalRequest, was_done: bool, note: str, actor: User) -> None:
-    if not 0 < len(note) <= MAX_REASON_CHARACTERS:
-        message = _("Say how you know, in up to %(most)s characters.")
-        message %= {"most": MAX_REASON_CHARACTERS}
-        raise InvalidError(message, fields={"note": message})
-    call = states.lock(request.call)
-    if call.state != State.UNKNOWN:
-        if earlier := request.notes.filter(kind__in=[Note.Kind.DONE, Note.Kind.NOT_DONE]).first():
-            message = _("%(name)s has already settled this.")
-            raise ConflictError(message % {"name": earlier.author or _("Someone")})
-        raise ConflictError(_("This call's outcome is not in doubt."))
-    state, result = (State.SUCCEEDED, DONE) if was_done else (State.FAILED, NOT_DONE.result)
-    states.move(call, state, actor=actor, result=result, note=note)
-    kind = Note.Kind.DONE if was_done else Note.Kind.NOT_DONE
-    request.notes.create(kind=kind, author=actor, text=note)
+    with as_reviewer(request, actor, "settle"), transaction.atomic(durable=True):
+        note = storable(note).strip()
+        if not 0 < len(note) <= MAX_REASON_CHARACTERS:
+            message = _("Say how you know, in up to %(most)s characters.")
+            message %= {"most": MAX_REASON_CHARACTERS}
+            raise InvalidError(message, fields={"note": message})
+        call = states.lock(request.call)
+        if call.state != State.UNKNOWN:
+            settlements = request.notes.filter(kind__in=[Note.Kind.DONE, Note.Kind.NOT_DONE])
+            if earlier := settlements.first():
+                message = _("%(name)s has already settled this.")
+                raise ConflictError(message % {"name": earlier.author or _("Someone")})
+            raise ConflictError(_("This call's outcome is not in doubt."))
+        state, result = (State.SUCCEEDED, DONE) if was_done else (State.FAILED, NOT_DONE.result)
+        states.move(call, state, actor=actor, result=result, note=note)
+        kind = Note.Kind.DONE if was_done else Note.Kind.NOT_DONE
+        request.notes.create(kind=kind, author=actor, text=note)

@@ -1,4 +1,4 @@
-"""The rule editor's forms. They show what `rules.checks` finds beside the field at fault."""
+"""The rule editor's forms. They show what `rules.validation` finds beside the field at fault."""
 
 from datetime import timedelta
 from typing import Any, cast

@@ -22,7 +22,7 @@ class RequestAdmin(ListedByRole[ApprovalRequest], ReadOnly[ApprovalRequest]):
         return access.requests(person(request)).select_related("call__requester")
 
     def has_view_permission(self, request: HttpRequest, obj: ApprovalRequest | None = None) -> bool:
-        return person(request).reads_everything or person(request).is_supervisor
+        return access.sees_queue(person(request))
 
     @admin.display(description=_("tool"))
     def tool(self, request: ApprovalRequest) -> str:

@@ -180,7 +180,7 @@ def _is_put_to_staff(request: ApprovalRequest, route: Route) -> bool:
     if name := request.requester_rule or request.approved_by_rule:
         rule = route.requester if request.requester_rule else route.automatic
         return not rule or rule.name != name
-    return request.state == ApprovalRequest.State.PENDING or bool(quorums.lacking(request, route))
+    return request.is_pending or bool(quorums.lacking(request, route))
 
 
 def _verdict(route: Route, proposal: Revision, tool: Tool) -> Verdict:

@@ -119,8 +119,12 @@ class ApprovalRequest(models.Model):
         return text % {"reason": self.problem}
 
     @property
+    def is_pending(self) -> bool:
+        return self.state == self.State.PENDING
+
+    @property
     def awaits_requester(self) -> bool:
-        return self.state == self.State.PENDING and bool(self.requester_rule)
+        return self.is_pending and bool(self.requester_rule)
 
     @property
     def barred_ids(self) -> set[int]:
@@ -141,7 +145,7 @@ class CurrentLane(DeferredAttribute):
     """Works a request's lane out as it is read, so that every way of saving keeps it true."""
 
     def __get__(self, request: Any, cls: Any = None) -> Any:
-        if request and request.state != ApprovalRequest.State.PENDING:
+        if request and not request.is_pending:
             return None
         if not (request and "required" in vars(request)):
             return super().__get__(request, cls)

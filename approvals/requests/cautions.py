@@ -66,7 +66,7 @@ def of(request: ApprovalRequest, tool: Tool | None) -> list[Caution]:
             "and then went through after all."
         )
         found.insert(0, Caution(text, is_alarming=True))
-    if request.problem and request.state == ApprovalRequest.State.PENDING:
+    if request.problem and request.is_pending:
         found.insert(0, Caution(request.why_unfit, is_alarming=True))
     return found
 

@@ -1,20 +1,17 @@
 """Requests that a rule leaves to the person who asked."""
 
-from functools import partial
-
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.models import ApprovalRequest, Rule
-from approvals.requests import lifecycle, rereading
+from approvals.requests import lifecycle, refusals, rereading
 from assistant.calls import states
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools.tool import Json
-from project.accounts import rates
-from project.core.errors import ActionError, ConflictError, ForbiddenError
+from project.core.errors import ConflictError, ForbiddenError
 from project.web.localisation import site_midnight, site_today
 
 
@@ -32,13 +29,8 @@ def ask(request: ApprovalRequest, rule: Rule) -> None:
 
 def confirm(call: ToolCall, digest: str) -> None:
     """For the requester, whom the caller has identified."""
-    try:
+    with refusals.recorded(call, call.requester, "confirm"):
         _confirm(call, digest)
-    except ActionError as error:
-        details = {"decision": "confirm", "code": error.code, "cause": error.message}
-        reason, write = f"{call.pk} confirm {error.code}", partial(states.record_call, call)
-        rates.record_refusal(call.requester, reason, write, "request.decision_refused", **details)
-        raise
 
 
 def evidence(request: ApprovalRequest) -> Json:
@@ -57,8 +49,7 @@ def _confirm(call: ToolCall, digest: str) -> None:
         rereading.before_deciding(call.request)
     with transaction.atomic(durable=True):
         request = lifecycle.lock(call.request)
-        if request.state == ApprovalRequest.State.PENDING:
-            lifecycle.bring_up_to_date(request)
+        lifecycle.bring_up_to_date(request)
         if request.awaits_requester and digest == request.current.digest:
             request.confirmed_digest, request.confirmed_at = digest, timezone.now()
             states.record_call(
@@ -69,6 +60,6 @@ def _confirm(call: ToolCall, digest: str) -> None:
     # Outside the transaction, so that what today's rules made of it is kept.
     if request.awaits_requester:
         raise ConflictError(_("The request has changed since you saw it. Read it again."))
-    if request.state == ApprovalRequest.State.PENDING:
+    if request.is_pending:
         raise ForbiddenError(_("A supervisor must decide this."))
     raise ConflictError(_("This request is no longer waiting for a decision."))

@@ -31,9 +31,8 @@ def enforce() -> None:
 
 
 def _enforce(request: ApprovalRequest) -> None:
-    if request.state == ApprovalRequest.State.PENDING:
-        lifecycle.bring_up_to_date(request)
-    if request.state != ApprovalRequest.State.PENDING:
+    lifecycle.bring_up_to_date(request)
+    if not request.is_pending:
         return
     now = timezone.now()
     if request.remind_at and request.remind_at <= now:

@@ -133,7 +133,9 @@ def tighten(request: ApprovalRequest, tool: Tool, route: Route) -> None:
 
 
 def bring_up_to_date(request: ApprovalRequest) -> None:
-    """Apply today's rules and the clock to a pending request. That may end it."""
+    """Apply today's rules and the clock to a request, if it is pending. That may end it."""
+    if not request.is_pending:
+        return
     if tool := registry.get(request.call.tool):
         route = todays_route(request, tool)
         if route.denied_by:
@@ -172,9 +174,8 @@ def follow(call: ToolCall) -> None:
         return
     request = call.request
     if (state := _state_after(call, request.state)) != request.state:
-        is_open = state == ApprovalRequest.State.PENDING
         request.state, request.due_at = state, None
-        request.closed_at = None if is_open else timezone.now()
+        request.closed_at = None if request.is_pending else timezone.now()
         statements.save(request)
 
 

@@ -20,9 +20,9 @@ def afresh(request: ApprovalRequest, route: Route) -> list[Requirement]:
 
 def lacking(request: ApprovalRequest, route: Route) -> list[Requirement]:
     """What today's rules ask beyond the request's requirements, as unsaved rows."""
+    if not request.required:
+        return afresh(request, route)
     asked = [_requirement(request, rule, match) for rule, match in route.asking]
-    if not asked and not request.required:
-        return [Requirement(request=request, lenient_rule=route.lenient_rule)]
     return [new for new in asked if not any(_covers(old, new) for old in request.required)]
 
 

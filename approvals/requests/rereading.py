@@ -94,8 +94,7 @@ def _take(request: ApprovalRequest, tool: Tool, arguments: Json, facts: Json) ->
         lifecycle.ask_again(request, tool, facts, Revision.Cause.CHANGED)
     elif request.background != background:
         states.record_call(request.call, "request.reread", actor=None, facts=request.background)
-        if request.state == ApprovalRequest.State.PENDING:
-            lifecycle.bring_up_to_date(request)
+        lifecycle.bring_up_to_date(request)
 
 
 def _may_be_stale(request: ApprovalRequest) -> bool:

@@ -17,8 +17,9 @@ UNITS = {"days": timedelta(days=1), "hours": timedelta(hours=1), "minutes": time
 
 
 def summary(rule: Rule, tests: Sequence[Condition]) -> str:
-    sentences = [f"{_scope(rule, tests)}: {_outcome(rule)}."]
-    if (tool := validation.write_tools().get(rule.tool)) and conditions.has_currency(tool):
+    tool = validation.write_tools().get(rule.tool)
+    sentences = [f"{_scope(rule, tests, tool)}: {_outcome(rule)}."]
+    if tool and conditions.has_currency(tool):
         sentences.append(_("Amounts are in %(currency)s.") % {"currency": rule.currency})
     if rule.needs_fresh_sign_in:
         sentences.append(_("Approvers must sign in afresh."))
@@ -40,8 +41,7 @@ def in_units(length: timedelta) -> tuple[int, str]:
     return max(1, length // UNITS[unit]), unit
 
 
-def _scope(rule: Rule, tests: Sequence[Condition]) -> str:
-    tool = validation.write_tools().get(rule.tool)
+def _scope(rule: Rule, tests: Sequence[Condition], tool: Tool | None) -> str:
     scope = f"“{tool.title if tool else rule.tool}”" if rule.tool else _("Any action")
     if rule.requester_group:
         names = {"action": scope, "group": roles.title(rule.requester_group)}

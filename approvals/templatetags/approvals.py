@@ -6,7 +6,6 @@ from django import template
 from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import timezone
 from django.utils.timesince import timesince, timeuntil
-from django.utils.translation import gettext
 from django.utils.translation import gettext as _
 
 from approvals import access, staffing
@@ -22,7 +21,7 @@ from project.web.display import label
 register = template.Library()
 
 register.filter("in_full", lambda value: action.in_full(value))
-register.filter("translated", gettext)
+register.filter("translated", _)
 register.filter("hears_of_pauses", access.hears_of_pauses)
 register.simple_tag(lists.waiting_count, name="waiting_count")
 

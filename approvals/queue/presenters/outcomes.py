@@ -30,14 +30,9 @@ def outcome(progress: Progress) -> str:
         return _("Approved, but it did not succeed. %(reason)s") % {
             "reason": progress.call.error["message"]
         }
-    if (
-        state == ApprovalRequest.State.APPROVED
-        and not progress.call.started_at
-        and WritePause.objects.exists()
-    ):
-        return _("Approved. It will run when writes resume.")
     if state == ApprovalRequest.State.APPROVED:
-        return _("Approved.")
+        is_held = not progress.call.started_at and WritePause.objects.exists()
+        return _("Approved. It will run when writes resume.") if is_held else _("Approved.")
     if not progress.is_pending:
         return progress.account
     if progress.request.problem:

@@ -70,7 +70,7 @@ class Progress:
 
     @property
     def is_pending(self) -> bool:
-        return self.request.state == ApprovalRequest.State.PENDING
+        return self.request.is_pending
 
     @property
     def is_overdue(self) -> bool:

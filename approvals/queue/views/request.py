@@ -40,7 +40,7 @@ def detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
         "recent": progress_of(recent, request.user),
         "next": lists.onwards(matching, filters.tab, here).first(),
         "previous": lists.onwards(matching, filters.tab, here, backwards=True).first(),
-        "may_write": access.routed_to(request.user).filter(pk=pk).exists(),
+        "may_write": access.is_routed_to(request.user, shown),
         "most_characters": MAX_REASON_CHARACTERS,
     }
     return render(request, "approvals/queue/request.html", context)

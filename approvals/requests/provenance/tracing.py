@@ -119,15 +119,17 @@ class _Conversation:
         if is_default:
             return {"found": Source.DEFAULT}
         results = [self._result(call) for call, whole in self.calls if whole.may_hold(sought)]
-        for source in (Source.OUTSIDERS, Source.FIELD, Source.FILE, Source.RUNNING_TEXT):
-            if source == Source.FILE:
-                if place := self._in_a_file(sought):
-                    return place
-                continue
-            for result in results:
-                if place := result.look(source, sought, self._typed_in):
-                    return place
-        return {"found": Source.MODEL}
+        return (
+            self._in_a_result(results, Source.OUTSIDERS, sought)
+            or self._in_a_result(results, Source.FIELD, sought)
+            or self._in_a_file(sought)
+            or self._in_a_result(results, Source.RUNNING_TEXT, sought)
+            or {"found": Source.MODEL}
+        )
+
+    def _in_a_result(self, results: list[_Result], source: Source, sought: Sought) -> Json | None:
+        places = (result.look(source, sought, self._typed_in) for result in results)
+        return next(filter(None, places), None)
 
     def _typed_in(self, sought: Sought) -> int | None:
         return next((pk for pk, message in self.messages if message.has(sought)), None)
