@@ -48,8 +48,9 @@ class HostedProvider(Provider):
     """
 
     sdk_error: type[Exception]
-    # What an operator is told to check.
-    key_setting, address_setting = "OPENAI_API_KEY", "OPENAI_BASE_URL"
+    # The names of its environment variables.
+    key_setting: str
+    address_setting: str
     # As Base64 these are a third larger, and Claude takes 32 MB in all.
     file_bytes = 20_000_000
 

@@ -18,7 +18,7 @@ from assistant.providers.hosted import (
     watch,
     whole,
 )
-from assistant.providers.schemas import prepare, takes_null
+from assistant.providers.schemas import prepare, without_stray_nulls
 from assistant.providers.stored_calls import as_object, safe_name, safe_object
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -27,12 +27,13 @@ OPENAI_MODEL = re.compile(r"(ft:)?(gpt-\d|o\d)")
 
 class OpenAIProvider(HostedProvider):
     sdk_error = openai.APIError
+    key_setting, address_setting = "OPENAI_API_KEY", "OPENAI_BASE_URL"
     path: str
     stream_class = openai.Stream[Json]
 
     def __init__(self, model: str) -> None:
-        url = read_url("OPENAI_BASE_URL", OPENAI_URL)
-        key = read_key("OPENAI_API_KEY", required=url.rstrip("/") == OPENAI_URL)
+        url = read_url(self.address_setting, OPENAI_URL)
+        key = read_key(self.key_setting, required=url.rstrip("/") == OPENAI_URL)
         super().__init__(model, key)
         self.is_openai = bool(OPENAI_MODEL.match(model))
         # The SDK insists on a key, even for a server that asks for none.
@@ -68,17 +69,9 @@ def as_meant(calls: list[Call], tools: Sequence[ToolSpec]) -> list[Call]:
 
 def _as_meant(call: Call, parameters: Json) -> Call:
     schema, given = prepare(parameters, "openai"), as_object(call.arguments) or {}
-    root = schema.standard
-    left_out = {
-        name
-        for name, field in root.get("properties", {}).items()
-        if given.get(name, ...) is None
-        and name not in root.get("required", ())
-        and not takes_null(field, root)
-    }
-    if schema.problem or not left_out:
+    meant = without_stray_nulls(given, schema.standard)
+    if schema.problem or meant == given:
         return call
-    meant = {name: value for name, value in given.items() if name not in left_out}
     return replace(call, arguments=encode(meant).decode())
 
 

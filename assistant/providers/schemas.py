@@ -104,6 +104,17 @@ def takes_null(node: Any, root: Schema, depth: int = MAX_DEPTH) -> bool:
     )
 
 
+def without_stray_nulls(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
+    """Leave out each optional argument that is null and cannot be."""
+    fields, required = schema.get("properties", {}), schema.get("required", ())
+    optional = fields.keys() - set(required)
+    return {
+        name: value
+        for name, value in arguments.items()
+        if value is not None or name not in optional or takes_null(fields[name], schema)
+    }
+
+
 def target(reference: str, root: Schema) -> Any:
     """What a reference such as #/$defs/name points to, or None."""
     start, *steps = unquote(reference).split("/")
