@@ -6,6 +6,7 @@ if (form) {
   const catalogue = JSON.parse(document.querySelector("#rule-catalogue").textContent);
   const rows = document.querySelector("#conditions");
   const adder = document.querySelector("#add-condition");
+  const currency = document.querySelector(".field-currency");
 
   const fit = (row) => {
     const [field, test] = row.querySelectorAll("select");
@@ -27,6 +28,9 @@ if (form) {
   const refresh = () => {
     form.dataset.outcome = form.elements.outcome.value;
     adder.disabled = !form.elements.tool.value;
+    const fields = catalogue[form.elements.tool.value] ?? {};
+    const hasCurrency = "facts.currency" in fields || "arguments.currency" in fields;
+    currency.hidden = !hasCurrency && !currency.matches(".errors");
     [...rows.children].forEach(fit);
   };
 
