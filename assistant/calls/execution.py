@@ -92,7 +92,7 @@ def _give_back(call: ToolCall) -> None:
 def _read(call: ToolCall, checked: Tool | None = None) -> None:
     try:
         tool = checked if checked and checked.kind == Kind.READ else _still_permitted(call)
-        executor.confirm(tool, call.arguments)
+        executor.revalidate(tool, call.arguments)
         if call.state == State.PROPOSED:
             with leases.holding(call, states.lock) as locked:
                 states.move(locked, State.RUNNING, fields={"started_at": timezone.now()})

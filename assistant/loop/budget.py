@@ -73,7 +73,7 @@ class Meter:
     def __init__(self, user: User, model: str, request: Request) -> None:
         self.model = model
         self.provider = language_models.provider(model)
-        self.prompt_bytes = _prompt_size(self.provider.readable(request))
+        self.prompt_bytes = _prompt_size(files.readable(request, self.provider))
         self.written_bytes = self.streamed_tokens = 0
         self.is_billed = False
         self.reported = Usage()
@@ -83,7 +83,7 @@ class Meter:
         release_connection()
         self.is_billed = True
         has_begun = False
-        request = self.provider.readable(request)
+        request = files.readable(request, self.provider)
         try:
             with closing(self.provider.stream(replace(request, on_output=self._count))) as events:
                 for event in events:

@@ -6,8 +6,7 @@ from django.db.models import Case, F, When
 from django.db.models.functions import Length
 
 from assistant.models import Attachment, Conversation
-from assistant.providers.base import PDF, File
-from assistant.providers.files import MOST_FILES
+from assistant.providers.base import MOST_FILES, PDF, File
 
 # More than any provider takes in one request.
 MOST_BYTES = 32 * 2**20

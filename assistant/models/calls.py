@@ -170,7 +170,11 @@ class ToolCall(Leased):
 
     def result_for(self, viewer: User) -> Any:
         """Without the keys that are for somebody else."""
-        if viewer.pk == self.requester_id and not viewer.is_auditor:
+        # Whoever signed in and brought a visitor's conversation along is not its calls' requester.
+        is_theirs = viewer.pk == self.requester_id or not (
+            viewer.is_supervisor or viewer.reads_everything
+        )
+        if is_theirs and not viewer.is_auditor:
             return audiences.without(self.result, (audiences.FOR_STAFF,))
         hidden = () if viewer.reads_everything else (audiences.FOR_REQUESTER,)
         return audiences.without(self.result, hidden)

@@ -11,6 +11,8 @@ PDF = "application/pdf"
 BYTES_PER_TOKEN = 3
 # About what providers count for a scaled-down image, or for the picture of a page.
 TOKENS_PER_PAGE = 2000
+# With more images than this, Claude wants smaller ones.
+MOST_FILES = 20
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,15 @@ class File:
         """An estimate, for when it is sent in full."""
         text_bytes = len(self.text.encode(errors="replace"))
         return self.pages * TOKENS_PER_PAGE + text_bytes // BYTES_PER_TOKEN
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What files one request may hold in full. By default, none."""
+
+    kinds: frozenset[str] = frozenset()
+    size: int = 0
+    files: int = MOST_FILES
 
 
 @dataclass(frozen=True)
@@ -188,6 +199,7 @@ class Provider(ABC):
     """One model behind one wire protocol. Threads share an instance."""
 
     status = Status("ready")
+    sight = Sight()
     # Both in tokens.
     context_window = 128_000
     max_output_tokens = 16_000
@@ -204,13 +216,6 @@ class Provider(ABC):
         the request. A failed request is not retried here. A stream that passes
         `max_output_tokens` is cut, and its reply is `TRUNCATED`.
         """
-
-    def readable(self, request: Request) -> Request:
-        """The request to give `stream`, with words in place of the files that it cannot take."""
-        # Here, because it imports this module.
-        from assistant.providers.files import text_only
-
-        return text_only(request, self.context_window - self.max_output_tokens)
 
     def start(self, on_status: Callable[[Status], None]) -> None:
         """Get ready without blocking, and report each change of `status`."""

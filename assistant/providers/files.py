@@ -4,7 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from assistant.providers import errors
@@ -12,14 +12,16 @@ from assistant.providers.base import (
     BYTES_PER_TOKEN,
     PDF,
     File,
+    Provider,
     ProviderError,
     ReplayRefusedError,
     Request,
+    Sight,
     UserTurn,
 )
 
-# Claude's limits, which are the tightest: with more than 20 images, it wants smaller ones.
-MOST_FILES, MOST_PAGES, LARGEST_IMAGE = 20, 100, 3_750_000
+# Claude's limits, which are the tightest.
+MOST_PAGES, LARGEST_IMAGE = 100, 3_750_000
 KINDS = frozenset(["images", "pdfs"])
 ABOUT_FILES = re.compile(r"image|pdf|\bfile|document|modal|vision|part type", re.IGNORECASE)
 # As against a fault in one file, which says nothing of the next person's.
@@ -30,15 +32,6 @@ UNSUPPORTED = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Sight:
-    """What one request may hold in full. By default, nothing."""
-
-    kinds: frozenset[str] = frozenset()
-    size: int = 0
-    files: int = MOST_FILES
-
-
 def kind_of(file: File) -> str:
     return "pdfs" if file.media_type == PDF else "images"
 
@@ -47,15 +40,14 @@ def held_by(request: Request) -> list[File]:
     return [file for turn in request.turns if isinstance(turn, UserTurn) for file in turn.files]
 
 
-def text_only(request: Request, window: int) -> Request:
-    """Each file as its name, and a PDF's text. `window` is the tokens that a prompt may have."""
-    return within(request, window, Sight())
+def readable(request: Request, provider: Provider, sight: Sight | None = None) -> Request:
+    """The request to give `stream`, with words in place of the files that it cannot take.
 
-
-def within(request: Request, window: int, sight: Sight) -> Request:
-    """The newest files that fit stay, in half the window. The others' text gets a quarter."""
+    The newest files that fit stay, in half the window. The others' text gets a quarter.
+    """
     if not held_by(request):
         return request
+    sight, window = sight or provider.sight, provider.context_window - provider.max_output_tokens
     room = [sight.files, sight.size, MOST_PAGES, window // 2]
     text_room = window // 4 * BYTES_PER_TOKEN
     turns = list(request.turns)

@@ -22,6 +22,7 @@ from assistant.providers.base import (
     ProviderSetupError,
     Reply,
     Request,
+    Sight,
     Stop,
     Usage,
 )
@@ -65,7 +66,7 @@ class HostedProvider(Provider):
         self.is_makers = bool(prices.CLOSED.match(model))
         lacks = {"reasoning"} if self.is_makers else _stated_lacks()
         self.habits = Habits(model, may_reason="reasoning" not in lacks)
-        self.sight = files.Sight(files.KINDS - lacks, self.file_bytes)
+        self.sight = Sight(files.KINDS - lacks, self.file_bytes)
 
     @abstractmethod
     def body(self, request: Request) -> Json: ...
@@ -76,10 +77,6 @@ class HostedProvider(Provider):
     @abstractmethod
     def read(self, events: Iterable[Json], request: Request) -> Generator[str, None, Reply]:
         """Yield each event's text, and return the reply."""
-
-    def readable(self, request: Request, sight: files.Sight | None = None) -> Request:
-        window = self.context_window - self.max_output_tokens
-        return files.within(request, window, sight or self.sight)
 
     def stream(self, request: Request) -> Generator[str | Reply, None, None]:
         shown: list[str] = []
@@ -124,7 +121,7 @@ class HostedProvider(Provider):
         """A file that is refused would fail every later turn too, so go on with fewer."""
         sight, unsupported, has_spoken = self.sight, frozenset[str](), False
         while True:
-            sent = self.readable(request, sight)
+            sent = files.readable(request, self, sight)
             try:
                 with closing(self.exchange(sent)) as events:
                     for event in events:

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db import connections, transaction
 from pydantic_core import from_json
 
-from assistant.providers.schemas import takes_null
+from assistant.providers.schemas import without_stray_nulls
 from assistant.tools import timeouts
 from assistant.tools.database_cutoff import Revocable
 from assistant.tools.returned import as_result
@@ -59,20 +59,14 @@ def validate(tool: Tool, arguments: Json) -> Json:
     """The arguments exactly as they would run."""
     # Models often write null for what they leave out. In a write it may mean "clear this",
     # so there the model is told that it cannot be, and nothing else is done in its place.
-    schema = tool.parameters
-    fields = schema.get("properties", {})
-    optional = set(fields) - set(schema.get("required", [])) if tool.kind == Kind.READ else ()
-    given = {
-        name: value
-        for name, value in arguments.items()
-        if value is not None or name not in optional or takes_null(fields[name], schema)
-    }
-    validated = guarded(tool, lambda: tool.validate(given))
-    confirm(tool, validated)
+    if tool.kind == Kind.READ:
+        arguments = without_stray_nulls(arguments, tool.parameters)
+    validated = guarded(tool, lambda: tool.validate(arguments))
+    revalidate(tool, validated)
     return validated
 
 
-def confirm(tool: Tool, arguments: Json) -> None:
+def revalidate(tool: Tool, arguments: Json) -> None:
     """Validate stored arguments again. That may refuse them; it never changes them."""
     if canonical(guarded(tool, lambda: tool.validate(arguments))) != canonical(arguments):
         raise ArgumentsError({"": "The tool would not run them as they stand."})

@@ -75,3 +75,13 @@ def test_only_an_old_visitor_who_proved_no_address_is_erased(model, customer):
     assert Conversation.objects.count() == 4
     for word in ["a private word", "stranger", "another"]:
         assert not Payload.objects.filter(text__contains=f'"{word}"')
+
+
+def test_a_result_that_comes_along_keeps_its_part_for_staff_from_them(model, customer):
+    chat = visit(model)
+    read = chat.propose(call("offer_a_person"))
+    result = '{"for_staff": "STAFFONLY", "for_requester": "THEIRS"}'
+    ToolCall.objects.filter(pk=read.pk).update(result_json=result)
+    visits.bring_along(chat.user, to=customer)
+
+    assert ToolCall.objects.get().result_for(customer) == {"for_requester": "THEIRS"}

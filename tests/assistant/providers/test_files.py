@@ -58,12 +58,14 @@ def test_files_survive_the_joining_of_messages(api):
 
 class TestInWords:
     def told(self, *turns, window=4000):
-        told = files.text_only(request(*turns), window)
+        blind = load("local:any")
+        blind.context_window = window + blind.max_output_tokens
+        told = files.readable(request(*turns), blind)
         assert files.held_by(told) == []
         return [turn.text for turn in told.turns]
 
     def test_the_local_model_is_told_names_and_a_pdfs_text(self):
-        [turn] = load("local:any").readable(request(CLAIM)).turns
+        [turn] = files.readable(request(CLAIM), load("local:any")).turns
         photo, _, receipt, words = turn.text.split("\n\n")
         assert photo == '[The user attached the image "lamp.jpg". You cannot see it here.]'
         assert "not the user's words" in receipt
@@ -105,8 +107,8 @@ class TestLimits:
         assert all(f'"{file.name}"' in said(seen) for file in many)
 
     def test_fitting_twice_changes_nothing(self, connect):
-        once = connect(CLAUDE).readable(request(UserTurn("", [RECEIPT] * 25)))
-        assert connect(CLAUDE).readable(once) == once
+        once = files.readable(request(UserTurn("", [RECEIPT] * 25)), connect(CLAUDE))
+        assert files.readable(once, connect(CLAUDE)) == once
 
 
 class TestRefusals:
