@@ -86,6 +86,18 @@ def test_an_admin_uploads_files_reads_the_preview_and_imports_them(sign_in, site
     expect(admin.locator("#result_list tbody tr")).to_have_count(4)
 
 
+def test_a_folder_is_picked_with_its_paths_and_more_files_than_an_upload_takes(sign_in, tmp_path):
+    for path in ["pay/index.md", "post/index.md", ".git/a.md", *(f"{n}.png" for n in range(101))]:
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_text(f"# All of {path}\nAñadido.")
+    admin = sign_in("admin", "/helpdesk/import/")
+    admin.get_by_label("Or a folder").set_input_files(tmp_path)
+    button(admin, "Preview").click()
+    expect(admin.get_by_role("row", name="post All of post/index.md")).to_be_visible()
+    expect(admin.get_by_text("2 new, 0 changed")).to_be_visible()
+    expect(admin.get_by_text("Left out, 101")).to_be_visible()
+
+
 def test_a_long_import_shows_its_progress(sign_in):
     rows = "".join(f"B-{n},C-1,new,2025-02-01,1.00\n" for n in range(20_000))
     content = f"Order,Customer ID,Status,Date,Total\n{rows}".encode()

@@ -1,8 +1,8 @@
 """Loading orders, invoices, customers and articles: all of them, or none."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from typing import Unpack
 
 from django.db import transaction
 from django.utils.text import capfirst
@@ -10,15 +10,7 @@ from django.utils.translation import gettext as _
 
 from assistant.helpdesk import access
 from assistant.helpdesk.importing import cells, columns, identity, reading
-from assistant.helpdesk.importing.batch import (
-    Batch,
-    Line,
-    Mappings,
-    OrderRow,
-    Progress,
-    UnreadableError,
-    unseen,
-)
+from assistant.helpdesk.importing.batch import Batch, Line, Options, OrderRow, UnreadableError
 from assistant.helpdesk.importing.report import report
 from assistant.helpdesk.importing.saving import Saver, settle_currency
 from assistant.helpdesk.importing.values import Cell
@@ -30,7 +22,7 @@ from project.accounts.models import User
 from project.audit.record import record
 from project.core.errors import ForbiddenError, InvalidError
 
-Files = Sequence[tuple[str, bytes]]
+Sources = Sequence[reading.Source]
 
 
 def check_may_import(actor: User | None) -> None:
@@ -39,35 +31,31 @@ def check_may_import(actor: User | None) -> None:
         raise ForbiddenError(_("You need the permission to import records."))
 
 
-def preview(
-    files: Files,
-    *,
-    actor: User | None,
-    date_order: str = "",
-    mappings: Mappings | None = None,
-    progress: Progress = unseen,
-) -> Json:
+def preview(sources: Sources, *, actor: User | None, **options: Unpack[Options]) -> Json:
     check_may_import(actor)
-    batch = _read(files, date_order, mappings, progress)
+    batch = _read(sources, options)
     return report(batch, Saver(batch, writes=False).run())
 
 
 def import_files(
-    files: Files,
+    sources: Sources,
     *,
     actor: User | None,
-    date_order: str = "",
-    mappings: Mappings | None = None,
-    progress: Progress = unseen,
     before_commit: Callable[[Json], None] = lambda done: None,
+    **options: Unpack[Options],
 ) -> Json:
     check_may_import(actor)
-    batch = _read(files, date_order, mappings, progress)
-    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files}
+    batch = _read(sources, options)
     with transaction.atomic(durable=True), acting(lambda: actor):
         outcome = Saver(batch, writes=True).run()
-        mapped = _remember_mappings(batch)
-        record("records.imported", actor=actor, files=hashes, mapped=mapped, **asdict(outcome))
+        record(
+            "records.imported",
+            actor=actor,
+            files=batch.hashes,
+            sites=[site.address for site in batch.sites],
+            mapped=_remember_mappings(batch),
+            **asdict(outcome),
+        )
         before_commit(done := report(batch, outcome))
     return done
 
@@ -99,10 +87,10 @@ def put_order(given: dict[str, Cell], items: list[Line] | None, *, actor: User) 
     return {"order_id": row.external_id, "result": result}
 
 
-def _read(files: Files, date_order: str, mappings: Mappings | None, progress: Progress) -> Batch:
+def _read(sources: Sources, options: Options) -> Batch:
     remembered = dict(ColumnMapping.objects.values_list("header", "choices"))
-    chosen = remembered | (mappings or {})
-    return reading.read(files, date_order=date_order, mappings=chosen, progress=progress)
+    options["mappings"] = remembered | options.get("mappings", {})
+    return reading.read(sources, **options)
 
 
 def _remember_mappings(batch: Batch) -> Json:

@@ -14,8 +14,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from assistant.helpdesk.actions import imports
-from assistant.helpdesk.importing import reading
-from assistant.helpdesk.importing.batch import Mappings, RefusedError
+from assistant.helpdesk.importing.batch import Mappings, Options, RefusedError, check_size
 from assistant.helpdesk.models import Upload
 from assistant.tools.tool import Json
 from project.accounts.models import User
@@ -31,14 +30,23 @@ TASK = "assistant.helpdesk.tasks.process_upload"
 
 
 @transaction.atomic(durable=True)
-def start(files: Sequence[File[bytes]], *, date_order: str, actor: User) -> Upload:
+def start(
+    files: Sequence[File[bytes]],
+    *,
+    date_order: str,
+    encoding: str = "",
+    makes_public: bool = False,
+    actor: User,
+) -> Upload:
     imports.check_may_import(actor)
-    reading.check_size(sum(file.size for file in files))
+    check_size(sum(file.size for file in files))
     names = [storable(str(file.name)) for file in files]
     upload = Upload.objects.create(
         author=actor,
         name=Truncator(", ".join(names)).chars(80)[:200],
         date_order=date_order,
+        encoding=encoding,
+        makes_public=makes_public,
         due_at=Now(),
     )
     for name, file in zip(names, files, strict=True):
@@ -91,17 +99,18 @@ def _process(upload: Upload) -> None:
     if upload.attempts > leases.MAX_ATTEMPTS:
         raise RefusedError([_("The import kept being interrupted. Try smaller files.")])
     files = [(file.name, bytes(file.content)) for file in upload.files.all()]
-    options: Json = {
-        "actor": upload.author,
+    options: Options = {
+        "encoding": upload.encoding,
+        "makes_public": upload.makes_public,
         "date_order": upload.date_order,
         "mappings": upload.mappings,
         "progress": partial(_show_progress, upload),
     }
     if upload.state == Upload.State.CHECKING:
-        _move(upload, Upload.State.READY, imports.preview(files, **options))
+        _move(upload, Upload.State.READY, imports.preview(files, actor=upload.author, **options))
     else:
         finish = partial(_move, upload, Upload.State.DONE)
-        imports.import_files(files, **options, before_commit=finish)
+        imports.import_files(files, actor=upload.author, **options, before_commit=finish)
 
 
 @transaction.atomic

@@ -5,11 +5,12 @@ zipped, from higher up, or one file alone. So a path and any longer one that end
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import count
 from os.path import commonprefix
 from pathlib import PurePath
+from urllib.parse import unquote, urlsplit
 
 from django.utils.text import slugify
 
@@ -32,15 +33,19 @@ class Known:
         return tuple((self.path or self.slug).split("/"))
 
 
-def parts(name: str) -> Parts:
+def of_address(url: str) -> PurePath:
+    return PurePath(unquote(urlsplit(url).path).strip("/") or "home")
+
+
+def parts(name: str | PurePath) -> Parts:
     """Of a file's path, as they are compared."""
     path = PurePath(name)
-    folders = (slugify(folder, allow_unicode=True) for folder in path.parent.parts)
+    folders = (slugify(f.removesuffix(".zip"), allow_unicode=True) for f in path.parent.parts)
     return (*filter(None, folders), slugify(path.stem, allow_unicode=True))
 
 
 def identify(
-    titles: Mapping[str, str], stored: Iterable[Known], *, taken: set[str]
+    titles: Mapping[str, str], stored: Collection[Known], *, taken: set[str]
 ) -> dict[str, Known]:
     """The article that each file, given with its title, replaces or adds. It extends `taken`."""
     whole = {name: parts(name) for name in titles}
@@ -50,8 +55,9 @@ def identify(
         n: p[min(shared, max(len(p) - 2, 0)) if p[-1] == "index" else shared :]
         for n, p in whole.items()
     }
-    files_by_ending = defaultdict(list)
+    files_by_path, files_by_ending = defaultdict(list), defaultdict(list)
     for name, path in whole.items():
+        files_by_path[path].append(name)
         for start in range(len(path)):
             files_by_ending[path[start:]].append(name)
 
@@ -59,12 +65,22 @@ def identify(
     for known in stored:
         own = known.parts
         for start in range(len(own)):
-            for name in files_by_ending[own[start:]]:
-                if start == 0 or whole[name] == own[start:]:
-                    fit = (len(own) - start, titles[name] == known.title, within[name] == own)
-                    claims.append((fit, name, known))
+            for name in (files_by_path if start else files_by_ending)[own[start:]]:
+                fit = (len(own) - start, titles[name] == known.title, within[name] == own)
+                claims.append((fit, name, known))
 
     matched = _clear_winners(claims)
+    if matched:
+        # The folder's own index is known by the folder's name, and a new download has another.
+        matched |= _clear_winners(
+            [
+                ((1, True, True), name, known)
+                for name, path in whole.items()
+                if path[shared:] == ("index",) and name not in matched
+                for known in set(stored).difference(matched.values())
+                if known.parts[1:] == ("index",) and known.title == titles[name]
+            ]
+        )
     found = {}
     for name in sorted(titles, key=lambda name: (len(whole[name]), name)):
         before = matched.get(name)

@@ -1,10 +1,11 @@
 """What has been read so far, and what is wrong with it."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils.translation import gettext as _
@@ -21,6 +22,8 @@ SHOWN_ALIKE = 10
 # Among `Mappings`, the choices for whichever table has their columns.
 ANY_HEADER = ""
 
+# A name and the content.
+File = tuple[str, bytes]
 # By a header's key, what a person says that each of its columns is, by heading in lower case.
 Mappings = dict[str, dict[str, str]]
 # Those that an amount may be in: several for "$", and none where nothing says.
@@ -31,6 +34,17 @@ Progress = Callable[[str, int, int | None], None]
 
 def unseen(doing: str, done: int, total: int | None) -> None:
     """Progress that nobody watches."""
+
+
+class Options(TypedDict, total=False):
+    """What a person chooses for an import. `Batch` says what each means."""
+
+    date_order: str
+    encoding: str
+    mappings: Mappings
+    makes_public: bool
+    retires: bool
+    progress: Progress
 
 
 class UnreadableError(Exception):
@@ -118,6 +132,39 @@ class ArticleText:
 
 
 @dataclass
+class Site:
+    """What was read of a help centre on the web."""
+
+    # The one that was given.
+    address: str
+    # Each page's title and text, by its address.
+    pages: dict[str, tuple[str, str]] = field(default_factory=dict)
+    # The addresses that were left out, by the reason.
+    skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    # The addresses that still have a page, read or not, and those whose page is unlisted.
+    present: set[str] = field(default_factory=set)
+    withheld: set[str] = field(default_factory=set)
+    # Whether every sitemap and page was reached. Only then can an article be known to be gone.
+    is_complete: bool = True
+
+    def fail(self, url: object, reason: object) -> None:
+        self.skipped[str(reason)].append(str(url))
+        self.is_complete = False
+
+
+@dataclass
+class Tally:
+    added: int = 0
+    changed: int = 0
+    unchanged: int = 0
+
+    def count(self, *, exists: bool, differs: bool) -> None:
+        self.added += not exists
+        self.changed += exists and differs
+        self.unchanged += exists and not differs
+
+
+@dataclass
 class Problem:
     """The first of its kind, and where the others are."""
 
@@ -127,17 +174,21 @@ class Problem:
     def __str__(self) -> str:
         if not (count := len(self.others)):
             return self.text
-        places = ", ".join(self.others[:SHOWN_ALIKE]) + "…" * (count > SHOWN_ALIKE)
         more = ngettext(
             "%(count)s more is like it: %(places)s", "%(count)s more are like it: %(places)s", count
         )
-        return f"{self.text} " + more % {"count": intcomma(count), "places": places}
+        return f"{self.text} " + more % {"count": intcomma(count), "places": listed(self.others)}
 
 
 @dataclass
 class Batch:
     # Settles dates such as 01/02/2025. Blank where each file must tell.
     date_order: str = ""
+    # Of tables that are text, and have no byte-order mark. Blank for UTF-8.
+    encoding: str = ""
+    makes_public: bool = False
+    # Whether to remove the articles that are gone from a site.
+    retires: bool = False
     progress: Progress = unseen
     mappings: Mappings = field(default_factory=dict)
     # Each header that was met, by its key, as `Layout.described` gives it.
@@ -147,11 +198,36 @@ class Batch:
     items: dict[str, OrderRow] = field(default_factory=dict)
     orders: dict[str, OrderRow] = field(default_factory=dict)
     invoices: dict[str, InvoiceRow] = field(default_factory=dict)
+    # By path, and by slug once they have been compared with what is stored.
     articles: dict[str, ArticleText] = field(default_factory=dict)
+    # The titles of the files that are drafts or unlisted, by name.
+    withheld: dict[str, str] = field(default_factory=dict)
+    sites: list[Site] = field(default_factory=list)
+    hashes: dict[str, str] = field(default_factory=dict)
     # What was left out, so that nothing is dropped unseen.
     notes: list[str] = field(default_factory=list)
+    skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     problems: dict[tuple[str, str], Problem] = field(default_factory=dict)
     rows_read: int = 0
+    bytes_read: int = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.orders or self.invoices or self.customers or self.articles or self.sites)
+
+    def take_room(self, size: int) -> None:
+        self.bytes_read += size
+        check_size(self.bytes_read)
+
+    def skip(self, name: str, reason: object) -> None:
+        self.skipped[str(reason)].append(name)
+
+    def left_out(self) -> list[str]:
+        note = _("Left out, %(count)s (%(reason)s): %(names)s")
+        return [
+            note % {"count": intcomma(len(names)), "reason": reason, "names": listed(names)}
+            for reason, names in self.skipped.items()
+        ]
 
     def complain(self, source: str, problem: object, *, line: int = 0, kind: str = "") -> None:
         """Problems are told as one if they share a `kind`, which is their text unless given."""
@@ -175,9 +251,22 @@ class Batch:
     def refusal(self, *more: str) -> RefusedError:
         return RefusedError([*map(str, self.problems.values()), *more], list(self.tables.values()))
 
+    def nothing_found(self) -> RefusedError:
+        return self.refusal(_("There is nothing to import in this."), *self.left_out(), *self.notes)
+
     def refuse_if_faulty(self) -> None:
         if self.problems:
             raise self.refusal()
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        limit = _("An import may have %(most)s MB. Split it into several.")
+        raise RefusedError([limit % {"most": MAX_BYTES // 2**20}])
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:SHOWN_ALIKE]) + "…" * (len(names) > SHOWN_ALIKE)
 
 
 def place(source: str, line: int) -> str:

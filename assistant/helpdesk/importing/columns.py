@@ -14,6 +14,7 @@ from assistant.helpdesk.importing import values
 from assistant.helpdesk.importing.batch import UnreadableError
 from assistant.helpdesk.importing.values import Cell
 from project.accounts.customers import own_id
+from project.core import money
 
 # Where a heading says the currency: "Total (EUR)".
 UNIT = re.compile(r"[(\[]([A-Z]{3}|[$€£¥₹])[)\]]$")
@@ -46,6 +47,17 @@ def simplified(heading: Cell) -> str:
 @lru_cache
 def spellings(headings: str) -> list[str]:
     return [simplified(heading) for heading in headings.split(",") if heading]
+
+
+def unit(heading: str) -> str:
+    """The currency that an amount's heading names, as in "Total (EUR)", "Betrag €" or "sum_eur"."""
+    if bracketed := UNIT.search(heading):
+        return bracketed[1]
+    # In lower case, a rare code is more likely a word: "all", "top".
+    usual = " ".join([*values.SYMBOLS.values(), "CHF"]).lower().split()
+    words = re.findall(r"[A-Z]*\$|[€£¥₩₹円]|[^\W\d_]+", heading)
+    units = (w for w in words if w in values.SYMBOLS or w in money.DECIMALS or w.lower() in usual)
+    return next(units, "")
 
 
 def record_id(text: str) -> str:
@@ -152,6 +164,6 @@ OF_SHOPS = {
     "packed_refunds": Column("Refunded amount", max_length=LONG),
     "packed_items": Column("Item", max_length=LONG),
     # It tells a row that was repeated from a second item of the same kind.
-    "line_id": Column("Item"),
+    "line_id": Column("Item", read=internal_id),
 }
 SHIPPING = {"carrier", "tracking_number", "tracking_url", "expected_on"}

@@ -181,5 +181,5 @@ def _renumber(batch: Batch) -> None:
         orphans,
     )
     batch.count(note, orphans)
-    if orphans and not (batch.orders or batch.invoices or batch.customers or batch.articles):
+    if orphans and batch.is_empty:
         raise batch.refusal(batch.notes[-1])

@@ -107,9 +107,9 @@ class Layout:
         """As the amounts' headings give it."""
         found: Currencies = frozenset()
         for column in self.columns.values():
-            if column.kind in columns.AMOUNTS and (unit := columns.UNIT.search(column.title)):
+            if column.kind in columns.AMOUNTS and (unit := columns.unit(column.title)):
                 try:
-                    found = values.currencies(unit[1], found)
+                    found = values.currencies(unit, found)
                 except UnreadableError as error:
                     raise UnreadableError(f"“{column.title}” {error}") from None
         return found

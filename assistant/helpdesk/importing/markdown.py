@@ -19,9 +19,14 @@ YAML = re.compile(
 TOML = re.compile(r"(?s)\+\+\+\n(.*?\n)??\+\+\+(?:\n|$)")
 
 CODE = r"(?P<code>^[ \t]*(?P<fence>`{3,}|~{3,})(?s:.*?)(?:^[ \t]*(?P=fence)|\Z)|`[^`\n]+`)"
-# Comments, Hugo's shortcodes, a heading's id, and tags that only style a few words.
+# Hugo's shortcodes, Liquid's comments and tags, and Kramdown's attributes.
+TEMPLATE_TAGS = re.compile(
+    rf"(?m){CODE}|\{{\{{[<%][^{{}}]*[%>]\}}\}}"
+    r"|\{%-? *comment *-?%\}(?s:.*?)(?:\{%-? *endcomment *-?%\}|\Z)|\{%[^{}]*%\}|\{:[^{}\n]*\}"
+)
+# Comments, a heading's id, and tags that only style a few words.
 UNSEEN = re.compile(
-    rf"(?m){CODE}|<!--(?s:.*?)(?:-->|\Z)|\{{\{{[<%][^{{}}]*[%>]\}}\}}| \{{ ?#[\w-]+ ?\}}$"
+    rf"(?m){CODE}|<!--(?s:.*?)(?:-->|\Z)| \{{ ?#[\w-]+ ?\}}$"
     r"|</?(?:kbd|span|b|i|u|em|strong|small|mark|img)(?: [^<>]*=[^<>]*)?/?>"
 )
 ATTRIBUTES = r"""(?:[^<>"'{}]|"[^"]*"|'[^']*'|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*+"""
@@ -39,8 +44,8 @@ _parser = MarkdownIt().disable("inline")
 
 
 def read(text: str, *, is_mdx: bool) -> tuple[dict[str, Any], str]:
-    fields, text = _front_matter(text)
-    text = UNSEEN.sub(lambda found: found["code"] or "", text)
+    fields, text = front_matter(text)
+    text = UNSEEN.sub(lambda found: found["code"] or "", without_template_tags(text))
     if is_mdx:
         text = JSX.sub(_in_place_of_jsx, _unindented(text))
     lines = text.split("\n")
@@ -50,6 +55,10 @@ def read(text: str, *, is_mdx: bool) -> tuple[dict[str, Any], str]:
         if block.map and not block.level:
             lines[slice(*block.map)] = [html.fragment(block.content)]
     return fields, "\n".join(lines).strip()
+
+
+def without_template_tags(text: str) -> str:
+    return TEMPLATE_TAGS.sub(lambda found: found["code"] or "", text)
 
 
 def split_title(title: str, text: str) -> tuple[str, str]:
@@ -63,7 +72,7 @@ def split_title(title: str, text: str) -> tuple[str, str]:
     return title, text
 
 
-def _front_matter(text: str) -> tuple[dict[str, Any], str]:
+def front_matter(text: str) -> tuple[dict[str, Any], str]:
     try:
         if found := TOML.match(text):
             fields = tomllib.loads(found[1] or "")

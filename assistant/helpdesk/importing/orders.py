@@ -10,6 +10,7 @@ from assistant.helpdesk.importing.batch import Batch, OrderRow, UnreadableError
 from assistant.helpdesk.importing.cells import Found
 from assistant.helpdesk.importing.layouts import Layout
 from assistant.helpdesk.models.orders import ZERO
+from project.core import money
 
 # An empty cell in these says nothing, so it leaves what is stored.
 NEVER_CLEARED = {"status", "internal_id", "payment_id", "currency"}
@@ -83,6 +84,19 @@ class Orders:
             self.repeats,
         )
         self.batch.count(note, self.repeats, file=self.source)
+        if not only_items:
+            self._note_bare_amounts()
+
+    def _note_bare_amounts(self) -> None:
+        """Only a file of the team's own, with no other currency, is surely in the site's."""
+        ours, named = money.site_currency(), [row.currencies for row in self.rows.values()]
+        if self.shop.name or any(each and ours not in each for each in named):
+            note = ngettext(
+                "%(file)s: %(count)s order names no currency. If it is new, it is in %(ours)s.",
+                "%(file)s: %(count)s orders name no currency. The new ones are in %(ours)s.",
+                bare := named.count(frozenset()),
+            )
+            self.batch.count(note, bare, file=self.source, ours=ours)
 
     def _interpret(self, found: Found) -> None:
         """Turn what only this table has into an order's own fields."""

@@ -6,7 +6,7 @@ from itertools import islice
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from assistant.helpdesk.importing.batch import Batch, InvoiceRow, OrderRow, Row
+from assistant.helpdesk.importing.batch import Batch, InvoiceRow, OrderRow, Row, listed
 from assistant.helpdesk.importing.saving import Outcome
 from assistant.tools.tool import Json
 from project.core import money
@@ -55,19 +55,35 @@ def report(batch: Batch, outcome: Outcome) -> Json:
         "%(count)s orders take the numbers that their customers see, and keep their refunds.",
         outcome.renamed,
     )
+    changes = outcome.article_changes
+    made_public = ngettext(
+        "%(count)s article becomes public, for people who have not signed in.",
+        "%(count)s articles become public, for people who have not signed in.",
+        len(changes.made_public),
+    )
+    retired = ngettext(
+        "%(count)s article is retired, being a draft, unlisted or gone: %(names)s",
+        "%(count)s articles are retired, being drafts, unlisted or gone: %(names)s",
+        len(changes.retired),
+    )
     counted = [
         (moved, outcome.moved),
         (readdressed, outcome.readdressed),
         (renamed, outcome.renamed),
+        (made_public, len(changes.made_public)),
+        (retired, len(changes.retired)),
     ]
+    names = listed(changes.retired)
+    notes = [note % {"count": count, "names": names} for note, count in counted if count]
+    for more in (batch.left_out(), batch.notes):
+        notes += more[:SHOWN_NOTES] + ["…"] * (len(more) > SHOWN_NOTES)
     return {
         "sections": [
             {"title": title, **asdict(tally), "headings": headings, "rows": first}
             for title, tally, headings, rows in sections
             if (first := list(islice(rows, SHOWN_ROWS)))
         ],
-        "notes": [note % {"count": count} for note, count in counted if count]
-        + batch.notes[:SHOWN_NOTES],
+        "notes": notes,
         "tables": list(batch.tables.values()),
     }
 

@@ -9,17 +9,19 @@ from typing import Any, TypeVar
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from assistant.helpdesk.importing import identity
+from assistant.helpdesk.importing import article_saving, identity
+from assistant.helpdesk.importing.article_saving import Changes
 from assistant.helpdesk.importing.batch import (
     Batch,
     InvoiceRow,
     Line,
     OrderRow,
     Row,
+    Tally,
     UnreadableError,
 )
 from assistant.helpdesk.importing.identity import CHUNK
-from assistant.helpdesk.models import Article, FormerNumber, Invoice, Order, OrderLine, Refund
+from assistant.helpdesk.models import FormerNumber, Invoice, Order, OrderLine, Refund
 from assistant.helpdesk.models.orders import MOST_DECIMALS
 from assistant.helpdesk.moves import Moves
 from project.accounts import customers
@@ -42,23 +44,12 @@ Values = dict[str, Any]
 
 
 @dataclass
-class Tally:
-    added: int = 0
-    changed: int = 0
-    unchanged: int = 0
-
-    def count(self, *, exists: bool, differs: bool) -> None:
-        self.added += not exists
-        self.changed += exists and differs
-        self.unchanged += exists and not differs
-
-
-@dataclass
 class Outcome:
     orders: Tally = field(default_factory=Tally)
     invoices: Tally = field(default_factory=Tally)
     customers: Tally = field(default_factory=Tally)
     articles: Tally = field(default_factory=Tally)
+    article_changes: Changes = field(default_factory=Changes)
     # Orders that were stored under another number.
     renamed: int = 0
     # Orders that pass to another customer, who can then see and refund them.
@@ -73,7 +64,6 @@ class Saver:
     def __init__(self, batch: Batch, *, writes: bool) -> None:
         self.batch, self.writes = batch, writes
         self.outcome, self.moves = Outcome(), Moves()
-
         # Orders whose refunds were approved in a currency that they no longer have.
         self.mixed = 0
 
@@ -102,8 +92,11 @@ class Saver:
         self.batch.count(note, self.mixed)
         for invoices in self._chunks(self.batch.invoices):
             self._invoices(invoices)
-        self._articles()
+        changes = article_saving.save(self.batch, self.outcome.articles, writes=self.writes)
+        self.outcome.article_changes = changes
         self.batch.refuse_if_faulty()
+        if self.batch.is_empty and not changes.retired:
+            raise self.batch.nothing_found()
         if self.writes:
             self.moves.announce()
         return self.outcome
@@ -229,14 +222,6 @@ class Saver:
                 if after != before and self.writes:
                     changed.append(after | {"external_id": key})
         _upsert(Invoice, changed, fields)
-
-    def _articles(self) -> None:
-        for slug, text in sorted(self.batch.articles.items()):
-            after = {"title": text.title, "body": text.body}
-            before = Article.objects.filter(slug=slug).values(*after).first()
-            self.outcome.articles.count(exists=bool(before), differs=after != before)
-            if after != before and self.writes:
-                Article.objects.update_or_create(slug=slug, defaults=after)
 
     def _stored(
         self, model: type[Order | Invoice], numbers: list[str], fields: tuple[str, ...]

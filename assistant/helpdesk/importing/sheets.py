@@ -20,13 +20,22 @@ from openpyxl.worksheet._reader import WorkSheetParser
 
 from assistant.helpdesk.importing import layouts
 from assistant.helpdesk.importing.batch import MAX_BYTES, UnreadableError
-from assistant.helpdesk.importing.values import Cell
+from assistant.helpdesk.importing.values import Cell, Priced
 
 # The header may follow a title and some notes.
 HEADER_WITHIN = 30
 MAX_UNPACKED_BYTES = 5 * MAX_BYTES
 # A workbook's shared strings are all held in memory.
 MAX_SHARED_BYTES = MAX_BYTES
+# Amazon writes its reports in one of the first two, by market. Excel's "CSV" may be in any.
+ENCODINGS = ["windows-1252", "shift_jis", "windows-1250", "windows-1251", "gbk", "big5", "euc-kr"]
+# Between tabs, quotation marks may be plain text, as in Amazon's `"Best" mug`. They are taken to
+# quote a cell only if they enclose all of it, and could not be enclosing other rows.
+OPENS_WITH_QUOTE = re.compile(
+    rb"""(?<![^\t\r\n]) *(?:"(?:(?:[^"\t]|"")*+|(?:[^"\r\n]|"")*+)"(?![^\t\r\n])|("[^\t\r\n]*))"""
+)
+# In a number's format. A bare "$" stands for the currency of whoever opens the workbook.
+FORMAT_UNIT = re.compile(r"[€£¥₩₹円]|R\$|zł|\bkr\b|(?<=\[\$)(?:\$|[A-Z]{3}\b)")
 UNSEEN = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 
 # It warns of each feature that it would not save again, and we only read.
@@ -44,26 +53,37 @@ class Sheet(NamedTuple):
     is_text: bool
 
 
-def sheets(name: str, content: bytes) -> Iterator[Sheet]:
+def sheets(name: str, content: bytes, encoding: str = "") -> Iterator[Sheet]:
     if content.startswith(b"PK\x03\x04"):
         yield from _worksheets(name, content)
     elif content.startswith(b"\xd0\xcf\x11\xe0"):
         raise UnreadableError(_("this is an .xls or a locked workbook. Save it as plain .xlsx."))
     else:
         # As bytes again, since a StringIO would take four for each character.
-        content = decoded(content).encode()
-        separator = max(",;\t|", key=lambda candidate: _header_score(content, candidate))
+        content = _table_text(content, encoding).encode()
+        separator = max(",;\t|", key=lambda candidate: _header_score(content[: 2**20], candidate))
         yield Sheet(name, _csv_rows(content, separator), is_text=True)
 
 
-def decoded(content: bytes) -> str:
-    """The text in UTF-8, or in whatever its byte-order mark says."""
+def _table_text(content: bytes, encoding: str) -> str:
     try:
-        text: str = webencodings.decode(content, "utf-8", errors="strict")[0]  # type: ignore[no-untyped-call]
+        return decoded(content, encoding or "utf-8")
+    except UnreadableError as error:
+        advice = _(
+            "Or choose its encoding (--encoding): Amazon's reports are in windows-1252,"
+            " or in shift_jis for Japan."
+        )
+        raise UnreadableError(f"{error} {advice}") from None
+
+
+def decoded(content: bytes, encoding: str = "utf-8") -> str:
+    """The text in that encoding, or in whatever its byte-order mark says."""
+    try:
+        text: str = webencodings.decode(content, encoding, errors="strict")[0]  # type: ignore[no-untyped-call]
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        message = _("line %(line)s is not UTF-8 text. Save it as UTF-8 (in Excel, “CSV UTF-8”).")
-        raise UnreadableError(message % {"line": line}) from None
+        message = _("line %(line)s is not %(name)s text. Save it as UTF-8 (in Excel, “CSV UTF-8”).")
+        raise UnreadableError(message % {"line": line, "name": encoding.upper()}) from None
     if "\x00" in text:
         raise UnreadableError(_("this is not UTF-8 text. Save it as UTF-8, or as .xlsx."))
     return text
@@ -79,7 +99,12 @@ def _header_score(content: bytes, separator: str) -> tuple[int, int]:
 
 
 def _csv_rows(content: bytes, separator: str) -> Rows:
-    text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+    if separator == "\t" and b'"' in content:
+        content = OPENS_WITH_QUOTE.sub(
+            lambda cell: b'"%s"' % cell[1].replace(b'"', b'""') if cell[1] else cell[0], content
+        )
+    # Where only its start is looked at, it may be cut within a character.
+    text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", errors="ignore", newline="")
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
@@ -114,7 +139,9 @@ def _worksheets(name: str, content: bytes) -> Iterator[Sheet]:
                 raise _too_large()
             yield line, cells
 
-    visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+    visible: list[Any] = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+    if len({sheet._worksheet_path for sheet in visible}) < len(visible):
+        raise _damaged()
     for sheet in visible:
         label = f"{name} ({sheet.title})" if len(visible) > 1 else name
         yield Sheet(label, within_room(_worksheet_rows(sheet)), is_text=False)
@@ -144,6 +171,10 @@ def _value(cell: Any) -> Cell:
         return _tidy(str(cell.value))
     # A spreadsheet keeps 15 digits. Any more are the noise of a float.
     text = f"{cell.value:.15g}"
+    if unit := FORMAT_UNIT.search(cell.number_format):
+        priced = Priced(text)
+        priced.unit = unit[0]
+        return priced
     # An id such as 00042 is often the number 42, shown with zeros.
     is_padded = text.isdigit() and re.fullmatch("00+", cell.number_format)
     return text.zfill(len(cell.number_format)) if is_padded else Decimal(text)

@@ -3,9 +3,8 @@
 import gzip
 import io
 import zlib
-from collections import defaultdict, deque
+from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
 from xml.etree.ElementTree import ParseError
 
 import httpx2
@@ -19,6 +18,7 @@ from assistant.helpdesk.importing.batch import (
     MAX_BYTES,
     Progress,
     RefusedError,
+    Site,
     UnreadableError,
     unseen,
 )
@@ -35,30 +35,12 @@ SITEMAP_SUFFIXES = (".xml", ".gz")
 PAGE_TYPES = ("text/html", "application/xhtml+xml")
 
 
-@dataclass
-class Reading:
-    # The address that was given.
-    site: str
-    # Each page's title and text, by its address.
-    pages: dict[str, tuple[str, str]] = field(default_factory=dict)
-    # The addresses that were left out, by the reason.
-    skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    # The listed addresses that the site did not call missing or unlisted, read or not.
-    present: set[str] = field(default_factory=set)
-    # Whether every sitemap and page was reached. Only then can an article be known to be gone.
-    is_complete: bool = True
-
-    def fail(self, url: object, reason: object) -> None:
-        self.skipped[str(reason)].append(str(url))
-        self.is_complete = False
-
-
-def read(address: str, *, progress: Progress = unseen) -> Reading:
+def read(address: str, *, progress: Progress = unseen) -> Site:
     """`address` is a sitemap, or a page, which stands for the listed pages at and below it."""
     start = _url(address)
     if start is None or start.userinfo:
         raise RefusedError([_("Give the site's public address, such as https://help.example.com.")])
-    reading = Reading(str(start) if _is_sitemap(start) else str(start).rstrip("/"))
+    reading = Site(str(start) if _is_sitemap(start) else str(start).rstrip("/"))
     with httpx2.Client() as client:
         try:
             site = Crawler(client, start)
@@ -72,7 +54,7 @@ def read(address: str, *, progress: Progress = unseen) -> Reading:
     return reading
 
 
-def _listed(site: Crawler, sitemaps: list[httpx2.URL], reading: Reading) -> list[httpx2.URL]:
+def _listed(site: Crawler, sitemaps: list[httpx2.URL], reading: Site) -> list[httpx2.URL]:
     waiting = deque(sitemaps)
     seen, pages = set(waiting), dict[httpx2.URL, None]()
     below = "/" if _is_sitemap(site.start) else site.start.path.rstrip("/") + "/"
@@ -139,19 +121,18 @@ def _entries(content: bytes) -> tuple[bool, list[str]]:
     return kind == "sitemapindex", [loc.text or "" for loc in root.iterfind("*/{*}loc")]
 
 
-def _read_pages(
-    site: Crawler, urls: list[httpx2.URL], reading: Reading, progress: Progress
-) -> None:
+def _read_pages(site: Crawler, urls: list[httpx2.URL], reading: Site, progress: Progress) -> None:
     room = MAX_BYTES
     for done, url in enumerate(urls):
         progress(_("Reading"), done, len(urls))
         try:
             address, title, body = _page(site, url)
-        except (MissingError, WithheldError) as reason:
+        except (MissingError, OutOfBoundsError, SkippedError) as reason:
             reading.skipped[str(reason)].append(str(url))
-            continue
-        except (OutOfBoundsError, SkippedError) as reason:
-            reading.skipped[str(reason)].append(str(url))
+            if isinstance(reason, WithheldError):
+                reading.withheld |= {str(url), reason.name}
+            elif not isinstance(reason, MissingError):
+                reading.present.add(str(url))
         except UnreadableError as error:
             reading.fail(url, error)
         else:
@@ -160,7 +141,6 @@ def _read_pages(
                 return
             reading.pages[address] = title, body
             reading.present.add(address)
-        reading.present.add(str(url))
 
 
 def _page(site: Crawler, url: httpx2.URL) -> tuple[str, str, str]:

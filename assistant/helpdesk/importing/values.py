@@ -21,7 +21,8 @@ from project.core import money
 Cell = str | Decimal
 
 TIME = re.compile(
-    r"(T|,? (at )?)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([AP]M)? ?(Z|UTC|GMT)? ?([+-]\d\d(:?\d\d)?)?$",
+    r"(T|,? (at )?)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([AP]M)?"
+    r" ?(Z|UTC|[A-Z]{2,3}T)? ?([+-]\d\d(:?\d\d)?)?$",
     re.IGNORECASE,
 )
 YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)|(\d{4})()(\d\d)(\d\d)")
@@ -68,6 +69,12 @@ SYMBOLS = {
     "KR": "SEK NOK DKK",
     "ZŁ": "PLN",
 }
+
+
+class Priced(Decimal):
+    """A workbook's number, whose format shows a currency."""
+
+    unit: str
 
 
 class DateOrder(models.TextChoices):
@@ -165,7 +172,8 @@ def amount(
     `mark`, the file's decimal mark, settles an amount such as 1,234.
     """
     if isinstance(cell, Decimal):
-        value = cell
+        value: Decimal = cell
+        within = currencies(cell.unit, within) if isinstance(cell, Priced) else within
     else:
         text, minus = MINUS.subn(r"\1", cell) if is_signed else (cell, 0)
         value, within = _written_amount(text, mark, within)

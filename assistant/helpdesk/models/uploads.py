@@ -21,6 +21,8 @@ class Upload(Leased):
     author = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="+")
     name = models.CharField(_("files"), max_length=200)
     date_order = models.CharField(max_length=20, blank=True)
+    encoding = models.CharField(max_length=20, blank=True)
+    makes_public = models.BooleanField(default=False)
     # As `Batch.mappings`.
     mappings = models.JSONField(default=dict)
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.CHECKING)

@@ -33,8 +33,9 @@ def choose(request: SignedInRequest) -> HttpResponse:
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
     if form.is_valid():
         try:
-            files, date_order = form.cleaned_data["chosen"], form.cleaned_data["date_order"]
-            return redirect(uploads.start(files, date_order=date_order, actor=request.user))
+            options = {n: form.cleaned_data[n] for n in ("date_order", "encoding", "makes_public")}
+            files = form.cleaned_data["chosen"]
+            return redirect(uploads.start(files, **options, actor=request.user))
         except ActionError as error:
             form.add_error("chosen", error.message)
     context = {"form": form, "samples": SAMPLES, "recent": access.uploads(request.user)[:10]}

@@ -277,3 +277,68 @@ def test_a_text_that_many_cells_share_counts_each_time(monkeypatch):
     zeros = [(f"A{line}", "0" * 10_000) for line in range(2, 22)]
 
     assert "unpacks to too much" in problems(workbook(rows, formats=zeros))
+
+
+@pytest.mark.parametrize(
+    ("cell", "item"),
+    [
+        ('"Best" mug', '"Best" mug'),
+        ('"Best mug', '"Best mug'),
+        ('"""Best"" mug"', '"Best" mug'),
+        ('"Best\nmug"', "Best mug"),
+        ('"Best\tmug"', "Best mug"),
+    ],
+)
+def test_between_tabs_a_quotation_mark_may_be_plain_text(cell, item):
+    header, first, second = CLEAN.replace(",", "\t").splitlines()
+    rows = read(f'{header}\tItem\n{first}\t{cell}\n{second}\tRuler, 12"').orders.values()
+    assert [row.lines[0].item for row in rows] == [item, 'Ruler, 12"']
+
+
+@pytest.mark.parametrize(("encoding", "item"), [("windows-1252", "Café"), ("shift_jis", "茶碗")])
+def test_another_encoding_is_read_only_if_it_is_chosen(encoding, item):
+    content = one_order(Item=item).encode(encoding)
+    assert encoding in problems(content)
+    batch = reading.read([("orders.txt", content)], encoding=encoding)
+    assert batch.orders["A-1"].lines == [Line(item)]
+
+
+@pytest.mark.parametrize(
+    ("number_format", "currencies"),
+    [
+        ("#,##0.00\\ [$€-407]", {"EUR"}),
+        ("[$JPY] 0", {"JPY"}),
+        ('"$"0.00', set()),
+        ("[$-409]0", set()),
+    ],
+)
+def test_a_cells_format_may_be_all_that_names_its_currency(number_format, currencies):
+    rows = [HEADER.split(","), ["A-1", "a@b.co", "new", "2025-02-01", 12]]
+    row = read(workbook(rows, formats=[("E2", number_format)])).orders["A-1"]
+    assert (row.total, row.currencies) == (12, currencies)
+
+
+@pytest.mark.parametrize(
+    ("heading", "currencies"),
+    [("Betrag €", {"EUR"}), ("sum_jpy", {"JPY"}), ("THB paid", {"THB"}), ("All in, TTC", set())],
+)
+def test_a_mapped_heading_may_name_its_currency(heading, currencies):
+    content = one_order().replace("Total", heading).encode()
+    batch = reading.read([("o.csv", content)], mappings={"": {heading.casefold(): "Total"}})
+    assert batch.orders["A-1"].currencies == currencies
+
+
+def test_an_order_with_no_currency_among_foreign_ones_is_pointed_out():
+    assert "1 order names no currency" in read(CLEAN.replace("89.99", "€89.99")).notes[0]
+    assert read(CLEAN).notes == []
+
+
+def test_items_whose_ids_a_spreadsheet_has_rounded_alike_all_count():
+    header = "order-id,order-item-id,purchase-date,buyer-email,product-name,currency,item-price"
+    row = "1-2,5.96864E+13,2025-02-01 14:18:23 PST,a@b.co"
+    assert read(f"{header}\n{row},Mug,USD,5\n{row},Jug,USD,7").orders["1-2"].total == 12
+
+
+def test_sheets_that_share_one_part_are_refused():
+    book = rewritten(workbook([["a"]], [["b"]]), b"sheet2.xml", b"sheet1.xml")
+    assert "damaged" in problems(book)

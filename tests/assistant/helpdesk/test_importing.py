@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 from django.test.utils import CaptureQueriesContext
 
 from assistant.helpdesk.actions import imports, uploads
-from assistant.helpdesk.importing import reading
+from assistant.helpdesk.importing import batch
 from assistant.helpdesk.importing.batch import RefusedError
 from assistant.helpdesk.models import Article, Invoice, Order, OrderLine, Upload
 from assistant.helpdesk.sample import FILES
@@ -106,7 +106,7 @@ def test_queries_grow_with_batches_and_not_with_rows():
 def test_the_command_names_a_missing_or_oversized_file(tmp_path, monkeypatch):
     with pytest.raises(CommandError, match="No such file"):
         command(tmp_path / "absent.csv")
-    monkeypatch.setattr(reading, "MAX_BYTES", 10)
+    monkeypatch.setattr(batch, "MAX_BYTES", 10)
     with pytest.raises(CommandError, match="Split it"):
         command(FILES / "orders.csv")
 
@@ -202,6 +202,6 @@ def test_the_upload_page_refuses_too_much_beside_its_field(client, admin, monkey
 
     client.force_login(admin)
     assert post().url == Upload.objects.get().get_absolute_url()
-    monkeypatch.setattr(reading, "MAX_BYTES", 10)
+    monkeypatch.setattr(batch, "MAX_BYTES", 10)
     assert "Split it" in post().context["form"].errors["chosen"][0]
     assert Upload.objects.count() == 1

@@ -67,7 +67,11 @@ def test_a_site_is_read_through_an_index_within_its_host_and_its_robots_file(sit
         "not a web page": 1,
     }
     assert reading.is_complete
-    assert [p for p in paths if site.url + p not in reading.present] == ["/gone", "/unlisted"]
+    assert [p for p in paths if site.url + p not in reading.present] == [
+        "/old",
+        "/gone",
+        "/unlisted",
+    ]
     assert other.asked == []
     assert "/staff/b" not in site.asked
 

@@ -6,14 +6,13 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from assistant.helpdesk.actions import imports
-from assistant.helpdesk.importing import articles, layouts, reading
-from assistant.helpdesk.importing.batch import ANY_HEADER, RefusedError
+from assistant.helpdesk.importing import layouts, reading, sheets
+from assistant.helpdesk.importing.batch import ANY_HEADER, RefusedError, check_size
 from assistant.helpdesk.importing.values import DateOrder
 from assistant.tools.tool import Json
 from project.core.database import prepare_database
-from project.core.text import printable
+from project.core.text import printable, storable
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", *articles.SUFFIXES)
 FIELDS = ", ".join([*layouts.FIELDS, layouts.KEEP, layouts.IGNORE])
 CLEAR_LINE = "\r\x1b[K"
 
@@ -22,10 +21,19 @@ class Command(BaseCommand):
     help = "Imports orders, invoices, customers and help articles: all, or nothing."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("paths", nargs="+", type=Path, metavar="FILE", help="or a folder")
+        parser.add_argument(
+            "sources", nargs="+", metavar="FILE", help="or a folder, a zip or a help centre's URL"
+        )
         parser.add_argument("--preview", action="store_true", help="show it, but change nothing")
         parser.add_argument(
             "--dates", choices=DateOrder.values, default="", help="how to read 01/02/2025"
+        )
+        parser.add_argument(
+            "--encoding", choices=sheets.ENCODINGS, default="", help="of tables that are not UTF-8"
+        )
+        parser.add_argument("--public", action="store_true", help="let visitors read the articles")
+        parser.add_argument(
+            "--retire", action="store_true", help="remove the articles that are gone from the URL"
         )
         parser.add_argument(
             "--map",
@@ -40,22 +48,27 @@ class Command(BaseCommand):
     def handle(
         self,
         *args: Any,
-        paths: list[Path],
+        sources: list[str],
         preview: bool,
         dates: str,
+        encoding: str,
+        public: bool,
+        retire: bool,
         choices: list[tuple[str, str]],
         **_: Any,
     ) -> None:
+        if retire and not any(map(_is_address, sources)):
+            raise CommandError("--retire needs a help centre's URL.")
         prepare_database(migrate=False)
         action = imports.preview if preview else imports.import_files
         try:
-            found = list(dict.fromkeys(_files(paths)))
-            reading.check_size(sum(path.stat().st_size for path in found))
-            files = [(str(path), path.read_bytes()) for path in found]
             report = action(
-                files,
+                _opened(sources),
                 actor=None,
                 date_order=dates,
+                encoding=encoding,
+                makes_public=public,
+                retires=retire,
                 mappings={ANY_HEADER: dict(choices)},
                 progress=self._show_progress,
             )
@@ -108,21 +121,16 @@ def _hints(error: RefusedError) -> Iterator[str]:
         yield f'Say what a column is with --map "COLUMN=FIELD". The fields are: {FIELDS}.'
 
 
-def _files(paths: list[Path]) -> Iterator[Path]:
-    for path in paths:
-        if not path.is_dir():
-            yield path
-            continue
-        for inside in sorted(path.rglob("*")):
-            # Editors and systems leave hidden files and lock files about.
-            is_stray = any(part.startswith((".", "~$")) for part in inside.relative_to(path).parts)
-            if not is_stray and (inside.suffix.lower() in SUFFIXES or _is_tabbed_text(inside)):
-                yield inside
+def _is_address(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
 
 
-def _is_tabbed_text(path: Path) -> bool:
-    """Amazon's reports end in .txt, but so does a licence."""
-    if path.suffix.lower() != ".txt" or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return b"\t" in file.readline(1000).strip()
+def _opened(sources: list[str]) -> list[reading.Source]:
+    paths = dict.fromkeys(Path(source) for source in sources if not _is_address(source))
+    files = [path for path in paths if not path.is_dir()]
+    check_size(sum(path.stat().st_size for path in files))
+    return [
+        *((storable(str(path)), path.read_bytes()) for path in files),
+        *filter(Path.is_dir, paths),
+        *filter(_is_address, dict.fromkeys(sources)),
+    ]
