@@ -108,7 +108,7 @@ class History:
             setattr(self.conversation, name, value)
 
     def _size(self) -> int:
-        return sum(row.size for row in self.rows)
+        return len("".join([row.text + row.parts for row in self.rows]).encode())
 
     def _drop_oldest_turns(self, room: int) -> bool:
         start, size = 0, self._size()
