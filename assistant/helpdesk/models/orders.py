@@ -156,6 +156,13 @@ class Invoice(models.Model):
         self.external_id = ids.tidy(self.external_id)
 
 
+class RefundStatus(models.TextChoices):
+    """What the model is told, and what the card and the mail say."""
+
+    UNPAID = "approved, not yet paid", _("Approved, not yet paid")
+    PAID = "paid", _("Paid")
+
+
 class Refund(models.Model):
     """An approved refund. Sayso moves no money: staff pay it, then mark it paid."""
 
@@ -186,3 +193,10 @@ class Refund(models.Model):
 
     def __str__(self) -> str:
         return money.written(self.amount, self.currency)
+
+    @property
+    def status(self) -> RefundStatus:
+        return RefundStatus.PAID if self.paid_at else RefundStatus.UNPAID
+
+    def as_result(self) -> dict[str, str]:
+        return {"refund": str(self), "status": self.status.value}

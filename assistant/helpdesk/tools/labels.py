@@ -24,6 +24,7 @@ FIELDS = [
     pgettext_lazy("field", "lines"),
     pgettext_lazy("field", "lines_include_tax"),
     pgettext_lazy("field", "link"),
+    pgettext_lazy("field", "more_items"),
     pgettext_lazy("field", "note"),
     pgettext_lazy("field", "on"),
     pgettext_lazy("field", "opened_on"),
@@ -80,6 +81,13 @@ STATUSES = [
     pgettext_lazy("status", "shipped"),
     pgettext_lazy("status", "unfulfilled"),
     pgettext_lazy("status", "unpaid"),
+]
+VALUES = [
+    pgettext_lazy("value of from", "customer"),
+    pgettext_lazy("value of from", "staff"),
+    pgettext_lazy("value of note", "There are older orders too."),
+    pgettext_lazy("value of note", "This account has no orders."),
+    pgettext_lazy("value of note", "This order has no invoice yet."),
 ]
 ERRORS = [
     pgettext_lazy("error", "amount_too_high"),

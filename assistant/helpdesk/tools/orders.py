@@ -1,7 +1,7 @@
 from django.utils.translation import gettext_lazy as _
 
 from assistant.helpdesk import access
-from assistant.helpdesk.models import Order, OrderLine, Refund
+from assistant.helpdesk.models import Order, OrderLine
 from assistant.helpdesk.tools.arguments import OrderId
 from assistant.helpdesk.tools.numbers import find_order, resolve_order
 from assistant.tools import Arguments, Context, read_tool
@@ -31,8 +31,8 @@ def get_order_status(context: Context, arguments: OrderArguments) -> Json:
         "tracking_number": order.tracking_number,
         "tracking_link": order.tracking_url,
         "expected_on": order.expected_on,
-        "items": listed_items(order),
-        "refunds": [f"{refund}: {refund_status(refund)}" for refund in order.refunds.all()],
+        **listed_items(order),
+        "refunds": [refund.as_result() for refund in order.refunds.all()],
         "refunded_by_shop": order.shop_refunded
         and money.written(order.shop_refunded, order.currency),
         "details": [f"{name}: {text}" for name, text in (order.details or {}).items()],
@@ -53,7 +53,8 @@ def list_recent_orders(context: Context, arguments: Arguments) -> Json:
     if not orders:
         result["note"] = "This account has no orders."
     elif len(orders) > MOST_LISTED:
-        result["note"] = "There are older orders too. Look one up by its id."
+        result["note"] = "There are older orders too."
+        result["for_model"] = "Look one up by its id."
     return result
 
 
@@ -81,15 +82,9 @@ def get_invoice(context: Context, arguments: OrderArguments) -> Json:
     return {"order_id": order.external_id, "invoices": invoices, **note}
 
 
-def listed_items(order: Order) -> list[str]:
+def listed_items(order: Order) -> Json:
     items = [_described(line, order.currency) for line in order.lines.all()]
-    if len(items) > MOST_ITEMS:
-        items[MOST_ITEMS:] = [f"and {len(items) - MOST_ITEMS} more"]
-    return items
-
-
-def refund_status(refund: Refund) -> str:
-    return "paid" if refund.paid_at else "approved, not yet paid"
+    return _filled({"items": items[:MOST_ITEMS], "more_items": len(items[MOST_ITEMS:])})
 
 
 def _described(line: OrderLine, currency: str) -> str:

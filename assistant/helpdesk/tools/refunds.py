@@ -4,13 +4,15 @@ from typing import Annotated
 
 from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema
 
+from assistant.helpdesk.actions import refunds
 from assistant.helpdesk.models import Order
-from assistant.helpdesk.models.orders import MOST_DECIMALS, WHOLE_DIGITS, ZERO
+from assistant.helpdesk.models.orders import MOST_DECIMALS, WHOLE_DIGITS, ZERO, RefundStatus
 from assistant.helpdesk.tools.arguments import OrderId, TrimmedArguments
 from assistant.helpdesk.tools.numbers import find_order, resolve_order
-from assistant.helpdesk.tools.orders import listed_items, refund_status
+from assistant.helpdesk.tools.orders import listed_items
 from assistant.tools import Context, Effect, ToolError, write_tool
 from assistant.tools.tool import Json
 from project.core import money
@@ -24,7 +26,7 @@ Amount = Annotated[
 ]
 # A fact that most orders do not have.
 UNLESS_NONE = Field(exclude_if=lambda value: value is None)
-ABOUT_THE_ORDER = ("order_status", "placed_on", "items", "order_numbers")
+ABOUT_THE_ORDER = ("order_status", "placed_on", "items", "more_items", "order_numbers")
 DISAGREEMENT = ("refunded_by_shop", "paid_from_here")
 
 
@@ -43,6 +45,7 @@ class Balance(BaseModel):
     order_status: str = ""
     placed_on: date | None = None
     items: list[str] = []
+    more_items: Annotated[int | None, UNLESS_NONE] = None
     # Once it has been renamed: the present one first.
     order_numbers: Annotated[list[str] | None, UNLESS_NONE] = None
     # Where these two disagree.
@@ -74,8 +77,8 @@ def balance(context: Context, arguments: RefundArguments) -> Balance:
         currency=currency,
         order_status=order.status,
         placed_on=order.placed_on,
-        items=listed_items(order),
         order_numbers=[order.external_id, *former] if former else None,
+        **listed_items(order),
         **_disagreement(order),
     )
 
@@ -112,6 +115,10 @@ def exposure(
     return Exposure(refunded_and_pending=money.exact(everything, facts.currency))
 
 
+def outcome(result: Json) -> StrOrPromise:
+    return dict(RefundStatus.choices).get(result.get("status", ""), "")
+
+
 @write_tool(
     title=_("Refund an order"),
     effect=Effect.DATABASE,
@@ -122,6 +129,7 @@ def exposure(
     public=("order_total", "refunded_so_far", "currency", *ABOUT_THE_ORDER),
     summary=summary,
     vouches=vouches,
+    outcome=outcome,
     guarded=("order_id", "amount"),
     template="assistant/helpdesk/calls/refund.html",
 )
@@ -141,8 +149,4 @@ def issue_refund(context: Context, arguments: RefundArguments) -> Json:
         reason=arguments.reason,
         call_id=context.call_id,
     )
-    return {
-        "order_id": order.external_id,
-        "refund": str(refund),
-        "status": refund_status(refund),
-    }
+    return refunds.result(refund)

@@ -3,8 +3,11 @@ import time
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
+from importlib import import_module
 
 import pytest
+from django.apps import apps
+from django.utils import timezone
 
 from approvals.requests import cautions, rereading
 from assistant import tasks
@@ -19,11 +22,13 @@ from tests.support.driving import (
     approve,
     recorded,
     request_for,
+    results,
     settle,
     together,
     vote,
 )
-from tests.support.model_server import call
+from tests.support.model_server import call, say
+from tests.support.notifications import subjects
 from tests.support.pages import words
 
 pytestmark = pytest.mark.usefixtures("shop")
@@ -52,7 +57,7 @@ def test_a_refund_is_exact_and_reads_as_not_yet_paid(chat, customer, supervisor,
     approve(asked, supervisor)
     assert asked.result["status"] == "approved, not yet paid"
     order = read(customer, "get_order_status", order_id="ORD-1042")
-    assert order["refunds"] == ["19.99 USD: approved, not yet paid"]
+    assert order["refunds"] == [{"refund": "19.99 USD", "status": "approved, not yet paid"}]
 
 
 def test_an_amount_must_be_positive_whole_cents(ask):
@@ -153,9 +158,52 @@ def test_a_refund_stays_listed_until_a_supervisor_marks_it_paid(
     client.post(f"/helpdesk/refunds/{Refund.objects.get().pk}/paid/", follow=True)
     assert "20.00 USD" not in client.get("/helpdesk/refunds/").text
     assert "20.00 USD" in client.get("/helpdesk/refunds/?status=paid").text
-    assert read(customer, "get_order_status", order_id="ORD-1042")["refunds"] == ["20.00 USD: paid"]
+    [listed] = read(customer, "get_order_status", order_id="ORD-1042")["refunds"]
+    assert listed == {"refund": "20.00 USD", "status": "paid"}
     [event] = recorded("refund.paid")
     assert (event["actor"], event["amount"]) == ("supervisor", "20.00")
+
+
+def test_the_card_the_mail_and_the_model_say_whether_it_is_paid(
+    chat, model, client, customer, supervisor, mail
+):
+    def told():
+        # First, since nobody is mailed about what they have seen.
+        subject = subjects(mail)["customer"]
+        card = words(client.get(f"/conversations/{chat.conversation.pk}/"))
+        return card, subject, results(model.requests[-1])[-1]
+
+    client.force_login(customer)
+    asked = chat.propose(refund(20))
+    model.script(say("Fine."), say("Good."))
+    approve(asked, supervisor)
+    card, subject, result = told()
+    assert "Approved, not yet paid" in card
+    assert subject.endswith("(Approved, not yet paid)")
+    assert result["status"] == "approved, not yet paid"
+
+    mark_paid(Refund.objects.get(), actor=supervisor)
+    settle()
+    card, subject, result = told()
+    assert ("Paid" in card, "not yet paid" in card) == (True, False)
+    assert subject.endswith("(Paid)")
+    assert result["result"]["status"] == "paid"
+
+
+def test_a_refund_whose_conversation_is_gone_can_be_marked_paid(ask, supervisor):
+    approve(asked := ask(20), supervisor)
+    asked.conversation.delete()
+    mark_paid(Refund.objects.get(), actor=supervisor)
+    assert Refund.objects.get().status == "paid"
+
+
+def test_the_upgrade_corrects_the_cards_of_refunds_that_were_paid(ask, supervisor):
+    approve(paid := ask(20), supervisor)
+    Refund.objects.update(paid_at=timezone.now())
+    approve(unpaid := ask(5), supervisor)
+    import_module("assistant.helpdesk.migrations.0011_paid_cards").correct_cards(apps, None)
+    outcomes = [ToolCall.objects.get(pk=each.pk).outcome for each in (paid, unpaid)]
+    assert outcomes == ["Paid", "Approved, not yet paid"]
 
 
 def test_a_refund_is_marked_paid_once_and_only_by_staff(
@@ -229,6 +277,7 @@ def test_what_is_left_counts_the_larger_of_the_shops_figure_and_our_paid_refunds
 ):
     approve(ask(10), supervisor)
     mark_paid(Refund.objects.get(), actor=supervisor)
+    settle()
     approve(ask(5), supervisor)
     Order.objects.update(shop_refunded=by_shop)
     assert f"Only {left} USD" in ask(80).error["message"]
