@@ -3,7 +3,9 @@ from django.conf import settings
 
 from assistant.helpdesk import staff_reply_mail
 from assistant.helpdesk.actions import tickets, uploads
-from assistant.helpdesk.models import Upload
+from assistant.helpdesk.models import Transfer, Upload
+from assistant.helpdesk.paying import payer
+from assistant.helpdesk.paying.news import RefundNews
 from assistant.helpdesk.ticket_news import TicketNews
 from project.notifications import channels
 from project.runtime import celery, outbox, periodic
@@ -12,6 +14,15 @@ from project.runtime import celery, outbox, periodic
 @shared_task
 def process_upload(upload_id: str) -> None:
     uploads.process(upload_id)
+
+
+@shared_task
+def pay_refund(call_id: str) -> None:
+    payer.pay(call_id)
+
+
+def sweep_refunds() -> None:
+    celery.sweep(pay_refund, Transfer.objects.all())
 
 
 def sweep() -> None:
@@ -24,6 +35,9 @@ outbox.register(staff_reply_mail.KIND)
 if "tickets" in settings.SAYSO_HELPDESK:
     periodic.every(5, tickets.remind)
     channels.register(TicketNews)
+if "refunds" in settings.SAYSO_HELPDESK:
+    periodic.every(5, sweep_refunds)
+    channels.register(RefundNews)
 if "articles" in settings.SAYSO_HELPDESK and settings.SAYSO_SEARCH_MODEL:
     from assistant.helpdesk import meaning
 

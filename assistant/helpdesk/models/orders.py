@@ -1,5 +1,6 @@
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -10,6 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from assistant.helpdesk import ids
+from assistant.helpdesk.models.stripe import Payment
 from project.accounts.models import Tenant
 from project.core import money
 
@@ -56,6 +58,8 @@ class Order(models.Model):
     payment_id = models.CharField(
         _("Stripe payment id"), max_length=100, blank=True, validators=[STRIPE_PAYMENT]
     )
+    # A `Payment`. It is here so that the order's lock covers it.
+    stripe_reading = models.JSONField(null=True, editable=False)
     carrier = models.CharField(_("carrier"), max_length=100, blank=True)
     tracking_number = models.CharField(_("tracking number"), max_length=100, blank=True)
     tracking_url = models.CharField(
@@ -89,16 +93,38 @@ class Order(models.Model):
         if not money.is_currency(self.currency):
             raise ValidationError({"currency": _("Give a currency's code, such as USD or EUR.")})
 
+    @property
+    def payment(self) -> Payment | None:
+        """What Stripe last said, if that is about this order's payment and in its currency."""
+        said = self.stripe_reading and Payment.model_validate(self.stripe_reading)
+        return (
+            said if said and (said.id, said.currency) == (self.payment_id, self.currency) else None
+        )
+
     def paid_and_unpaid(self) -> tuple[Decimal, Decimal]:
         # Added up here, because SQLite would add them as floats.
-        refunds = list(self.refunds.all())
+        refunds = list(self.refunds.filter(failed_at=None))
         paid = sum((refund.amount for refund in refunds if refund.paid_at), ZERO)
         return paid, sum((refund.amount for refund in refunds), ZERO) - paid
 
-    def refunded(self) -> Decimal:
-        """The shop's figure may or may not hold our paid refunds yet, but never our unpaid ones."""
-        paid, unpaid = self.paid_and_unpaid()
-        return max(paid, self.shop_refunded or ZERO) + unpaid
+    def refunded(self, *, asking: UUID | None = None) -> Decimal:
+        """Each refund once, though the shop, Stripe and we may all know of it.
+
+        Staff may have paid in Stripe's dashboard what they marked paid here. The shop's figure
+        may hold anything that has been sent, but nothing that is still to send.
+        """
+        payment = self.payment
+        by_hand = by_stripe = unsent = ZERO
+        for refund in self.refunds.filter(failed_at=None):
+            is_at_stripe = payment and payment.refund_of(refund.call_id)
+            if refund.payer == Payer.STRIPE and (refund.paid_at or is_at_stripe):
+                by_stripe += refund.amount
+            elif refund.paid_at:
+                by_hand += refund.amount
+            else:
+                unsent += refund.amount
+        elsewhere = Refund.objects.made_elsewhere(payment, asking=asking) if payment else ZERO
+        return max(by_stripe + max(by_hand, elsewhere), self.shop_refunded or ZERO) + unsent
 
 
 class FormerNumber(models.Model):
@@ -161,10 +187,32 @@ class RefundStatus(models.TextChoices):
 
     UNPAID = "approved, not yet paid", _("Approved, not yet paid")
     PAID = "paid", _("Paid")
+    FAILED = "failed", _("Approved, but the payment failed")
+
+
+class Payer(models.TextChoices):
+    """With neither, it is for staff or their own system to pay."""
+
+    STRIPE = "stripe"
+    # They have taken it over from Stripe.
+    STAFF = "staff"
+
+
+class Refunds(models.Manager["Refund"]):
+    def through_stripe(self, payment: Payment) -> models.QuerySet["Refund"]:
+        return self.filter(payer=Payer.STRIPE, transfer__payment_id=payment.id, failed_at=None)
+
+    def made_elsewhere(self, payment: Payment, *, asking: UUID | None = None) -> Decimal:
+        """What Stripe has refunded that no row here stands for.
+
+        After a restore Stripe may have the refund of the very call that is `asking`.
+        """
+        ours = [*self.through_stripe(payment).values_list("call_id", flat=True), asking]
+        return payment.refunded(without={str(call_id) for call_id in ours})
 
 
 class Refund(models.Model):
-    """An approved refund. Sayso moves no money: staff pay it, then mark it paid."""
+    """An approved refund. Stripe pays it, or someone pays it elsewhere and marks it paid."""
 
     order = models.ForeignKey(
         Order, verbose_name=_("order"), on_delete=models.PROTECT, related_name="refunds"
@@ -183,6 +231,11 @@ class Refund(models.Model):
         null=True,
         related_name="+",
     )
+    payer = models.CharField(max_length=10, choices=Payer, blank=True)
+    # A refund that has failed no longer counts against its order.
+    failed_at = models.DateTimeField(null=True)
+
+    objects = Refunds()
 
     class Meta:
         verbose_name = _("refund")
@@ -196,7 +249,15 @@ class Refund(models.Model):
 
     @property
     def status(self) -> RefundStatus:
+        if self.failed_at:
+            return RefundStatus.FAILED
         return RefundStatus.PAID if self.paid_at else RefundStatus.UNPAID
+
+    @property
+    def can_be_taken_over(self) -> bool:
+        if self.payer != Payer.STRIPE or self.paid_at:
+            return False
+        return bool(self.failed_at) or self.transfer.is_stranded
 
     def as_result(self) -> dict[str, str]:
         return {"refund": str(self), "status": self.status.value}

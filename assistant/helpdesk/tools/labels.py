@@ -4,6 +4,7 @@ from django.utils.translation import pgettext_lazy
 
 # Arguments, facts and results.
 FIELDS = [
+    pgettext_lazy("field", "already_at_stripe"),
     pgettext_lazy("field", "amount"),
     pgettext_lazy("field", "article_id"),
     pgettext_lazy("field", "articles"),
@@ -23,8 +24,10 @@ FIELDS = [
     pgettext_lazy("field", "latest_replies"),
     pgettext_lazy("field", "lines"),
     pgettext_lazy("field", "lines_include_tax"),
+    pgettext_lazy("field", "left_at_stripe"),
     pgettext_lazy("field", "link"),
     pgettext_lazy("field", "more_items"),
+    pgettext_lazy("field", "moves_money"),
     pgettext_lazy("field", "note"),
     pgettext_lazy("field", "on"),
     pgettext_lazy("field", "opened_on"),
@@ -35,6 +38,8 @@ FIELDS = [
     pgettext_lazy("field", "orders"),
     pgettext_lazy("field", "part"),
     pgettext_lazy("field", "paid_from_here"),
+    pgettext_lazy("field", "payment_currency"),
+    pgettext_lazy("field", "payment_id"),
     pgettext_lazy("field", "placed_on"),
     pgettext_lazy("field", "problems"),
     pgettext_lazy("field", "query"),
@@ -46,6 +51,7 @@ FIELDS = [
     pgettext_lazy("field", "refunds"),
     pgettext_lazy("field", "section"),
     pgettext_lazy("field", "status"),
+    pgettext_lazy("field", "stripe_test_mode"),
     pgettext_lazy("field", "subject"),
     pgettext_lazy("field", "sums_agree"),
     pgettext_lazy("field", "supplier"),
@@ -67,6 +73,7 @@ STATUSES = [
     pgettext_lazy("status", "completed"),
     pgettext_lazy("status", "delivered"),
     pgettext_lazy("status", "delivered to the demo's outbox, not to a real mailbox"),
+    pgettext_lazy("status", "failed"),
     pgettext_lazy("status", "fulfilled"),
     pgettext_lazy("status", "open"),
     pgettext_lazy("status", "ordered"),

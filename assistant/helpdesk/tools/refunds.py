@@ -2,6 +2,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Annotated
 
+from django.conf import settings
 from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
@@ -10,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema
 from assistant.helpdesk.actions import refunds
 from assistant.helpdesk.models import Order
 from assistant.helpdesk.models.orders import MOST_DECIMALS, WHOLE_DIGITS, ZERO, RefundStatus
+from assistant.helpdesk.paying import reading
 from assistant.helpdesk.tools.arguments import OrderId, TrimmedArguments
 from assistant.helpdesk.tools.numbers import find_order, resolve_order
 from assistant.helpdesk.tools.orders import listed_items
@@ -28,6 +30,7 @@ Amount = Annotated[
 UNLESS_NONE = Field(exclude_if=lambda value: value is None)
 ABOUT_THE_ORDER = ("order_status", "placed_on", "items", "more_items", "order_numbers")
 DISAGREEMENT = ("refunded_by_shop", "paid_from_here")
+ABOUT_THE_PAYMENT = ("payment_currency", "stripe_test_mode", "already_at_stripe")
 
 
 class RefundArguments(TrimmedArguments):
@@ -52,6 +55,14 @@ class Balance(BaseModel):
     refunded_by_shop: Annotated[Decimal | None, UNLESS_NONE] = None
     paid_from_here: Annotated[Decimal | None, UNLESS_NONE] = None
 
+    # With a Stripe key, for an order that has a payment.
+    payment_id: Annotated[str | None, UNLESS_NONE] = None
+    moves_money: Annotated[bool | None, UNLESS_NONE] = None
+    left_at_stripe: Annotated[Decimal | None, UNLESS_NONE] = None
+    payment_currency: Annotated[str | None, UNLESS_NONE] = None
+    stripe_test_mode: Annotated[bool | None, UNLESS_NONE] = None
+    already_at_stripe: Annotated[str | None, UNLESS_NONE] = None
+
 
 class Exposure(BaseModel):
     refunded_and_pending: Decimal = Field(
@@ -61,9 +72,14 @@ class Exposure(BaseModel):
     )
 
 
+def ask_stripe(context: Context, arguments: RefundArguments) -> None:
+    if settings.SAYSO_STRIPE_KEY and (order := find_order(context, arguments.order_id)).payment_id:
+        reading.refresh(order)
+
+
 def balance(context: Context, arguments: RefundArguments) -> Balance:
     order = find_order(context, arguments.order_id, lock=True)
-    currency, refunded = order.currency, order.refunded()
+    currency, refunded = order.currency, order.refunded(asking=context.call_id)
     if arguments.amount != money.rounded(arguments.amount, currency):
         places = money.decimals(currency)
         raise ToolError("invalid_arguments", f"An amount in {currency} has {places} decimals.")
@@ -80,10 +96,11 @@ def balance(context: Context, arguments: RefundArguments) -> Balance:
         order_numbers=[order.external_id, *former] if former else None,
         **listed_items(order),
         **_disagreement(order),
+        **reading.facts(order, arguments.amount, context.call_id),
     )
 
 
-def _disagreement(order: Order) -> dict[str, Decimal]:
+def _disagreement(order: Order) -> Json:
     if order.shop_refunded is None or order.shop_refunded == (paid := order.paid_and_unpaid()[0]):
         return {}
     return {
@@ -122,10 +139,11 @@ def outcome(result: Json) -> StrOrPromise:
 @write_tool(
     title=_("Refund an order"),
     effect=Effect.DATABASE,
+    fetch=ask_stripe,
     facts=balance,
     totals=exposure,
     resolve=resolve_order,
-    background=(*ABOUT_THE_ORDER, *DISAGREEMENT),
+    background=(*ABOUT_THE_ORDER, *DISAGREEMENT, *ABOUT_THE_PAYMENT),
     public=("order_total", "refunded_so_far", "currency", *ABOUT_THE_ORDER),
     summary=summary,
     vouches=vouches,
@@ -143,10 +161,4 @@ def issue_refund(context: Context, arguments: RefundArguments) -> Json:
     """
     # `balance` has just passed, in this transaction and under the same lock.
     order = find_order(context, arguments.order_id, lock=True)
-    refund = order.refunds.create(
-        amount=arguments.amount,
-        currency=order.currency,
-        reason=arguments.reason,
-        call_id=context.call_id,
-    )
-    return refunds.result(refund)
+    return refunds.result(refunds.add(order, arguments.amount, arguments.reason, context.call_id))

@@ -1,13 +1,15 @@
 """Refunds to pay, and the demo's outbox."""
 
+from django.conf import settings
 from django.contrib import messages
+from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from assistant.helpdesk import access
-from assistant.helpdesk.actions.refunds import mark_paid
+from assistant.helpdesk.actions.refunds import mark_paid, take_over
 from assistant.helpdesk.views.shared import desk_list, private
 from project.accounts.request_types import SignedInRequest
 from project.core.errors import ActionError
@@ -16,12 +18,20 @@ from project.core.errors import ActionError
 @require_safe
 @private
 def refunds(request: SignedInRequest) -> HttpResponse:
-    shows_paid = request.GET.get("status") == "paid"
-    rows = access.refunds(request.user).filter(paid_at__isnull=not shows_paid)
-    rows = rows.select_related("order__tenant", "paid_by")
+    status, rows = request.GET.get("status"), access.refunds(request.user)
+    failed = rows.exclude(failed_at=None)
+    if status == "paid":
+        rows = rows.exclude(paid_at=None).order_by("-paid_at")
+    elif status == "failed":
+        later = rows.filter(order=OuterRef("order"), pk__gt=OuterRef("pk"), failed_at=None)
+        rows = failed.annotate(has_a_later_one=Exists(later)).order_by("-failed_at")
+    else:
+        status, rows = "", rows.filter(paid_at=None, failed_at=None)
     context = {
-        "page": desk_list(request, rows.order_by("-paid_at" if shows_paid else "pk")),
-        "shows_paid": shows_paid,
+        "page": desk_list(request, rows.select_related("order__tenant", "paid_by", "transfer")),
+        "status": status,
+        "has_stripe": bool(settings.SAYSO_STRIPE_KEY),
+        "failures": failed.count(),
         "may_pay": access.works_the_desk(request.user),
     }
     return render(request, "assistant/helpdesk/refunds.html", context)
@@ -38,6 +48,20 @@ def pay(request: SignedInRequest, pk: int) -> HttpResponse:
     else:
         paid = _("%(refund)s for %(order)s is marked paid.")
         messages.success(request, paid % {"refund": refund, "order": refund.order})
+    return redirect("helpdesk:refunds")
+
+
+@require_POST
+@private
+def pay_by_hand(request: SignedInRequest, pk: int) -> HttpResponse:
+    refund = get_object_or_404(access.refunds(request.user), pk=pk)
+    try:
+        take_over(refund, actor=request.user)
+    except ActionError as error:
+        messages.error(request, error.message)
+    else:
+        yours = _("%(refund)s for %(order)s is now yours to pay.")
+        messages.success(request, yours % {"refund": refund, "order": refund.order})
     return redirect("helpdesk:refunds")
 
 

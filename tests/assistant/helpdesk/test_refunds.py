@@ -138,7 +138,7 @@ def test_of_two_racing_refunds_that_exceed_the_order_one_runs(
 
     # Dawdle between reading the balance and writing, where only the lock keeps the other out.
     refunded = Order.refunded
-    monkeypatch.setattr(Order, "refunded", lambda order: (refunded(order), time.sleep(0.2))[0])
+    monkeypatch.setattr(Order, "refunded", lambda *a, **k: (refunded(*a, **k), time.sleep(0.2))[0])
     assert together(*(partial(tasks.execute, str(asked.pk)) for asked in racing)) == [None, None]
     settle()
 

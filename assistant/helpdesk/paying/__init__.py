@@ -1,0 +1,1 @@
+"""Paying approved refunds through Stripe."""

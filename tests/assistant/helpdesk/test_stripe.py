@@ -1,0 +1,319 @@
+import json
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+from django.db.models import F
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from approvals.actions import write_pause
+from approvals.actions.after_restore import after_restore
+from assistant.helpdesk import erasure
+from assistant.helpdesk.actions.refunds import mark_paid, take_over
+from assistant.helpdesk.models import Order, Refund, Transfer
+from assistant.helpdesk.paying import payer, sdk, units
+from project.core.errors import ConflictError
+from tests.support import stripe_server as stand_in
+from tests.support.driving import Chat, approve, hurry, recorded, request_for, settle, state, vote
+from tests.support.model_server import call
+from tests.support.notifications import deliver, subjects
+from tests.support.pages import words
+
+
+@pytest.fixture(autouse=True)
+def stripe(settings, shop):
+    with stand_in.StripeServer() as server:
+        settings.SAYSO_STRIPE_KEY, settings.STRIPE_API_URL = stand_in.KEY, server.url
+        server.add_payment("lamp", 8999)
+        Order.objects.filter(external_id="ORD-1042").update(payment_id="pi_lamp")
+        yield server
+
+
+@pytest.fixture
+def ask(customer, model):
+    def propose(amount):
+        refund = call("issue_refund", order_id="ORD-1042", amount=amount, reason="Broken")
+        return Chat(customer, model).propose(refund)
+
+    return propose
+
+
+@pytest.fixture
+def asked(ask, supervisor):
+    """A refund of 20 that is approved, and not yet sent."""
+    approve(made := ask(20), supervisor)
+    return made
+
+
+def work(times=1):
+    for _ in range(times):
+        for pk in Transfer.objects.exclude(due_at=None).values_list("pk", flat=True):
+            Transfer.objects.filter(pk=pk).update(due_at=Now())
+            payer.pay(pk)
+    settle()
+
+
+def let_pass(stripe, hours):
+    Transfer.objects.update(began_at=F("began_at") - timedelta(hours=hours))
+    Refund.objects.update(created_at=F("created_at") - timedelta(hours=hours))
+    if hours >= 24:
+        stripe.keys.clear()
+
+
+def books(stripe):
+    return [made["amount"] for made in stripe.refunds]
+
+
+def status(asked):
+    asked.refresh_from_db()
+    assert asked.result["status"] == Refund.objects.get(call_id=asked.pk).status
+    return asked.result["status"]
+
+
+@pytest.mark.parametrize("payment", ["pi_lamp", "ch_lamp"])
+def test_a_refund_is_paid_once_it_is_approved(stripe, ask, supervisor, client, payment):
+    Order.objects.update(payment_id=payment)
+    request = request_for(asked := ask(19.99))
+    digested = {"payment_id": payment, "moves_money": True, "left_at_stripe": "89.99"}
+    assert digested.items() <= request.current.facts.items()
+    client.force_login(supervisor)
+    assert "Stripe pays it" in words(client.get(request.get_absolute_url()))
+    work()
+    approve(asked, supervisor)
+    assert (books(stripe), status(asked)) == ([], "approved, not yet paid")
+    assert "Mark paid" not in client.get("/helpdesk/refunds/").text
+    with pytest.raises(ConflictError):
+        mark_paid(Refund.objects.get(), actor=supervisor)
+
+    work(2)
+    assert (books(stripe), status(asked), stripe.posts) == ([1999], "paid", [str(asked.pk)])
+    assert stripe.refunds[0]["metadata"] == {"sayso_call_id": str(asked.pk)}
+    assert len(recorded("refund.began")) == len(recorded("refund.paid")) == 1
+
+
+@pytest.mark.parametrize(
+    ("currency", "amount", "sent"),
+    [("JPY", 5, 5), ("MGA", 5, 5), ("ISK", 5, 500), ("UGX", 5, 500), ("KWD", "1.25", 1250)],
+)
+def test_amounts_are_in_stripes_units(currency, amount, sent):
+    assert units.to_stripe(Decimal(amount), currency) == sent
+    assert units.from_stripe(sent, currency) == Decimal(amount)
+
+
+def test_an_amount_that_stripe_cannot_pay_is_refused_not_rounded(stripe, ask, supervisor):
+    stripe.add_payment("lamp", 80, "mga")
+    Order.objects.update(currency="MGA")
+    assert ask(1.5).error["code"] == "invalid_arguments"
+    assert "Only 80.00 MGA" in ask(81).error["message"]
+
+
+def test_each_refund_counts_once_whoever_knows_of_it(stripe, asked, ask):
+    def figures(amount):
+        facts = request_for(ask(amount)).facts
+        return facts["refunded_so_far"], facts["left_at_stripe"]
+
+    assert figures(1) == ("20.00", "69.99")
+    work()
+    for amount in (500, 300, 200):
+        stripe.refund("pi_lamp", amount)
+    stripe.refund("pi_lamp", 4000)["status"] = "failed"
+    assert figures(2) == ("30.00", "59.99")
+    Order.objects.update(shop_refunded=30)
+    assert figures(3) == ("30.00", "59.99")
+
+
+@pytest.mark.parametrize("change", ["key set", "key removed", "key swapped", "dashboard"])
+def test_an_approval_does_not_survive_a_change(stripe, ask, supervisor, settings, change):
+    keys = {"key removed": "", "key swapped": "sk_test_other"}
+    if change == "key set":
+        settings.SAYSO_STRIPE_KEY = ""
+    vote(asked := ask(20), supervisor)
+    if change == "key set":
+        assert set(request_for(asked).current.facts) == {
+            "order_total",
+            "refunded_so_far",
+            "currency",
+        }
+    if change == "dashboard":
+        stripe.refund("pi_lamp", 100)
+    settings.SAYSO_STRIPE_KEY = keys.get(change, stand_in.KEY)
+    settle()
+    work()
+    assert (state(asked), Refund.objects.count(), stripe.posts) == ("awaiting_approval", 0, [])
+
+
+def test_a_payment_in_another_currency_is_left_to_staff(stripe, ask, supervisor, client):
+    stripe.add_payment("lamp", 9000, "jpy")
+    client.force_login(supervisor)
+    page = request_for(asked := ask(20)).get_absolute_url()
+    assert "The payment was in JPY" in words(client.get(page))
+    approve(asked, supervisor)
+    work()
+    mark_paid(Refund.objects.get(), actor=supervisor)
+    assert stripe.posts == []
+
+
+def test_an_outage_refuses_a_new_request_and_keeps_an_approval(stripe, ask, supervisor):
+    vote(asked := ask(20), supervisor)
+    stripe.is_down = True
+    assert ask(5).error["code"] == "not_tried"
+    asked.refresh_from_db()
+    assert (asked.state, asked.attempts) == ("approved", 0)
+    stripe.is_down = False
+    hurry()
+    settle()
+    work()
+    assert books(stripe) == [2000]
+
+
+@pytest.mark.parametrize(
+    ("mishap", "hours", "posts", "ending"),
+    [
+        (stand_in.LOST_BEFORE, 1, 2, "paid"),
+        (stand_in.LOST_AFTER, 25, 1, "paid"),
+        (stand_in.CRASH_AFTER, 0, 1, "paid"),
+        (stand_in.BUSY, 25, 2, "paid"),
+        (stand_in.CRASH_BEFORE, 1, 3, "approved, not yet paid"),
+        (stand_in.LOST_BEFORE, 23.5, 1, "approved, not yet paid"),
+        (stand_in.LOST_BEFORE, 25, 1, "failed"),
+    ],
+)
+def test_it_is_looked_up_and_sent_again_only_while_that_is_safe(
+    stripe, asked, mishap, hours, posts, ending
+):
+    stripe.mishaps = [mishap]
+    work()
+    let_pass(stripe, hours)
+    work(2)
+    assert (status(asked), len(stripe.posts)) == (ending, posts)
+    assert books(stripe) == ([2000] if ending == "paid" else [])
+
+
+def test_a_refused_retry_says_nothing_of_the_first_try(stripe, asked, supervisor):
+    stripe.mishaps = [stand_in.LOST_BEFORE, stand_in.FORBIDDEN]
+    work(2)
+    assert status(asked) == "approved, not yet paid"
+    with pytest.raises(ConflictError):
+        take_over(Refund.objects.get(), actor=supervisor)
+
+
+def test_a_worker_that_wakes_after_its_lease_pays_nothing_more(stripe, asked, monkeypatch):
+    def frozen(*arguments, send=sdk.send):
+        monkeypatch.setattr(sdk, "send", send)
+        work()
+        return send(*arguments)
+
+    monkeypatch.setattr(sdk, "send", frozen)
+    work()
+    assert (books(stripe), len(stripe.posts), len(recorded("refund.paid"))) == ([2000], 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "ending", "news"),
+    [
+        ("pending", "succeeded", "paid", "A refund that was waiting is paid"),
+        ("pending", "failed", "failed", "A refund failed"),
+        ("succeeded", "failed", "failed", "A refund failed"),
+    ],
+)
+def test_it_is_followed_and_people_are_told(stripe, mail, asked, first, then, ending, news):
+    stripe.first_status = lambda: first
+    work(2)
+    deliver()
+    mail.messages.clear()
+    stripe.refunds[0]["status"] = then
+    work(2)
+    told = subjects(mail)
+    assert (status(asked), told["supervisor"]) == (ending, f"{news}: 20.00 USD")
+    assert told["customer"].endswith(f"({asked.outcome})")
+    assert Order.objects.get(payment_id="pi_lamp").refunded() == (20 if ending == "paid" else 0)
+
+
+def test_staff_can_pay_a_refused_refund_another_way(stripe, asked, supervisor, client):
+    stripe.charges["pi_lamp"]["disputed"] = True
+    work()
+    assert status(asked) == "failed"
+    client.force_login(supervisor)
+    assert "refused it. charge_disputed" in words(client.get("/helpdesk/refunds/?status=failed"))
+    refund = Refund.objects.get()
+    Order.objects.update(shop_refunded=80)
+    with pytest.raises(ConflictError, match="too little"):
+        take_over(refund, actor=supervisor)
+    Order.objects.update(shop_refunded=None)
+    for step in ("by-hand", "paid"):
+        client.post(f"/helpdesk/refunds/{refund.pk}/{step}/")
+    work()
+    assert (status(asked), len(stripe.posts)) == ("paid", 1)
+
+
+def test_one_made_in_the_dashboard_meanwhile_is_not_made_again(stripe, asked):
+    stripe.refund("pi_lamp", 2000)
+    work()
+    assert (status(asked), stripe.posts) == ("failed", [])
+
+
+@pytest.mark.parametrize("key", ["", "sk_test_other", "sk_live_revoked"])
+def test_without_its_key_it_waits_and_staff_are_told(stripe, mail, asked, settings, key):
+    settings.SAYSO_STRIPE_KEY = key
+    let_pass(stripe, 48)
+    work(2)
+    assert subjects(mail)["supervisor"] == "A refund is held up: 20.00 USD"
+    assert Refund.objects.get().can_be_taken_over
+    settings.SAYSO_STRIPE_KEY = stand_in.KEY
+    work()
+    assert (status(asked), books(stripe)) == ("paid", [2000])
+
+
+def test_the_pause_holds_it(stripe, asked):
+    write_pause.pause(actor=None)
+    work()
+    assert stripe.posts == []
+    write_pause.resume(actor=None)
+    work()
+    assert books(stripe) == [2000]
+
+
+@pytest.mark.parametrize(("was_sent", "ending"), [(True, "paid"), (False, "failed")])
+def test_after_a_restore_it_is_only_looked_up(stripe, asked, was_sent, ending):
+    if was_sent:
+        stripe.refund("pi_lamp", 2000, {sdk.CALL: str(asked.pk)})
+    after_restore()
+    write_pause.resume(actor=None)
+    work()
+    assert (status(asked), stripe.posts) == (ending, [])
+
+
+def test_a_restored_request_finds_the_refund_that_it_made(stripe, ask, supervisor):
+    asked = ask(20)
+    stripe.refund("pi_lamp", 1500, {sdk.CALL: str(asked.pk)})
+    after_restore()
+    write_pause.resume(actor=None)
+    approve(asked, supervisor)
+    work()
+    assert (status(asked), asked.result["refund"], stripe.posts) == ("paid", "15.00 USD", [])
+
+
+def test_retention_keeps_its_conversation_and_erasure_leaves_the_debt(stripe, asked):
+    assert {"pk": asked.conversation_id} in erasure.erase_old(timezone.now())
+    asked.conversation.delete()
+    work()
+    assert (books(stripe), Refund.objects.get().status) == ([2000], "paid")
+
+
+def test_another_processor_hears_of_its_own_refunds_and_marks_them_paid(
+    webhook, asked, ask, supervisor, api
+):
+    Order.objects.update(payment_id="")
+    approve(other := ask(5), supervisor)
+    deliver()
+    events = [json.loads(body) for body, _headers in webhook.posts]
+    [announced] = [event["data"] for event in events if event["type"] == "refund.approved"]
+    about = {"order_id": "ORD-1042", "amount": "5.00", "currency": "USD"}
+    assert announced == {"refund_id": str(other.pk), **about}
+    [listed] = api(supervisor, "get", "/refunds?status=unpaid").json()["items"]
+    assert ({"id": str(other.pk)} | about).items() <= listed.items()
+
+    first, again = (api(supervisor, "post", f"/refunds/{other.pk}/paid").json() for _ in range(2))
+    assert (first, first["status"], len(recorded("refund.paid"))) == (again, "paid", 1)
+    assert api(supervisor, "post", f"/refunds/{asked.pk}/paid").status_code == 409
