@@ -18,6 +18,7 @@ parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--users", type=int, default=12)
 parser.add_argument("--embedded", action="store_true", help="one process on SQLite; only kills")
 parser.add_argument("--without-claim", action="store_true", help="a run that has to fail")
+parser.add_argument("--broken-payer", action="store_true", help="another that has to fail")
 options = parser.parse_args()
 
 kinds = chaos.AIMED_KILLS if options.embedded else chaos.EVERY_FAULT
@@ -31,7 +32,7 @@ verdict = run(
     seed=options.seed,
     users=options.users,
     embedded=options.embedded,
-    with_claim=not options.without_claim,
+    broken=[name for name in ("without_claim", "broken_payer") if getattr(options, name)],
     report=partial(print, flush=True),
 )
 print(f"\n{verdict}")

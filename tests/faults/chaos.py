@@ -10,8 +10,10 @@ import redis
 from celery import Celery
 
 from tests.faults.people import RECIPIENT, WRITES
+from tests.support import stripe_server
 from tests.support.servers import wait_for
 
+PAY = "assistant.helpdesk.tasks.pay_refund"
 LEASE_SECONDS = 4
 TOOL_SECONDS = 15
 
@@ -22,7 +24,12 @@ def around(*names):
 
 # "Before" is inside the transaction; "after" is past its commit, ahead of any wake-up.
 WEB_POINTS = around("message.sent", "call.approved", "call.rejected")
+PAYER_POINTS = [
+    "after claiming a refund",
+    *around("refund.began", "the effect at Stripe", "refund.paid"),
+]
 WORKER_POINTS = [
+    *PAYER_POINTS,
     "after claiming a conversation",
     *around("model.requested", "the model entry", "the results entry", "call.awaiting_approval"),
     *around("call.running of get_order_status", "call.succeeded of get_order_status"),
@@ -41,6 +48,9 @@ EVERY_FAULT = [
     *AIMED_KILLS,
     *[("pause", point) for point in WORKER_POINTS if "claiming" in point or "send_email" in point],
     *[("pause", point) for point in ["after model.requested", "after the effect of create_ticket"]],
+    *[("pause", point) for point in PAYER_POINTS if "claiming" not in point],
+    *[("lose_stripes_answer", None), ("lose_request_to_stripe", None), ("crash_stripe", None)] * 2,
+    ("throttle_stripe", None),
     *[("restart_postgresql", point) for point in [*AT_THE_EFFECT, "before call.approved", None]],
     *[("flush_redis", None), ("restart_redis", None), ("deliver_again", None)] * 3,
     *[("kill", None), ("hang_smtp", None), ("hang_smtp_for_good", None)] * 2,
@@ -124,7 +134,24 @@ class Chaos:
                             )
                         if job.call:
                             app.send_task("assistant.tasks.execute", [job.call], queue="actions")
+                            app.send_task(PAY, [job.call], queue="actions")
                 time.sleep(0.2)
+
+    def upset_stripe(self, mishap):
+        self.traffic.stripe.mishaps.append(mishap)
+        wait_for(lambda: not self.traffic.stripe.mishaps, self.traffic.patience)
+
+    def lose_stripes_answer(self, _):
+        self.upset_stripe(stripe_server.LOST_AFTER)
+
+    def lose_request_to_stripe(self, _):
+        self.upset_stripe(stripe_server.LOST_BEFORE)
+
+    def crash_stripe(self, _):
+        self.upset_stripe(stripe_server.CRASH_AFTER)
+
+    def throttle_stripe(self, _):
+        self.upset_stripe(stripe_server.BUSY)
 
     def hang_smtp(self, _, seconds=TOOL_SECONDS + 2):
         """Accept one mail, and say so only after the tool's deadline."""

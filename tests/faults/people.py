@@ -13,8 +13,14 @@ import httpx2
 from tests.support.model_server import call, say
 
 RECIPIENT = "outside@example.com"
+CUSTOMER_ID = "C-1"
 ASKED, EDITED = "As asked.", "As edited."
-WRITES = {"send_email": "body", "create_ticket": "description"}
+TEXTS = {"send_email": "body", "create_ticket": "description"}
+REFUND = "issue_refund"
+WRITES = [*TEXTS, REFUND]
+# A refund's amount stands for its text. A rule leaves the smallest to its requester.
+CONFIRMED = "3.00"
+AMOUNTS = {ASKED: "5.00", EDITED: "7.00"}
 # What is done about a request, and how often. Two moves are made at the same instant.
 PLANS = {
     ("approve",): 70,
@@ -24,12 +30,14 @@ PLANS = {
     ("approve", "reject"): 8,
     ("approve", "cancel"): 4,
 }
+REFUND_PLANS = PLANS | {("confirm",): 35, ("confirm", "confirm"): 8, ("confirm", "cancel"): 7}
+APPROVING = {"approve", "edit", "confirm"}
 JOBS_IN_A_CONVERSATION = 4
 
 
 @dataclass
 class Job:
-    """One message that asks for one write. Its name is the write's subject."""
+    """One message that asks for one write. Its name is the write's subject, or its reason."""
 
     name: str
     tool: str
@@ -45,17 +53,29 @@ class Job:
 
     @property
     def text(self):
-        return f"{self.name} {self.tool}"
+        return f"{self.name} {self.tool}" + (f" {CONFIRMED}" if "confirm" in self.plan else "")
+
+    def content(self, text):
+        if self.tool != REFUND:
+            return text
+        return CONFIRMED if "confirm" in self.plan else AMOUNTS[text]
 
     def arguments(self, text=ASKED):
+        if self.tool == REFUND:
+            order = self.name.upper()
+            return {"order_id": order, "amount": float(self.content(text)), "reason": self.name}
         to = {"to": RECIPIENT} if self.tool == "send_email" else {}
-        return {**to, "subject": self.name, WRITES[self.tool]: text}
+        return {**to, "subject": self.name, TEXTS[self.tool]: text}
+
+
+def job_name(arguments):
+    return arguments.get("subject") or arguments.get("reason")
 
 
 def latest_turn(history):
     """The last message's job name and tool, and everything since."""
     start = max(index for index, item in enumerate(history) if item[0] == "user")
-    return *history[start][1].split(), history[start:]
+    return *history[start][1].split()[:2], history[start:]
 
 
 def outcome_told(turn, tool):
@@ -72,7 +92,8 @@ def respond(seen):
     if not any(item[:2] == ("call", "get_order_status") for item in turn):
         return call("get_order_status", order_id="ORD-1042")
     if not (outcome := outcome_told(turn, tool)):
-        return call(tool, **Job(name, tool, ()).arguments())
+        plan = ("confirm",) if turn[0][1].endswith(CONFIRMED) else ()
+        return call(tool, **Job(name, tool, plan).arguments())
     if any(item[0] == "assistant" for item in turn):
         return say("Noted.")
     return say(f"{name}: {outcome}")
@@ -83,7 +104,8 @@ class StuckError(Exception):
 
 
 class Traffic:
-    def __init__(self, urls, tokens, *, seed, patience):
+    def __init__(self, urls, tokens, stripe, *, seed, patience):
+        self.stripe = stripe
         self.urls, self.tokens, self.patience = urls, tokens, patience
         self.random = random.Random(seed)
         self.jobs = []
@@ -106,12 +128,14 @@ class Traffic:
 
     @property
     def approvals(self):
-        return sum(bool({"approve", "edit"} & set(job.accepted_moves)) for job in self.jobs)
+        return sum(bool(APPROVING & set(job.accepted_moves)) for job in self.jobs)
 
     def new_job(self):
         with self.lock:
-            [plan] = self.random.choices(list(PLANS), list(PLANS.values()))
-            self.jobs.append(Job(f"job-{len(self.jobs)}", self.random.choice(list(WRITES)), plan))
+            tool = self.random.choice(WRITES)
+            plans = REFUND_PLANS if tool == REFUND else PLANS
+            [plan] = self.random.choices(list(plans), list(plans.values()))
+            self.jobs.append(Job(f"job-{len(self.jobs)}", tool, plan))
             return self.jobs[-1]
 
     def be_customer(self, user):
@@ -127,7 +151,17 @@ class Traffic:
                 if self.stopping.is_set():
                     break
 
+    def place_order(self, job):
+        """With room for its refund many times over, so that Stripe would not refuse a double."""
+        payment = job.name.replace("-", "_")
+        self.stripe.add_payment(payment, 100_000)
+        order = {"customer_id": CUSTOMER_ID, "status": "delivered", "placed_on": "2026-01-01"}
+        order |= {"total": "1000", "payment_id": f"pi_{payment}"}
+        self.request("admin", "PUT", f"/orders/{job.name.upper()}", order).raise_for_status()
+
     def see_through(self, user, job):
+        if job.tool == REFUND:
+            self.place_order(job)
         path, key = f"/conversations/{job.conversation}", {"Idempotency-Key": job.name}
         self.request(user, "POST", f"{path}/messages", {"text": job.text}, key).raise_for_status()
         job.is_accepted = True
@@ -135,12 +169,16 @@ class Traffic:
         def request_in_queue(page):
             if page["state"] != "waiting":
                 return None
+            if "confirm" in job.plan:
+                asked = [c for c in page["calls"] if "confirm" in c]
+                return asked and {"call_id": asked[0]["id"], **asked[0]["confirm"]}
             queue = self.request("supervisor", "GET", "/approvals?state=pending").json()["items"]
-            return next((r for r in queue if r["arguments"]["subject"] == job.name), None)
+            return next((r for r in queue if job_name(r["arguments"]) == job.name), None)
 
         def is_answered(page):
             answers = [m for m in page["messages"] if m["text"].startswith(f"{job.name}:")]
-            return answers and page["state"] == "idle"
+            is_owed = any("not yet paid" in str(c["result"]) for c in page["calls"])
+            return answers and page["state"] == "idle" and not is_owed
 
         request = self.watch(user, job, request_in_queue)
         job.call = request["call_id"]
@@ -157,10 +195,13 @@ class Traffic:
         }
         if move == "edit":
             body["arguments"] = job.arguments(EDITED)
-        if move in ("approve", "edit"):
+        if move in APPROVING:
             job.approval_sent_at = job.approval_sent_at or time.time()
         if move == "cancel":
             response = self.request(user, "POST", f"/calls/{job.call}/cancel")
+        elif move == "confirm":
+            body = {"digest": request["digest"]}
+            response = self.request(user, "POST", f"/calls/{job.call}/confirm", body)
         else:
             path = f"/approvals/{request['id']}/decisions"
             response = self.request(supervisor, "POST", path, body)

@@ -9,6 +9,7 @@ from project.settings import *  # noqa: F403
 from project.settings import INSTALLED_APPS
 
 INSTALLED_APPS = [*INSTALLED_APPS, "tests.faults.settings.Hooks"]
+STRIPE_API_URL = os.environ["FAULT_STRIPE_URL"]
 
 
 class Hooks(AppConfig):

@@ -12,6 +12,8 @@ from django.db import transaction
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 
+from assistant.helpdesk.models import Transfer
+from assistant.helpdesk.paying import sdk
 from assistant.models import Entry, ToolCall
 from assistant.tools import executor
 from project.audit.models import Event
@@ -48,7 +50,8 @@ def on_entry(instance, **kwargs):
 
 
 def kept(row, kept=leases.kept):
-    reach(f"after claiming {row.tool if isinstance(row, ToolCall) else 'a conversation'}")
+    other = "a refund" if isinstance(row, Transfer) else "a conversation"
+    reach(f"after claiming {row.tool if isinstance(row, ToolCall) else other}")
     return kept(row)
 
 
@@ -59,4 +62,11 @@ def run(tool, *arguments, run=executor.run):
     return result
 
 
-leases.kept, executor.run = kept, run
+def send(*arguments, send=sdk.send):
+    reach("before the effect at Stripe")
+    made = send(*arguments)
+    reach("after the effect at Stripe")
+    return made
+
+
+leases.kept, executor.run, sdk.send = kept, run, send

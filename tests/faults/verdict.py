@@ -1,12 +1,21 @@
-"""Checking the promises from outside: by the mail received, the rows, and what the model saw."""
+"""Checking the promises from outside: by the mail, Stripe's books, the rows, and the model."""
 
 import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
+from uuid import UUID
 
-from tests.faults.people import ASKED, EDITED, RECIPIENT, latest_turn, outcome_told
+from tests.faults.people import (
+    APPROVING,
+    ASKED,
+    EDITED,
+    RECIPIENT,
+    job_name,
+    latest_turn,
+    outcome_told,
+)
 
 BREACHES = ["unapproved", "repeated", "lost", "stuck", "unknown without began", "misreported"]
 # The state that a row may end in, for what the model was told.
@@ -54,8 +63,9 @@ class Verdict:
         return "\n".join([*lines, "Passed." if self.has_passed else "FAILED."])
 
 
-def judge(verdict, jobs, query, smtp, model):
-    effects, writes = _effects(query, smtp), _writes(query)
+def judge(verdict, jobs, query, smtp, stripe, model):
+    effects, writes = _effects(query, smtp, stripe), _writes(query)
+    _judge_books(verdict, query, stripe)
     said = Counter(text for (text,) in query("SELECT text FROM assistant_entry"))
     told = defaultdict(set)
     for seen in model.requests:
@@ -78,6 +88,27 @@ def judge(verdict, jobs, query, smtp, model):
         verdict.check(False, "stuck", f"Conversation {conversation} is not at rest")
 
 
+def _judge_books(verdict, query, stripe):
+    """What Sayso says of each refund, against what Stripe did."""
+    rows = query(
+        "SELECT r.call_id, r.paid_at, t.began_at FROM helpdesk_refund r"
+        " LEFT JOIN helpdesk_transfer t ON t.refund_id = r.id"
+    )
+    ours = {str(UUID(str(call))): times for call, *times in rows}
+    paid = set()
+    for refund in stripe.refunds:
+        call = refund["metadata"].get("sayso_call_id")
+        _, began_at = ours.get(call, (None, None))
+        has_begun = began_at and _timestamp(began_at) <= refund["created"]
+        verdict.check(has_begun, "misreported", f"{refund['charge']}: it never began")
+        paid |= {call} if refund["status"] == "succeeded" else set()
+    for call, (paid_at, _) in ours.items():
+        verdict.check(call in paid, "lost", f"The refund of call {call} was never paid")
+        verdict.check(bool(paid_at) == (call in paid), "misreported", f"{call}: paid at {paid_at}")
+    verdict.figures["refunds at Stripe"] = len(stripe.refunds)
+    verdict.figures["requests to Stripe for them"] = len(stripe.posts)
+
+
 def _judge_effects(verdict, job, effects, writes):
     def check(holds, kind, problem):
         verdict.check(holds, kind, f"{job.text} {job.accepted_moves}: {problem}")
@@ -85,20 +116,25 @@ def _judge_effects(verdict, job, effects, writes):
     check(len(effects) <= 1, "repeated", f"{len(effects)} effects")
     check(len(writes) <= 1, "repeated", f"{len(writes)} calls")
     decisions = [move for move in job.accepted_moves if move != "cancel"]
-    check(len(decisions) <= 1, "repeated", "two decisions were accepted")
+    # Whoever confirms twice has still made one decision.
+    check(
+        len(decisions) <= 1 or set(decisions) == {"confirm"},
+        "repeated",
+        "two decisions were accepted",
+    )
     write = writes[0] if writes else Write("missing", None, [])
     is_declined = bool({"reject", "cancel"} & set(job.accepted_moves))
     for effect in effects:
         is_approved = job.approval_sent_at and job.approval_sent_at <= effect.at
         check(is_approved and not is_declined, "unapproved", "it happened")
-        approved_text = EDITED if job.plan == ("edit",) else ASKED
+        approved_text = job.content(EDITED if job.plan == ("edit",) else ASKED)
         check(effect.text == approved_text, "unapproved", f"it said {effect.text!r}")
         check(write.state in ("succeeded", "unknown"), "misreported", f"done, yet {write.state}")
         if job.tool == "send_email":
             check(write.began_at and write.began_at <= effect.at, "misreported", "it never began")
 
     # An approval may have been stored though the server died before it could say so.
-    is_owed = bool({"approve", "edit"} & set(decisions)) or "call.approved" in write.events
+    is_owed = bool(APPROVING & set(decisions)) or "call.approved" in write.events
     if is_owed and not (is_declined or write.state == "cancelled"):
         check(effects or write.state == "unknown", "lost", f"{write.state}, {write.result}")
     check("reject" not in decisions or write.state == "rejected", "lost", "the rejection")
@@ -110,6 +146,7 @@ def _judge_effects(verdict, job, effects, writes):
     figures = verdict.figures
     figures["messages"] += job.is_accepted
     figures["approvals"] += is_owed
+    figures["of them, confirmed by the requester"] += is_owed and "confirm" in job.plan
     figures["racing decisions"] += len(job.plan) > 1
     figures["effects"] += len(effects)
     figures["unknown, and the mail had gone"] += write.state == "unknown" and bool(effects)
@@ -130,8 +167,11 @@ def _judge_transcript(verdict, job, said, told, writes):
         verdict.check(is_true, "misreported", f"{job.text}: told {outcome}, yet {states}")
 
 
-def _effects(query, smtp):
+def _effects(query, smtp, stripe):
     effects = defaultdict(list)
+    for refund in stripe.refunds:
+        name = refund["charge"].removeprefix("ch_").replace("_", "-")
+        effects[name].append(Effect(refund["created"], f"{refund['amount'] / 100:.2f}"))
     for mail in smtp.sent_to(RECIPIENT):
         effects[str(mail["Subject"])].append(Effect(mail.received_at, mail.get_content().strip()))
     for subject, at, text in query(
@@ -153,7 +193,7 @@ def _writes(query):
         " WHERE kind = 'write'"
     ):
         write = Write(state, began_at and _timestamp(began_at), events[call], result)
-        writes[json.loads(arguments or "{}").get("subject")].append(write)
+        writes[job_name(json.loads(arguments or "{}"))].append(write)
     return writes
 
 

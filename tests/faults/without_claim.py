@@ -1,7 +1,8 @@
 """Loaded like `traps`: takes out the claim on a write, to show that the run notices.
 
 An approved write is still checked against its approval, but `running` and `began` are no
-longer committed before its effect. That is how a loop that stores only results behaves.
+longer committed before its effect, unless it is a refund. That is how a loop that stores only
+results behaves.
 """
 
 from django.db import transaction
@@ -10,11 +11,12 @@ from assistant.calls import execution, proposals, states
 from assistant.calls.gate import gate
 
 
-def start_without_claiming(call, tool):
+def start_without_claiming(call, tool, start=execution._start):
+    if tool.name == "issue_refund":
+        return start(call, tool)
     _, facts = proposals.read_again(call, tool)
     with transaction.atomic():
         return facts if gate().clearance(states.lock(call), tool, facts) else None
 
 
-assert hasattr(execution, "_start")
 execution._start = start_without_claiming
