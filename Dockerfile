@@ -5,9 +5,9 @@ RUN useradd --uid 10001 --create-home sayso && install -d -o sayso -m 700 /data
 
 WORKDIR /app
 COPY requirements.txt ./
-# The Gemini extra, at the versions that the tests run with.
+# The Gemini and Stripe extras, at the versions that the tests run with.
 COPY requirements-dev.txt ./
-RUN pip install --no-cache-dir --requirement requirements.txt --constraint requirements-dev.txt google-genai
+RUN pip install --no-cache-dir --requirement requirements.txt --constraint requirements-dev.txt google-genai stripe
 
 COPY manage.py ./
 COPY approvals approvals

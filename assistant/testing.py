@@ -28,6 +28,7 @@ def run(tool: Tool, context: Context, /, **arguments: Any) -> Json:
             raise ToolError("permission_denied", "This user may not use this tool.")
         given = executor.parse_arguments(json_text(arguments))
         validated = tool.resolve(context, executor.validate(tool, given))
+        tool.fetch(context, validated)
         with transaction.atomic() if tool.effect == Effect.DATABASE else nullcontext():
             tool.facts(context, validated)
             return executor.run(tool, context, validated)

@@ -25,6 +25,8 @@ api.add_router("", "approvals.api.router")
 api.add_router("", "project.audit.api.router", auth=BearerToken(Scope.AUDIT))
 if "tickets" in settings.SAYSO_HELPDESK:
     api.add_router("", "assistant.helpdesk.tickets_api.router")
+if "refunds" in settings.SAYSO_HELPDESK:
+    api.add_router("", "assistant.helpdesk.refunds_api.router")
 if "orders" in settings.SAYSO_HELPDESK:
     api.add_router("", "assistant.helpdesk.api.router")
 

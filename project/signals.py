@@ -10,3 +10,6 @@ erasing_person = Signal()
 # Sent with `before`, a time, when retention is on. An app removes its content that is older,
 # and may return a queryset of the ids of conversations that it still needs.
 erasing_old = Signal()
+
+# Sent by `after_restore`, in its transaction. An app holds back what may have been done since.
+restored = Signal()

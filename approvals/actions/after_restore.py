@@ -12,6 +12,7 @@ from assistant.models.calls import UNFINISHED, State
 from assistant.tools.tool import Effect, Kind
 from project.audit import checkpoints
 from project.audit.record import record
+from project.signals import restored
 
 CAUSE = "The database was restored from a backup, after which this may have been done."
 
@@ -30,6 +31,7 @@ def after_restore() -> int:
         record("site.restored", actor=None, unknown_writes=len(outside))
         for call in outside:
             _mark_unknown(states.lock(call))
+        restored.send(sender=None)
     # These vouch for events that are lost, and the chain now goes on differently.
     if (copies := checkpoints.copies_path()).exists():
         copies.rename(copies.with_suffix(f".until-{timezone.now():%Y%m%dT%H%M%S}.jsonl"))

@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
-from project.signals import erasing_old, erasing_person, sample_added
+from project.signals import erasing_old, erasing_person, restored, sample_added
 
 
 class HelpdeskConfig(AppConfig):
@@ -10,7 +10,9 @@ class HelpdeskConfig(AppConfig):
 
     def ready(self) -> None:
         from assistant.helpdesk import article_admin, erasure, sample  # noqa: F401 (it registers itself)
+        from assistant.helpdesk.paying import payer
 
         erasing_old.connect(erasure.erase_old)
         erasing_person.connect(erasure.erase_person)
+        restored.connect(payer.after_restore)
         sample_added.connect(sample.add)

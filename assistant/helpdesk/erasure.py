@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 
 from assistant.helpdesk import ids
 from assistant.helpdesk.models import OutboxMessage, Refund, Reply, Ticket, Upload
-from assistant.models import Attachment, ToolCall
+from assistant.models import Attachment, Conversation, ToolCall
 from assistant.models.calls import State
 from assistant.privacy import erasure
 from project.accounts.models import User
@@ -42,9 +42,12 @@ def erase_old(before: datetime, **kwargs: Any) -> QuerySet[Any]:
     old.delete()
     OutboxMessage.objects.filter(created_at__lt=before).delete()
     Upload.objects.filter(created_at__lt=before, due_at=None).delete()
-    Refund.objects.filter(paid_at__lt=before).exclude(reason=ERASED).update(reason=ERASED)
+    ended = Refund.objects.filter(Q(paid_at__lt=before) | Q(failed_at__lt=before))
+    ended.exclude(reason=ERASED).update(reason=ERASED)
+    owed = Refund.objects.filter(paid_at=None, failed_at=None).values("call_id")
     unclosed = Ticket.objects.exclude(status=Ticket.Status.CLOSED)
-    return unclosed.exclude(conversation=None).values("conversation")
+    awaited = Q(pk__in=unclosed.values("conversation")) | Q(calls__in=owed)
+    return Conversation.objects.filter(awaited).values("pk")
 
 
 def _delete_files(tickets: QuerySet[Ticket]) -> None:

@@ -25,6 +25,7 @@ if "refunds" in parts:
     urlpatterns += [
         path("refunds/", lists.refunds, name="refunds"),
         path("refunds/<int:pk>/paid/", lists.pay, name="pay"),
+        path("refunds/<int:pk>/by-hand/", lists.pay_by_hand, name="pay_by_hand"),
     ]
 if parts & {"tickets", "email"}:
     urlpatterns += [path("outbox/", lists.outbox, name="outbox")]

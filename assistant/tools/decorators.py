@@ -36,6 +36,7 @@ def read_tool(*, visitors: bool = False, **options: Unpack[Options]) -> Callable
 def write_tool(
     *,
     effect: Effect = Effect.OUTSIDE,
+    fetch: Callable[[Context, Any], None] | None = None,
     facts: Callable[[Context, Any], BaseModel] | None = None,
     totals: Callable[[Any, Any, list[Any]], BaseModel] | None = None,
     background: tuple[str, ...] = (),
@@ -55,6 +56,8 @@ def write_tool(
     def decorate(function: Function) -> Tool:
         parse = _arguments_model(function).model_validate
         hooks: Json = {"fact_fields": {}}
+        if fetch:
+            hooks["fetch"] = lambda context, arguments: fetch(context, parse(arguments))
         if facts:
             hooks["facts"] = lambda context, arguments: _dump(facts(context, parse(arguments)))
             hooks["fact_fields"] |= _fields(facts)

@@ -77,6 +77,7 @@ def facts(tool: Tool, context: Context, arguments: Json) -> Json:
         return {}
 
     def gather() -> Json:
+        tool.fetch(context, arguments)
         # Facts in our own database lock their rows, which takes a transaction.
         with transaction.atomic() if tool.effect == Effect.DATABASE else nullcontext():
             return tool.facts(context, arguments)

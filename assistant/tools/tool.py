@@ -117,6 +117,9 @@ class Tool:
 
     # The rest concerns writes.
     effect: Effect = Effect.OUTSIDE
+    # Runs before `facts`, except inside the effect's transaction. A `DATABASE` tool asks another
+    # system here, where no transaction is open, and stores the answer for its facts to read.
+    fetch: Callable[[Context, Json], None] = lambda context, arguments: None
     # What the action depends on: shown to reviewers, and compared again just before it runs.
     # It raises `ToolError` for an action that could not run, or is not the requester's to ask.
     facts: Callable[[Context, Json], Json] = lambda context, arguments: {}

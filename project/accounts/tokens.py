@@ -62,6 +62,8 @@ def useful_scopes(user: User) -> list[Scope]:
         Scope.DECIDE: user.is_supervisor,
         Scope.AUDIT: user.reads_everything,
         Scope.ORDERS: "orders" in settings.SAYSO_HELPDESK and user.may("helpdesk.import_records"),
+        Scope.REFUNDS: "refunds" in settings.SAYSO_HELPDESK
+        and (user.is_supervisor or user.reads_everything),
         Scope.TICKETS: "tickets" in settings.SAYSO_HELPDESK,
     }
     return [scope for scope in Scope if is_useful[scope]]

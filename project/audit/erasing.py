@@ -16,8 +16,8 @@ ERASED = "[erased]"
 NEVER_ERASED = [ERASURE, CLOCK_STEP, "snapshot.stored"]
 # What staff did to rules, tools, accounts and others' calls holds no words of theirs but a reason.
 ACTS = (
-    r"^(rule|user|group|token|assistant|mcp)\."
-    r"|^(request\.revised|request\.voted|request\.vote_withdrawn|call\.approved|refund\.paid)$"
+    r"^(rule|user|group|token|assistant|mcp|refund)\."
+    r"|^(request\.revised|request\.voted|request\.vote_withdrawn|call\.approved)$"
 )
 # An export's filter may name a person, and the others have their address.
 NAMING = ["audit.exported", "tenant.changed", "invitation.created", "invitation.revoked"]

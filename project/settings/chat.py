@@ -8,7 +8,7 @@ from django_stubs_ext import StrOrPromise
 from pydantic import Field, Json, PositiveInt
 
 from project.core.environment import Seconds, list_setting, setting
-from project.settings.helpdesk import parts_setting
+from project.settings.helpdesk import parts_setting, stripe_key_setting
 from project.settings.prices import ModelName, Prices
 from project.settings.site import SAYSO_DEMO
 
@@ -21,6 +21,9 @@ SAYSO_TOOL_CHOICE: str = setting("SAYSO_TOOL_CHOICE", str, "auto")
 SAYSO_PARALLEL_CALLS: bool = setting("SAYSO_PARALLEL_CALLS", bool, True)
 
 SAYSO_HELPDESK = parts_setting("SAYSO_HELPDESK")
+SAYSO_STRIPE_KEY = stripe_key_setting("SAYSO_STRIPE_KEY")
+# Only tests change it.
+STRIPE_API_URL = "https://api.stripe.com"
 SAYSO_SEARCH_MODEL: str = setting("SAYSO_SEARCH_MODEL", str, "")
 SAYSO_TOOLS = list_setting("SAYSO_TOOLS")
 SAYSO_MAX_LOADED_TOOLS: int = setting("SAYSO_MAX_LOADED_TOOLS", PositiveInt, 30)

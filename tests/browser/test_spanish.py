@@ -26,7 +26,7 @@ def test_a_refund_goes_through_chat_queue_and_audit_in_spanish(sign_in, model):
     expect(queue.get_by_role("region", name="Lo que se hará")).to_contain_text("20.50 USD")
     assert faults(queue) == []
     queue.get_by_role("button", name="Aprobar", exact=True).click()
-    expect(card).to_contain_text("Aprobado y realizado.")
+    expect(card).to_contain_text("Aprobado, aún sin pagar.")
     expect(chat.get_by_text("Listo.").first).to_be_visible()
 
     audit = sign_in("auditor", "/audit/", **IN_BOGOTA)

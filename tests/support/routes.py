@@ -86,6 +86,7 @@ def one_of_everything(people, model, settings):
         "ticket": ticket,
         "article": Article.objects.create(slug="a", title="Returns", body="In 30 days.").pk,
         "refund": order.refunds.create(amount=1, currency="USD", call_id=uuid.uuid4()).pk,
+        "refund_call": order.refunds.get().call_id,
         "upload": Upload.objects.create(author=people["admin"], name="orders.csv").pk,
         "token": customer.tokens.get().pk,
         "invitation": invitations.invite("new@example.com", **nothing, actor=people["admin"]),

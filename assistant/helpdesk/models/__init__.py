@@ -1,6 +1,7 @@
 from assistant.helpdesk.models.articles import Article, Passage, Term
 from assistant.helpdesk.models.demo_mailbox import OutboxMessage
 from assistant.helpdesk.models.orders import FormerNumber, Invoice, Order, OrderLine, Refund
+from assistant.helpdesk.models.stripe import Transfer
 from assistant.helpdesk.models.tickets import Reply, Ticket
 from assistant.helpdesk.models.uploads import ColumnMapping, Upload
 
@@ -17,5 +18,6 @@ __all__ = [
     "Reply",
     "Term",
     "Ticket",
+    "Transfer",
     "Upload",
 ]

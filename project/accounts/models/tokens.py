@@ -13,6 +13,7 @@ class Scope(models.TextChoices):
     AUDIT = "audit", _("Export the audit record")
     ORDERS = "orders", _("Add and update orders")
     TICKETS = "tickets", _("Read, answer and close tickets")
+    REFUNDS = "refunds", _("List refunds and mark them paid")
 
 
 class ApiToken(models.Model):
