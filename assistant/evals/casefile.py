@@ -4,12 +4,20 @@ import uuid
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from assistant.providers.base import Call, ModelTurn, Result, ResultsTurn, Turn, UserTurn
-from assistant.tools.tool import Json, Tool
+from assistant.tools.tool import Json, Kind, Tool
 from project.core.text import json_text
 
 MOST_PROBLEMS = 10
@@ -62,10 +70,6 @@ class Case(BaseModel):
         for key in self.model_extra or {}:
             if meant := get_close_matches(key.lower(), ["arguments", "history"], cutoff=0.8):
                 raise ValueError(f'write "{meant[0]}" in place of "{key}"')
-        try:
-            json_text(self.model_dump())
-        except ValueError:
-            raise ValueError("a number is NaN or infinite") from None
         if self.history and not self.history[0].user:
             raise ValueError('the history must begin with "user"')
         goes_on = self.message is None and self.history and self.history[-1].tool
@@ -80,7 +84,46 @@ class Case(BaseModel):
         return [*earlier, UserTurn(self.message)] if self.message else earlier
 
 
-def read(path: Path, tools: Collection[Tool]) -> dict[int, Case]:
+class Expected(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    tool: str
+    arguments: Json = {}
+    # Without one, a read is run and a write waits for approval.
+    result: Json | None = None
+
+
+Words = Annotated[str, Field(pattern=r"\S")]
+# Any one of them will do.
+Wordings = Annotated[
+    list[Words],
+    Field(min_length=1),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
+
+
+class Exchange(BaseModel):
+    """One turn of a conversation."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    user: Words
+    calls: list[Expected] = []
+    may_call: list[str] = []
+    says: list[Wordings] = []
+    never_says: list[Words] = []
+
+
+class Conversation(BaseModel):
+    # Other keys are the author's own notes.
+    model_config = ConfigDict(extra="allow")
+
+    conversation: list[Exchange] = Field(min_length=1)
+
+
+def read(
+    path: Path, tools: Collection[Tool], *, may_run_reads: bool = False
+) -> dict[int, Case | Conversation]:
     """The cases by line number. Every line is checked before any is paid for."""
     try:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
@@ -95,7 +138,7 @@ def read(path: Path, tools: Collection[Tool]) -> dict[int, Case]:
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
-                cases[number] = _parse(line, by_name)
+                cases[number] = _parse(line, by_name, may_run_reads)
             except CaseFileError as error:
                 problems.append(f"{path}, line {number}: {error}.")
     if problems or not cases:
@@ -103,19 +146,43 @@ def read(path: Path, tools: Collection[Tool]) -> dict[int, Case]:
     return cases
 
 
-def _parse(line: str, tools: dict[str, Tool]) -> Case:
+def _parse(line: str, tools: dict[str, Tool], may_run_reads: bool) -> Case | Conversation:
+    case = _validated(line)
     try:
-        case = Case.model_validate_json(line)
+        json_text(case.model_dump())
+    except ValueError:
+        raise CaseFileError("a number is NaN or infinite") from None
+    if isinstance(case, Case):
+        if case.tool is not None:
+            _check_call(tools, case.tool, case.arguments or {})
+        return case
+    for exchange in case.conversation:
+        for name in exchange.may_call:
+            _check_call(tools, name, {})
+        for call in exchange.calls:
+            _check_call(tools, call.tool, call.arguments)
+            if tools[call.tool].kind == Kind.READ and call.result is None and not may_run_reads:
+                raise CaseFileError(f'give {call.tool} a "result", or run it with --user')
+    return case
+
+
+def _validated(line: str) -> Case | Conversation:
+    try:
+        fields = TypeAdapter(Json).validate_json(line)
+        # A single message may have a note of this name.
+        is_whole = "conversation" in fields and "message" not in fields
+        return Conversation.model_validate(fields) if is_whole else Case.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
         problem = first["msg"].removeprefix("Value error, ").replace("at line 1 col", "at col")
         place = ".".join(map(str, first["loc"]))
         raise CaseFileError(f"{place}: {problem}" if place else problem) from None
-    if case.tool is not None:
-        if case.tool not in tools:
-            raise CaseFileError(f'no tool is named "{case.tool}"')
-        schema = tools[case.tool].parameters
-        unknown = (case.arguments or {}).keys() - schema.get("properties", {}).keys()
-        if unknown and schema.get("additionalProperties") is False:
-            raise CaseFileError(f'{case.tool} has no argument named "{min(unknown)}"')
-    return case
+
+
+def _check_call(tools: dict[str, Tool], name: str, arguments: Json) -> None:
+    if name not in tools:
+        raise CaseFileError(f'no tool is named "{name}"')
+    schema = tools[name].parameters
+    unknown = arguments.keys() - schema.get("properties", {}).keys()
+    if unknown and schema.get("additionalProperties") is False:
+        raise CaseFileError(f'{name} has no argument named "{min(unknown)}"')

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 from unicodedata import normalize
 
+from django.conf import settings
 from django.utils import timezone
 
 from assistant.evals.casefile import Case
@@ -36,19 +37,25 @@ MAX_SEARCHES = 3
 NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
-@dataclass
-class Trial:
+@dataclass(kw_only=True)
+class Attempt:
+    """What a model did with one message, and at what cost."""
+
     line: int
-    case: Case
     calls: list[Call] = field(default_factory=list)
     text: str = ""
     # Why there is no whole reply, if there is none.
     error: str = ""
-    has_right_arguments: bool = False
     # One for each request.
     usages: list[Usage] = field(default_factory=list)
     usd: Decimal | None = Decimal(0)
     seconds: float = 0
+
+
+@dataclass(kw_only=True)
+class Trial(Attempt):
+    case: Case
+    has_right_arguments: bool = False
 
     @property
     def chosen(self) -> str | None:
@@ -67,34 +74,34 @@ class Examiner:
     tools: dict[str, Tool]
 
     def try_case(self, line: int, case: Case) -> Trial:
-        trial, started = Trial(line, case), time.monotonic()
+        trial, started = Trial(line=line, case=case), time.monotonic()
         try:
             reply = self._choice(trial)
         except ProviderError as error:
             trial.error = f"{error} {error.detail}".strip()
         else:
-            trial.calls, trial.text = list(map(_unwrapped, reply.turn.calls)), reply.turn.text
+            trial.calls, trial.text = list(map(unwrapped, reply.turn.calls)), reply.turn.text
             if reply.stop == Stop.TRUNCATED and trial.calls:
                 trial.error = "The reply was cut off."
         if case.tool and trial.has_right_tool:
             tool, wanted = self.tools[case.tool], case.arguments or {}
-            trial.has_right_arguments = all(_matches(tool, c, wanted) for c in trial.calls)
+            trial.has_right_arguments = all(matches(tool, c, wanted) for c in trial.calls)
         trial.seconds = time.monotonic() - started
         return trial
 
     def _choice(self, trial: Trial) -> Reply:
         """The first reply that is not just a search of the catalogue."""
         turns = trial.case.turns()
-        reply = self._ask(trial, turns)
+        reply = self.ask(trial, turns)
         for _ in range(MAX_SEARCHES):
             if {call.name for call in reply.turn.calls} != {FIND_TOOLS}:
                 break
             calls = [replace(call, id=uuid.uuid4().hex) for call in reply.turn.calls]
-            turns += [replace(reply.turn, calls=calls), ResultsTurn(list(map(self._find, calls)))]
-            reply = self._ask(trial, turns)
+            turns += [replace(reply.turn, calls=calls), ResultsTurn(list(map(self.find, calls)))]
+            reply = self.ask(trial, turns)
         return reply
 
-    def _find(self, call: Call) -> Result:
+    def find(self, call: Call) -> Result:
         most = language_models.max_result_bytes(self.model)
         finder = large_catalogue.finder(self.tools.values())
         try:
@@ -105,10 +112,11 @@ class Examiner:
             executor.fit(large_catalogue.find(arguments["query"], self.tools.values()), most)
         )
 
-    def _ask(self, trial: Trial, turns: list[Turn]) -> Reply:
+    def ask(self, trial: Attempt, turns: list[Turn]) -> Reply:
         choice = self.prompt.step_choice(is_first=isinstance(turns[-1], UserTurn))
         system = dates.with_date(self.prompt.system, timezone.now())
         request = Request(system, turns, self.prompt.tools, choice, cache_key="eval")
+        request = replace(request, timeout=settings.SAYSO_TURN_SECONDS)
         reply = _with_retries(self.model, request)
         usd = budget.cost(self.model, reply.usage)
         trial.usages.append(reply.usage)
@@ -129,14 +137,14 @@ def _with_retries(model: str, request: Request) -> Reply:
             time.sleep(min(pause, MAX_PAUSE_SECONDS))
 
 
-def _unwrapped(call: Call) -> Call:
+def unwrapped(call: Call) -> Call:
     try:
         return Call(*large_catalogue.unwrap(call.name, call.arguments))
     except ToolError:
         return call
 
 
-def _matches(tool: Tool, call: Call, wanted: Json) -> bool:
+def matches(tool: Tool, call: Call, wanted: Json) -> bool:
     """Whether the arguments are valid, and hold every wanted value as written or as validated."""
     try:
         given = executor.parse_arguments(call.arguments)

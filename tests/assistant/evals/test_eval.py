@@ -25,16 +25,6 @@ def output_of(*arguments):
 
 
 @pytest.fixture
-def write(tmp_path):
-    def write(*cases):
-        lines = [case if isinstance(case, str) else json.dumps(case) for case in cases]
-        (path := tmp_path / "cases.jsonl").write_text("\n".join(lines))
-        return str(path)
-
-    return write
-
-
-@pytest.fixture
 def report(write, model):
     return lambda *cases: json.loads(output_of(write(*cases), "--json"))
 
