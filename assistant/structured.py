@@ -1,5 +1,6 @@
 """For a tool's author: ask the model for a validated object."""
 
+import threading
 import time
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from assistant.loop import budget
 from assistant.profiles import language_models
 from assistant.profiles.access import assistant_of
 from assistant.providers.base import ProviderError, Reply, Request, Stop, Turn, UserTurn
+from assistant.tools import timeouts
 from assistant.tools.tool import Context, ToolError
 from project.audit.record import record
 from project.core.errors import LimitError
@@ -18,8 +20,6 @@ from project.core.errors import LimitError
 Shape = TypeVar("Shape", bound=BaseModel)
 
 MAX_TRIES = 2
-# The rest of the tool's time is for its own code, and for reporting a slow model as such.
-TIME_SHARE = 0.9
 TOO_SLOW = "The model ran out of time to read the text. Try again, or with a shorter text."
 
 
@@ -30,7 +30,9 @@ def extract(context: Context, shape: type[Shape], *, instructions: str, text: st
     """
     assistant = assistant_of(context.conversation_id)
     model = assistant.model_name if assistant else settings.SAYSO_MODEL
-    deadline = time.monotonic() + settings.SAYSO_TOOL_SECONDS * TIME_SHARE
+    # A slow model is not a tool that hangs, so it gets as long as it has for a turn.
+    timeouts.ASKED_A_MODEL.get(threading.Event()).set()
+    deadline = time.monotonic() + settings.SAYSO_TURN_SECONDS
     turns: list[Turn] = [UserTurn(text)]
     for _ in range(MAX_TRIES):
         seconds = max(deadline - time.monotonic(), 0.1)
