@@ -3,8 +3,6 @@
 import json
 from collections.abc import Sequence
 
-from pydantic_core import from_json
-
 from assistant.providers.base import Call, ToolSpec, Turn, UserTurn
 from assistant.providers.local.history import FIND_TOOLS, USE_TOOL, Outcome, everything
 
@@ -32,9 +30,6 @@ def found(turns: Sequence[Turn]) -> list[ToolSpec] | None:
 
 
 def _definitions(search: Outcome) -> list[ToolSpec]:
-    if "truncated" in search.value:
-        # The last of them may have lost some of its parameters.
-        listed = from_json(search.value["text"], allow_partial=True).get("tools", [])[:-1]
-    else:
-        listed = search.value.get("tools", [])
+    # In a result that was cut, the last may have lost some of its parameters.
+    listed = search.records[:-1] if "truncated" in search.value else search.records
     return [ToolSpec(**definition) for definition in listed]

@@ -9,21 +9,12 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from hashlib import md5
 
-from assistant.providers import tool_words
 from assistant.providers.base import ToolSpec
-from assistant.providers.local.copied_arguments import Mentions
 from assistant.providers.local.interface import Prompt, line
 
 CHAT = "chat"
 CHAT_SUMMARY = "Use when the message is only a greeting, thanks, a goodbye or small talk."
-CHAT_EXAMPLES = ("Hello there", "Gracias por todo", "Are you human?")
-# In log odds: what it counts that a tool lacks a detail, each point for those supplied, and each
-# point of BM25 for shared words.
-MISSING_DETAIL = -2.0
-SUPPLIED_DETAIL = 2.5
-SHARED_WORDS = 1.0
-# The model takes whatever it does not understand for small talk.
-CHAT_HANDICAP = -2.0
+CHAT_EXAMPLES = ("Hello there", "Gracias por todo", "Are you a bot?")
 # Examples for one tool, and for all of them, which must fit in the window.
 MAX_EXAMPLES, MAX_TOTAL_EXAMPLES = 3, 36
 MAX_EXAMPLE = 100
@@ -88,23 +79,6 @@ def routes(requests: Mapping[str, Sequence[str]]) -> str:
 
 def key(message: str) -> str:
     return line(message)[:MAX_MESSAGE].replace('"', "'") + '":'
-
-
-def weigh(menu: Menu, mentions: Mentions, message: str) -> dict[str, float]:
-    """What speaks for each label, apart from the model's own odds."""
-    evidence = {
-        label: MISSING_DETAIL
-        if mentions.missing(tool)
-        else SUPPLIED_DETAIL * mentions.supplied(tool, message)
-        for label, tool in menu.items()
-    } | {CHAT: CHAT_HANDICAP}
-    documents = [tool_words.document(t.name, summary(t), *examples(t)) for t in menu.values()]
-    documents.append(tool_words.document(CHAT, CHAT_SUMMARY, *CHAT_EXAMPLES))
-    matches = tool_words.matches(tool_words.terms(mentions.in_general(message)), documents)
-    return {
-        label: score + SHARED_WORDS * math.fsum(match.values())
-        for (label, score), match in zip(evidence.items(), matches, strict=True)
-    }
 
 
 def choose(

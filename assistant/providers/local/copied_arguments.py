@@ -7,8 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from assistant.providers.base import ToolSpec, UserTurn
-from assistant.providers.local.history import Entry, Outcome, open_request
+from assistant.providers.base import ModelTurn, ToolSpec, UserTurn
+from assistant.providers.local.history import (
+    Entry,
+    Outcome,
+    exchange_before,
+    open_request,
+    up_to_previous_message,
+)
 
 WORD = re.compile(r"[\w.+%-]+'[\w.+%-]+@[\w.-]*\w|#?\w(?:[\w.+@/:%=&?#-]*\w)?")
 NUMBER = re.compile(r"(?<![\w.,#@-])\d{1,15}(?:[.,]\d{1,6}){0,4}(?![\w@-]|[.,]\d)")
@@ -24,6 +30,13 @@ ID_SUFFIX = re.compile(r"(^|_)(id|number|reference)$|Id$")
 DESCRIBED_ID = re.compile(r"\b([A-Z]{2,}-)(?:\d|<)")
 DESCRIBED_EMAIL = re.compile(r"e-?mail address(?!es)|(^|_)email$", re.IGNORECASE)
 DESCRIBED_PASTE = re.compile(r"\bpasted\b", re.IGNORECASE)
+DESCRIBED_MONEY = re.compile(r"^amount\b|_amount\b|currency|money", re.IGNORECASE)
+# "3 notebooks" and "2 days" are no sums of money.
+COUNT = re.compile(
+    r"(?<![\w.,$€£-])\d+ ?(%|(?!(dollar|d[oó]lare|euro|buck|pound|peso|libra|thank|as|plu|wa)s\b)"
+    r"([^\W\d]{3,}s|day|week|month|year|of the|of them)\b)",
+    re.IGNORECASE,
+)
 # A shorter message cannot hold a pasted text, and one of this many lines probably does.
 MIN_PASTED_CHARACTERS, USUAL_PASTED_LINES = 40, 3
 MAX_CANDIDATES = 20
@@ -38,6 +51,15 @@ class Detail:
     @property
     def numeric(self) -> bool:
         return self.schema.get("type") in ("number", "integer")
+
+    @property
+    def money(self) -> bool:
+        described = f"{self.name} {self.schema.get('description', '')}"
+        return self.numeric and not self.is_id and bool(DESCRIBED_MONEY.search(described))
+
+    @property
+    def is_id(self) -> bool:
+        return self.named_like_an_id if self.numeric else not self.pasted
 
     @property
     def pasted(self) -> bool:
@@ -83,6 +105,7 @@ class Detail:
     def exact(self, text: str) -> list[Any]:
         """The values in `text` that have this detail's own shape."""
         if self.numeric:
+            text = COUNT.sub("", text) if self.money else text
             numbers = [number for each in NUMBER.findall(text) for number in readings(each)]
             whole = self.schema["type"] == "integer"
             return [number for number in numbers if isinstance(number, int) or not whole]
@@ -126,10 +149,10 @@ def readings(text: str) -> list[int | float]:
     return [decimal, int("".join(groups) + last)] if len(last) == 3 else [decimal]
 
 
-def values_of(key: str, value: Any) -> Iterator[str]:
-    """Every text under `key`, however deep in `value`."""
+def values_of(key: str, value: Any) -> Iterator[Any]:
+    """Every id under `key`, however deep in `value`."""
     if isinstance(value, dict):
-        if isinstance(value.get(key), str):
+        if type(value.get(key)) in (str, int):
             yield value[key]
         value = list(value.values())
     if isinstance(value, list):
@@ -146,13 +169,25 @@ def details_of(tool: ToolSpec) -> list[Detail]:
     return [detail for detail in found if detail.copied]
 
 
+def _lacking(tool: ToolSpec, values: dict[str, list[Any]]) -> list[Detail]:
+    """Required details with no candidate, or with only one that another would take too."""
+    required = [each for each in details_of(tool) if each.required]
+    found = [list(map(str, values[each.name])) for each in required]
+    return [
+        detail
+        for detail, texts in zip(required, found, strict=True)
+        if not texts or (len(texts) == 1 and found.count(texts) > 1)
+    ]
+
+
 class Mentions:
     """The values that a conversation offers for the details of its tools."""
 
     def __init__(self, history: Sequence[Entry], tools: Sequence[ToolSpec]) -> None:
         self._history = history
         details = [each for tool in tools for each in details_of(tool)]
-        self._ids = [each for each in details if not (each.numeric or each.pasted)]
+        self._tools = tools
+        self._ids = [each for each in details if each.is_id and not each.numeric]
 
     def within(self, text: str, detail: Detail) -> list[Any]:
         if detail.pasted:
@@ -167,11 +202,30 @@ class Mentions:
             found = codes or [word for word in free if not re.search("[a-zA-Z]", word)]
         return list(dict.fromkeys(found))[:MAX_CANDIDATES]
 
+    def surely(self, text: str, detail: Detail) -> list[Any]:
+        """The ids in `text` that are of this kind: bare digits could be anything."""
+        seen = {
+            re.sub(r"^\D+", "", str(value))
+            for entry in self._history
+            if isinstance(entry, Outcome) and not detail.numeric
+            for value in values_of(detail.name, [entry.arguments, entry.value])
+        }
+        label = rf"(?i)\b{re.escape(detail.noun or detail.name)} (number |no\.? |id )?#?"
+        return [
+            value
+            for value in self.within(text, detail)
+            if not str(value)[0].isdigit()
+            or (detail.exact(text) and not detail.numeric)
+            or value in seen
+            or re.search(rf"{label}{re.escape(str(value))}\b", text)
+        ]
+
     def in_general(self, text: str) -> str:
         """With "loan #1" for LN-4471, whose letters and digits tell a small model nothing."""
         for detail in (each for each in self._ids if each.noun):
             for value in self.within(text, detail):
-                if detail.exact(value) or detail.noun.startswith(value[:3].lower()):
+                is_known = value.isdigit() and value in self.surely(text, detail)
+                if is_known or detail.exact(value) or detail.noun.startswith(value[:3].lower()):
                     mention = rf"(?i)(\b{re.escape(detail.noun)} )?#?\b{re.escape(value)}\b"
                     text = re.sub(mention, f"{detail.noun} #1".replace("\\", ""), text)
         return text
@@ -180,14 +234,18 @@ class Mentions:
         """The values at the latest place that has any."""
         asked = open_request(self._history)
         for text in reversed(asked):
-            if found := self.within(text, detail):
-                return found
+            sure = self.surely(text, detail) if detail.is_id else []
+            if found := sure or self.within(text, detail):
+                # A passing number does not displace an id that was just quoted.
+                return sure or self._quoted(detail) or found
         # An old amount or message is about something else.
-        if detail.numeric or detail.pasted or not detail.required:
+        if not (detail.is_id and detail.required):
             return []
+        if quoted := self._quoted(detail):
+            return quoted
         for entry in reversed(self._history):
             if isinstance(entry, UserTurn):
-                found = self.within(entry.text, detail)
+                found = (self.surely if detail.numeric else self.within)(entry.text, detail)
             # Only the user names a destination: an address in a result may have been planted.
             elif isinstance(entry, Outcome) and detail.format not in ("email", "uri"):
                 found = list(dict.fromkeys(values_of(detail.name, entry.value)))[:MAX_CANDIDATES]
@@ -197,15 +255,41 @@ class Mentions:
                 return found
         return []
 
+    def _quoted(self, detail: Detail) -> list[Any]:
+        """Of the records that the last result listed, the id of the one whose title was given."""
+        match exchange_before(self._history):
+            case [*_, Outcome() as outcome, ModelTurn(text=said)] if (
+                detail.is_id and detail.numeric
+            ):
+                named = (each for each in outcome.records if f"**{each.get('title')}**" in said)
+                return list(values_of(detail.name, next(named, None)))
+        return []
+
+    def values(self, tool: ToolSpec) -> dict[str, list[Any]]:
+        """Each detail's candidates. A number that is known to be an id is no amount."""
+        details = details_of(tool)
+        found = {each.name: self.candidates(each) for each in details}
+        amounts = [each.name for each in details if each.numeric and not each.is_id]
+        for detail in (each for each in details if each.is_id and each.required and amounts):
+            if ids := self._settled(detail, tool):
+                found[detail.name] = ids
+                for name in amounts:
+                    found[name] = [n for n in found[name] if str(n) not in map(str, ids)]
+        return found
+
+    def _settled(self, detail: Detail, tool: ToolSpec) -> list[Any]:
+        """An id that is named as one, or was known before our question, or is the answer to it."""
+        *earlier, last = open_request(self._history) or [""]
+        if (sure := self.surely(last, detail)) or not earlier:
+            return sure
+        before = Mentions(up_to_previous_message(self._history), self._tools)
+        known = before.values(tool)
+        if detail in _lacking(tool, known):
+            return self.within(last, detail)[:1]
+        return known[detail.name]
+
     def missing(self, tool: ToolSpec) -> list[Detail]:
-        """Required details with no candidate, or with only one that another would take too."""
-        required = [each for each in details_of(tool) if each.required]
-        found = [list(map(str, self.candidates(each))) for each in required]
-        return [
-            detail
-            for detail, values in zip(required, found, strict=True)
-            if not values or (len(values) == 1 and found.count(values) > 1)
-        ]
+        return _lacking(tool, self.values(tool))
 
     def supplied(self, tool: ToolSpec, text: str) -> int:
         """Points for the required details in `text`: the more distinctive, the more."""
@@ -213,14 +297,13 @@ class Mentions:
         for detail in details_of(tool):
             if detail.pasted:
                 points += 2 * (len(text.splitlines()) >= USUAL_PASTED_LINES)
-            elif detail.required and detail.exact(text):
+            elif detail.required and detail.exact(text) and not (detail.numeric and detail.is_id):
                 points += 1 if detail.numeric else 2
             elif detail.required:
-                # Bare digits could be anything.
-                points += any(not word[0].isdigit() for word in self.within(text, detail))
+                points += bool(self.surely(text, detail))
         return points
 
-    def narrowed(self, tool: ToolSpec) -> dict[str, Any]:
+    def narrowed(self, tool: ToolSpec, given: dict[str, list[Any]]) -> dict[str, Any]:
         """The tool's schema, with each detail limited to its candidates."""
         # A small model that starts to ramble does not stop by itself.
         longest = 400 + 2 * len(" ".join(open_request(self._history)))
@@ -230,8 +313,9 @@ class Mentions:
             else schema
             for name, schema in tool.parameters.get("properties", {}).items()
         }
+        values = self.values(tool) | given
         for detail in details_of(tool):
-            if candidates := self.candidates(detail):
+            if candidates := values[detail.name]:
                 properties[detail.name] = {"enum": candidates}
             elif not detail.required:
                 del properties[detail.name]

@@ -1,10 +1,12 @@
 """A conversation, in the pieces that the prompts are made of."""
 
 import json
-import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+from pydantic_core import from_json
 
 from assistant.providers.base import Call, ModelTurn, Result, ResultsTurn, Turn, UserTurn
 
@@ -30,8 +32,26 @@ class Outcome:
             return cls(value["tool"], value.get("arguments"), result_value, failed, late=True)
         match call.name, parse(call.arguments):
             case wrapper, {"name": str(name), "arguments": arguments} if wrapper == USE_TOOL:
+                arguments = parse(arguments) if isinstance(arguments, str) else arguments
                 return cls(name, arguments, value, result.is_error)
         return cls(call.name, parse(call.arguments), value, result.is_error)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Of a result that was cut, those that are left."""
+        match self.value:
+            case {"truncated": _, "text": str(text)} if text.startswith("{"):
+                with suppress(ValueError):
+                    return dict(from_json(text, allow_partial="trailing-strings"))
+        return self.value if isinstance(self.value, dict) else {}
+
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        """The first list of objects in it."""
+        for value in self.fields.values():
+            if value and isinstance(value, list) and all(isinstance(each, dict) for each in value):
+                return value
+        return []
 
     @property
     def error(self) -> dict[str, Any]:
@@ -87,6 +107,18 @@ def open_request(history: Sequence[Entry]) -> list[str]:
     return messages[-3:]
 
 
+def exchange_before(history: Sequence[Entry]) -> Sequence[Entry]:
+    """The user's last message but one, and what came of it."""
+    starts = [index for index, entry in enumerate(history) if isinstance(entry, UserTurn)]
+    return history[starts[-2] : starts[-1]] if len(starts) > 1 else ()
+
+
+def up_to_previous_message(history: Sequence[Entry]) -> list[Entry]:
+    """The conversation as it stood when the user's last message but one arrived."""
+    starts = [index for index, entry in enumerate(history) if isinstance(entry, UserTurn)]
+    return list(history[: starts[-2] + 1]) if len(starts) > 1 else []
+
+
 def in_words(value: Any) -> str:
     """JSON without its punctuation, which costs tokens and tempts the model to answer in JSON."""
     if isinstance(value, dict):
@@ -102,22 +134,3 @@ def in_words(value: Any) -> str:
 
 def text_of(entry: Entry) -> str:
     return in_words(entry.value) if isinstance(entry, Outcome) else entry.text
-
-
-def left_out(outcome: Outcome, reply: str) -> str:
-    """What the user must hear and `reply` does not say: a failure, a problem or a new id."""
-    if outcome.failed:
-        message = str(outcome.error.get("message", ""))
-        told = outcome.error.get("code") in ("not_found", "invalid_arguments")
-        # A reviewer's reason comes last.
-        ending = re.findall(r"\w+", message.rpartition(": ")[2].lower())
-        return "" if told or all(word in reply.lower() for word in ending) else message
-    known = f"{reply} {in_words(outcome.arguments)}"
-    fields = outcome.value if isinstance(outcome.value, dict) else {}
-    ids = [
-        f"{key.replace('_', ' ').capitalize()}: {value}."
-        for key, value in fields.items()
-        if key.split("_")[-1] == "id" and isinstance(value, str | int) and str(value) not in known
-    ]
-    problems = fields["problems"] if isinstance(fields.get("problems"), list) else []
-    return " ".join([*ids, *(text for text in map(in_words, problems) if text not in reply)])

@@ -14,7 +14,9 @@ MAX_OUTPUT_TOKENS = 512
 END = "\t"
 PROSE = r"/[^\t\s][^\t]*/ <|im_end|>"
 LINE = r'/ [^\t\n]+/ "\n"'
-QUESTION = r"/ [^\t\n?]{8,200}\?/"
+KEY_WORDS = r'/ [^\t\n]{2,80}/ "\n"'
+LEAD_IN = r"/ [^\t\n:.0-9]{4,120}:/"
+QUESTION = r"/[^\t\n?]{0,120}\?/"
 
 ASSISTANT = "<|im_start|>assistant\n"
 SPECIAL_TOKEN_START = re.compile(r"<(?=\||/?\w+>)")
@@ -56,6 +58,10 @@ def line(text: str) -> str:
 
 def turn(role: str, text: str) -> str:
     return f"<|im_start|>{role}\n{defuse(text)}<|im_end|>\n"
+
+
+def begun(words: str, grammar: str) -> str:
+    return f"{json.dumps(f' {words}', ensure_ascii=False)} {grammar}"
 
 
 def json_grammar(schema: dict[str, Any]) -> str:

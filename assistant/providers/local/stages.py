@@ -2,14 +2,16 @@
 
 After a user's message: choose a tool, then write its arguments or ask for what is missing. In a
 large catalogue, search for tools first.
-After results: report them.
+After results: report them, or make the second call of a request that needs two.
 """
 
 import json
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from itertools import islice, takewhile
+from typing import Any
 
+from assistant.providers import tool_words
 from assistant.providers.base import (
     Call,
     ContextOverflowError,
@@ -17,49 +19,68 @@ from assistant.providers.base import (
     ProviderError,
     Reply,
     Request,
+    ResultsTurn,
     Stop,
     ToolSpec,
     Usage,
     UserTurn,
 )
 from assistant.providers.errors import gettext_noop
-from assistant.providers.local import catalogue, choosing, prompts
+from assistant.providers.local import (
+    catalogue,
+    choosing,
+    evidence,
+    prompts,
+    reporting,
+    searches,
+    whole_amounts,
+)
 from assistant.providers.local.copied_arguments import Mentions
 from assistant.providers.local.history import (
     FIND_TOOLS,
     RESERVED,
+    Entry,
     Outcome,
     entries,
-    left_out,
+    exchange_before,
     open_request,
+    up_to_previous_message,
 )
 from assistant.providers.local.interface import (
     CONTEXT_WINDOW,
     END,
+    KEY_WORDS,
+    LEAD_IN,
     LINE,
     MAX_OUTPUT_TOKENS,
     PROSE,
     QUESTION,
     Engine,
     Prompt,
+    begun,
     json_grammar,
 )
+from assistant.providers.local.searches import Passage, Search
 
 
 class Dialogue:
     def __init__(self, engine: Engine, request: Request) -> None:
         self.engine = engine
         self.request = request
-        self.history = entries(request.turns)
         self.loaded = [tool for tool in request.tools if tool.name not in RESERVED]
         found = catalogue.found(request.turns)
         self.must_search = found is None and FIND_TOOLS in (tool.name for tool in request.tools)
         self.found = [tool for tool in found or () if tool not in self.loaded]
         self.tools = self.loaded + self.found
-        self.mentions = Mentions(self.history, self.tools)
-        self.asked = open_request(self.history)
+        self._consider(entries(request.turns))
+        self.has_dropped_a_request = False
         self.stop = Stop.DONE
         self.read = self.cached = self.written = 0
+
+    def _consider(self, history: list[Entry]) -> None:
+        self.history = history
+        self.mentions = Mentions(history, self.tools)
+        self.asked = open_request(history)
 
     def respond(self) -> Generator[str | Reply, None, None]:
         turn = yield from self._turn()
@@ -75,13 +96,17 @@ class Dialogue:
             prompt = prompts.structured(request.system, self.history, request.output_schema)
             return ModelTurn((yield from self._write(prompt, json_grammar(request.output_schema))))
         if self.history and isinstance(self.history[-1], Outcome):
-            return (yield from self._report())
+            follow_up = yield from self._follow_up(self.history[-1])
+            return follow_up or (yield from self._report())
         if request.choice.mode == "auto" and self.asked and (tool := self._wanted_tool()):
-            if missing := self.mentions.missing(tool):
-                prompt = prompts.question(" ".join(self.asked), missing)
-                return ModelTurn((yield from self._write(prompt, QUESTION)))
+            if lookup := self._lookup_for(tool):
+                return (yield from self._call(lookup, self.mentions.values(tool)))
+            if self.mentions.missing(tool):
+                return (yield from self._ask(tool))
             return (yield from self._call(tool))
-        prompt = prompts.reply(request.system, self.loaded, self.history)
+        # The model would apologise for a request that the user has dropped.
+        recalled = self.history[-1:] if self.has_dropped_a_request else self.history
+        prompt = prompts.reply(request.system, self.loaded, recalled)
         return ModelTurn((yield from self._write(prompt, PROSE)))
 
     def _searches(self) -> bool:
@@ -98,13 +123,28 @@ class Dialogue:
         )
 
     def _wanted_tool(self) -> ToolSpec | None:
+        """Also drops from `asked` any messages that the last one has moved on from."""
+        *earlier, last = self.asked
+        if not earlier:
+            return self._choose(self.tools)
+        history = self.history
+        self._consider(up_to_previous_message(history))
+        self.asked = earlier
+        pending = self._wanted_tool()
+        lacked, request = self.mentions.missing(pending) if pending else [], [*self.asked, last]
+        self._consider(history)
+        self.asked = request
+        if pending and not lacked:
+            return self._choose(self.tools)
+        is_answer = pending and (
+            lacked != self.mentions.missing(pending) or self._lookup_for(pending)
+        )
+        if is_answer and not evidence.QUESTION.match(last):
+            return pending
+        self.asked, self.has_dropped_a_request = [last], bool(pending)
         tool = self._choose(self.tools)
-        if tool and len(self.asked) > 1 and self.mentions.missing(tool):
-            last = self.asked[-1]
-            if not self.mentions.supplied(tool, last):
-                # Our question went unanswered, so the user has moved on.
-                self.asked = [last]
-                return self._choose(self.tools)
+        if tool and tool == pending:
+            self.asked = request
         return tool
 
     def _choose(self, tools: Sequence[ToolSpec], *, may_chat: bool = True) -> ToolSpec | None:
@@ -113,43 +153,120 @@ class Dialogue:
         found = {label: tool for label, tool in menu.items() if tool in self.found}
         loaded = {label: tool for label, tool in menu.items() if label not in found}
         table = choosing.routing_table(loaded, found, self.mentions.in_general(message))
-        evidence = choosing.weigh(menu, self.mentions, message)
+        outcomes = [
+            each.tool for each in exchange_before(self.history) if isinstance(each, Outcome)
+        ]
+        scores = evidence.weigh(menu, self.mentions, message, outcomes[-1] if outcomes else "")
         if not may_chat:
-            del evidence[choosing.CHAT]
-        return menu.get(choosing.choose(self._likely, table, evidence))
+            del scores[choosing.CHAT]
+        return menu.get(choosing.choose(self._likely, table, scores))
 
-    def _call(self, tool: ToolSpec) -> Generator[str, None, ModelTurn]:
-        schema = self.mentions.narrowed(tool)
+    def _lookup_for(self, tool: ToolSpec) -> ToolSpec | None:
+        """The tool that can say how much "all of it" is, if that is all that `tool` lacks."""
+        match self.mentions.missing(tool):
+            case [amount] if amount.money:
+                before = Mentions(up_to_previous_message(self.history), self.tools)
+                answers = len(self.asked) > 1 and before.missing(tool) == [amount]
+                if whole_amounts.is_meant(self.asked, answers=answers):
+                    return whole_amounts.lookup_for(tool, self.tools)
+        return None
+
+    def _ask(self, tool: ToolSpec) -> Generator[str, None, ModelTurn]:
+        # One at a time, so that a bare number in answer can mean only one thing.
+        message, missing = " ".join(self.asked), self.mentions.missing(tool)[0]
+        prompt = prompts.question(message, missing)
+        grammar = begun(prompts.opening(message, missing), QUESTION)
+        return ModelTurn((yield from self._write(prompt, grammar)))
+
+    def _call(
+        self, tool: ToolSpec, given: dict[str, list[Any]] | None = None
+    ) -> Generator[str, None, ModelTurn]:
+        message = " ".join(self.asked)
+        if searches.question_field(tool):
+            words = yield from self._write(prompts.key_words(message), KEY_WORDS, shown=False)
+            return self._calling(tool, Search(tool, self.history).first(words.strip(), message))
+        schema = self.mentions.narrowed(tool, given or {})
         settled = {
             name: field["enum"][0]
             for name, field in schema["properties"].items()
             if len(field.get("enum", ())) == 1 and name in schema.get("required", ())
         }
         if len(settled) == len(schema["properties"]):
-            arguments = json.dumps(settled, ensure_ascii=False)
-        else:
-            earlier = self.history[: len(self.history) - max(0, 2 * len(self.asked) - 1)]
-            prompt = prompts.arguments(tool, " ".join(self.asked), earlier)
-            arguments = yield from self._write(prompt, f'" " {json_grammar(schema)}', shown=False)
+            return self._calling(tool, settled)
+        earlier = self.history[: len(self.history) - max(0, 2 * len(self.asked) - 1)]
+        prompt = prompts.arguments(tool, message, earlier)
+        arguments = yield from self._write(prompt, f'" " {json_grammar(schema)}', shown=False)
+        return self._calling(tool, arguments)
+
+    def _calling(self, tool: ToolSpec, arguments: str | dict[str, Any]) -> ModelTurn:
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments, ensure_ascii=False)
         call = Call(tool.name, arguments)
         return ModelTurn(calls=[catalogue.use(call) if tool in self.found else call])
 
+    def _follow_up(self, outcome: Outcome) -> Generator[str, None, ModelTurn | None]:
+        """The second step of a request that has two. The user's words alone say which tool."""
+        called = self._tool_of(outcome)
+        asked = open_request(self.history[:-1])
+        if not (called and asked) or outcome.failed or self.request.choice.mode != "auto":
+            return None
+        if searches.question_field(called):
+            again = Search(called, self.history).second(outcome)
+            return self._calling(called, again) if again else None
+        if not whole_amounts.is_meant(asked, answers=len(asked) > 1):
+            return None
+        self._consider(self.history[:-1])
+        tool = self._wanted_tool()
+        if tool and self._lookup_for(tool) == called:
+            left = whole_amounts.left_for(tool, outcome.value)
+            if left is None:
+                return (yield from self._ask(tool))
+            if left:
+                (amount,) = self.mentions.missing(tool)
+                ids = {name: [value] for name, value in outcome.arguments.items()}
+                return (yield from self._call(tool, ids | {amount.name: [left]}))
+        return None
+
+    def _tool_of(self, outcome: Outcome) -> ToolSpec | None:
+        named = (tool for tool in self.tools if tool.name == outcome.tool and not outcome.late)
+        return next(named, None)
+
     def _report(self) -> Generator[str, None, ModelTurn]:
-        last = takewhile(lambda entry: isinstance(entry, Outcome), reversed(self.history))
+        history = entries(self.request.turns)
+        last = takewhile(lambda entry: isinstance(entry, Outcome), reversed(history))
         outcomes = [entry for entry in last if isinstance(entry, Outcome)][::-1]
-        before = self.history[: -len(outcomes)]
-        if outcomes[-1].late:
+        before, latest = history[: -len(outcomes)], outcomes[-1]
+        if passage := self._passage(latest):
+            yield passage.quoted
+            return ModelTurn(passage.quoted)
+        if latest.late:
             # The user's last message is about something else by now.
-            message = f"What came of my earlier request to {outcomes[-1].tool.replace('_', ' ')}?"
+            message = f"What came of my earlier request to {latest.tool.replace('_', ' ')}?"
         else:
             said = (entry.text for entry in reversed(before) if isinstance(entry, UserTurn))
             message = " ".join(open_request(before)) or next(said, "")
-        text = yield from self._write(prompts.report(message, outcomes), LINE)
+            # A result that led to another call has served its purpose.
+            step = next(t for t in reversed(self.request.turns) if isinstance(t, ResultsTurn))
+            outcomes = outcomes[-len(step.results) :]
+        if len(outcomes) == 1 and (rows := reporting.rows(latest)):
+            grammar = begun("Aquí" if prompts.is_spanish(message) else "Here", LEAD_IN)
+            text = yield from self._write(prompts.lead_in(message, latest), grammar)
+            yield f"\n\n{rows}"
+            return ModelTurn(f"{text}\n\n{rows}")
+        told = [reporting.to_tell(outcome, message) for outcome in outcomes]
+        text = yield from self._write(prompts.report(message, told), LINE)
         for outcome in outcomes:
-            if addition := left_out(outcome, text):
+            if addition := reporting.left_out(outcome, text):
                 yield f" {addition}"
                 text += f" {addition}"
         return ModelTurn(text)
+
+    def _passage(self, outcome: Outcome) -> Passage | None:
+        tool = self._tool_of(outcome)
+        if tool and searches.question_field(tool):
+            return Search(tool, self.history).answer(outcome)
+        is_a_page = tool and tool_words.terms(tool.name)[:1] == ("get",)
+        return Passage.of(outcome.fields) if is_a_page and "status" not in outcome.fields else None
 
     def _likely(self, prompt: Prompt) -> dict[str, float]:
         self._admit(prompt)

@@ -2,10 +2,12 @@
 
 import json
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from assistant import structured
+from assistant.helpdesk.models import Order
 from assistant.profiles import language_models
 from assistant.providers.local.stages import Dialogue
 from tests.assistant.providers.test_local_dialogue import ScriptedEngine
@@ -83,7 +85,22 @@ def test_pasted_text_reaches_the_tool_unchanged(chat, engine):
     assert chat.calls[-1].result["sums_agree"] is False
 
 
-def test_a_text_that_takes_too_long_to_read_fails_and_says_so(chat, engine, monkeypatch):
+def test_the_model_may_read_a_text_for_longer_than_a_tool_may_run(chat, engine, settings):
+    invoice = dict.fromkeys(["supplier", "date", "tax"]) | {"lines_include_tax": False}
+    invoice |= {"lines": [{"description": "Lamps", "amount": 40}], "total": 40}
+
+    def slowly(text, grammar):
+        time.sleep(1.2 * ("%json" in grammar))
+        yield json.dumps(invoice) + "\t"
+
+    engine.favours, engine.write, settings.SAYSO_TOOL_SECONDS = ["read"], slowly, 1
+
+    chat.ask("Check this invoice:\nAcme GmbH\nLamps 40,00\nTotal 40,00")
+
+    assert chat.calls[-1].result["sums_agree"]
+
+
+def test_a_text_that_takes_too_long_to_read_fails_and_says_so(chat, engine, settings, monkeypatch):
     def slowly(text, grammar):
         while "%json" in grammar:
             time.sleep(0.1)
@@ -91,9 +108,29 @@ def test_a_text_that_takes_too_long_to_read_fails_and_says_so(chat, engine, monk
         yield "Sorry.\t"
 
     engine.favours, engine.write = ["read"], slowly
-    monkeypatch.setattr(structured, "TIME_SHARE", 0.01)
+    hurried = SimpleNamespace(SAYSO_MODEL=settings.SAYSO_MODEL, SAYSO_TURN_SECONDS=0.3)
+    monkeypatch.setattr(structured, "settings", hurried)
 
     chat.ask("Check this invoice:\nAcme GmbH\nLamps 40,00\nTotal 40,00")
 
     assert chat.calls[-1].error["code"] == "timeout"
     assert chat.shown[-1] == f"Sorry. {structured.TOO_SLOW}"
+
+
+def test_a_refund_in_full_asks_for_what_is_left_of_a_real_order(chat, engine, settings, customer):
+    settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
+    Order.objects.create(
+        external_id="ORD-7",
+        tenant=customer.tenant,
+        status="delivered",
+        placed_on="2026-01-01",
+        total=50,
+        shop_refunded=20,
+    )
+    engine.favours = ["issue"]
+    engine.writes = '{"order_id": "ORD-7", "amount": 30, "reason": "Broken"}'
+
+    chat.ask("Refund ORD-7 in full")
+
+    assert [call.state for call in chat.calls] == ["succeeded", "awaiting_approval"]
+    assert '"amount": {"enum": [30.0]}' in engine.grammars[-1]

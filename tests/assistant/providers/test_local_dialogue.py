@@ -145,7 +145,7 @@ def test_the_grammar_allows_only_values_from_the_conversation():
 def test_a_missing_detail_is_asked_for():
     engine = ScriptedEngine(favours=["waive"], writes="How much?")
     assert respond(engine, "Waive the fine on LN-3").turn == ModelTurn("How much?")
-    assert engine.grammars == [QUESTION]
+    assert engine.grammars == [f'" How much" {QUESTION}']
     assert "Missing: amount\n" in engine.prompts[-1]
 
 
