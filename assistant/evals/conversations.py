@@ -55,6 +55,8 @@ class Interview:
     def __init__(self, examiner: Examiner, user: User | None) -> None:
         self.examiner, self.user = examiner, user
         self.turns: list[Turn] = []
+        # It is never stored, but a tool may answer differently outside a conversation.
+        self.id = uuid.uuid4()
 
     def hold(self, line: int, conversation: Conversation) -> list[TurnTrial]:
         trials = [
@@ -136,7 +138,7 @@ class Interview:
         proposals.check(proposal, self.user, None)
         if proposal.refusal:
             raise proposal.refusal
-        context, arguments = Context(self.user, proposal.id), proposal.arguments or {}
+        context, arguments = Context(self.user, proposal.id, self.id), proposal.arguments or {}
         return executor.look_up(tool, self.user, lambda: executor.run(tool, context, arguments))
 
 

@@ -8,6 +8,7 @@ from assistant.models import ToolCall
 from assistant.tools import registry
 from project.audit.models import Event
 from tests.assistant.evals.test_eval import HELLO, output_of
+from tests.assistant.test_structured import answer
 from tests.support.model_server import call, fail, say
 from tests.support.site import ROOT
 
@@ -123,3 +124,14 @@ def test_the_shipped_cases_fit_the_help_desks_tools(settings, db, name):
     settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
     path = ROOT / f"assistant/evals/cases/{name}.jsonl"
     assert casefile.read(path, registry.all_tools().values(), may_run_reads=True)
+
+
+def test_reads_answer_as_they_do_in_a_chat_and_may_ask_the_model(report, model, settings, customer):
+    settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
+    model.script(call("offer_a_person"), call("read_pasted_invoice", text="Total 1"), answer())
+    turn = HI | {"may_call": ["offer_a_person", "read_pasted_invoice"]}
+
+    report(whole(turn), options=["--user", customer.username])
+
+    assert "A button is now shown" in model.requests[1].history[-1][1]
+    assert "Acme GmbH" in model.requests[3].history[-1][1]
