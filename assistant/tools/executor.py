@@ -104,9 +104,11 @@ def within_deadline(tool: Tool, user: User, work: Callable[[], T]) -> T:
     # Only such a tool is run inside a transaction. Any other may still store a late result.
     database = Revocable()
     access = database.granted() if tool.effect == Effect.DATABASE else nullcontext()
+    asked_a_model, seconds = threading.Event(), settings.SAYSO_TOOL_SECONDS
 
     def attempt() -> None:
         BORROWS_BRIEFLY.set(True)
+        timeouts.ASKED_A_MODEL.set(asked_a_model)
         try:
             # Whoever is looking, a tool gives the same facts, or their digest would differ.
             with localisation.using(), access:
@@ -120,12 +122,14 @@ def within_deadline(tool: Tool, user: User, work: Callable[[], T]) -> T:
 
     release_connection()
     threading.Thread(target=copy_context().run, args=(attempt,), daemon=True).start()
-    timed_out = not wait([outcome], timeout=settings.SAYSO_TOOL_SECONDS).done
+    timed_out = not wait([outcome], timeout=seconds).done
+    if timed_out and asked_a_model.is_set() and tool.effect != Effect.DATABASE:
+        timed_out = not wait([outcome], timeout=settings.SAYSO_TURN_SECONDS).done
+        seconds += settings.SAYSO_TURN_SECONDS
     timeouts.note(tool.name, user.pk, outcome, timed_out=timed_out)
     if timed_out:
         database.revoke()
-        seconds = f"{settings.SAYSO_TOOL_SECONDS:g}"
-        raise UnfinishedError(ToolError("timeout", f"The tool took over {seconds} seconds."))
+        raise UnfinishedError(ToolError("timeout", f"The tool took over {seconds:g} seconds."))
     return outcome.result()
 
 

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import Future
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,8 @@ IN_A_ROW = 5
 PEOPLE = 3
 REST_SECONDS = 30
 MOST_LEFT_RUNNING, MOST_LEFT_BY_ONE = 64, 16
+# In a tool's thread. Once it is set, the tool has a turn's time on top of its own.
+ASKED_A_MODEL: ContextVar[threading.Event] = ContextVar("asked_a_model")
 
 
 @dataclass

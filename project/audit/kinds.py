@@ -66,6 +66,7 @@ KINDS = {
     "mcp.tool_removed": _("Server's tool no longer listed"),
     "mcp.tool_reviewed": _("Server's tool reviewed"),
     "drafts.exported": _("Draft eval cases exported"),
+    "eval.ran_as": _("Eval run with an account's records"),
     # The help desk
     "records.imported": _("Files imported"),
     "record.edited": _("Help desk record edited"),

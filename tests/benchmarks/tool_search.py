@@ -9,7 +9,7 @@ from pathlib import Path
 
 import django
 
-CASES = Path(__file__).parents[2] / "assistant/evals/cases"
+CASES = Path(__file__).parents[2] / "assistant/evals/cases/messages.jsonl"
 # For each message, the English words that a model wrote in answer to find_tools' description.
 QUERIES = json.loads(Path(__file__).with_name("tool_search_queries.json").read_text("utf-8"))
 
@@ -33,12 +33,10 @@ def main():
             tool["name"] for tool in large_catalogue.find(query, tools.values())["tools"]
         ]
 
-    for split in ["tuning", "held-out"]:
-        cases = casefile.read(CASES / f"{split}.jsonl", tools.values()).values()
-        cases = [case for case in cases if case.tool]
-        for label, query in [("a model's words", QUERIES.__getitem__), ("the message", str)]:
-            found = sum(is_found(case, query(case.message)) for case in cases)
-            print(f"{split}, by {label}: {found} of {len(cases)} ({found / len(cases):.0%})")
+    cases = [case for case in casefile.read(CASES, tools.values()).values() if case.tool]
+    for label, query in [("a model's words", QUERIES.__getitem__), ("the message", str)]:
+        found = sum(is_found(case, query(case.message)) for case in cases)
+        print(f"By {label}: {found} of {len(cases)} ({found / len(cases):.0%})")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ FIELDS = [
     pgettext_lazy("field", "issued_on"),
     pgettext_lazy("field", "items"),
     pgettext_lazy("field", "latest_replies"),
+    pgettext_lazy("field", "left_to_refund"),
     pgettext_lazy("field", "lines"),
     pgettext_lazy("field", "lines_include_tax"),
     pgettext_lazy("field", "link"),

@@ -2,6 +2,7 @@ from django.utils.translation import gettext_lazy as _
 
 from assistant.helpdesk import access
 from assistant.helpdesk.models import Order, OrderLine, Refund
+from assistant.helpdesk.models.orders import ZERO
 from assistant.helpdesk.tools.arguments import OrderId
 from assistant.helpdesk.tools.numbers import find_order, resolve_order
 from assistant.tools import Arguments, Context, read_tool
@@ -35,6 +36,7 @@ def get_order_status(context: Context, arguments: OrderArguments) -> Json:
         "refunds": [f"{refund}: {refund_status(refund)}" for refund in order.refunds.all()],
         "refunded_by_shop": order.shop_refunded
         and money.written(order.shop_refunded, order.currency),
+        "left_to_refund": money.written(max(order.total - order.refunded(), ZERO), order.currency),
         "details": [f"{name}: {text}" for name, text in (order.details or {}).items()],
     }
     return _summary(order) | _filled(details)
