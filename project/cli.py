@@ -35,6 +35,8 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
     if sys.argv[1:2] == ["demo"]:
         os.environ["SAYSO_DEMO"] = "true"
+    if sys.argv[1:2] == ["runserver"]:
+        sys.exit("`runserver` would answer no message. Use `serve`, or `demo` to try Sayso.")
     if sys.argv[1:] in (["--version"], ["version"]):
         # Django would give its own.
         sys.stdout.write(f"{__version__}\n")

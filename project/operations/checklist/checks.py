@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from email.utils import parseaddr
 from urllib.parse import urlsplit
 
+from django.apps import apps
 from django.conf import settings
 from django.utils.translation import gettext as _
 
@@ -34,7 +35,11 @@ def checklist() -> list[Check]:
         Check(_("Public URL"), _public_url()),
         Check(_("Audit checkpoints"), _checkpoints()),
     ]
-    if_wrong = [Check(_("Sample accounts"), _samples()), Check(_("Notifications"), _unsent())]
+    if_wrong = [
+        Check(_("Visitors"), _visitors()),
+        Check(_("Sample accounts"), _samples()),
+        Check(_("Notifications"), _unsent()),
+    ]
     return always + [check for check in if_wrong if check.problem]
 
 
@@ -63,7 +68,7 @@ def _mail() -> str:
 
 def _approvers() -> str:
     if not supervisors().exists():
-        return _("Nobody can approve. In the admin, add a user to the group Supervisors.")
+        return _("Nobody can approve. In the admin, invite someone with the role Supervisors.")
     for rule in Rule.objects.filter(is_active=True).prefetch_related("conditions"):
         if warning := rule_checks.warning(rule, list(rule.conditions.all())):
             message = _("In the admin, mend the rule “%(rule)s” or its group. %(warning)s")
@@ -75,9 +80,16 @@ def _approvers() -> str:
 
 def _currency() -> str:
     # The default is right for some teams, but only they can say so.
-    if os.environ.get("SAYSO_CURRENCY", "").strip():
-        return ""
-    return _("Set SAYSO_CURRENCY to the currency of your orders, such as USD or EUR.")
+    if not os.environ.get("SAYSO_CURRENCY", "").strip():
+        return _("Set SAYSO_CURRENCY to the currency of your orders, such as USD or EUR.")
+    # By name, since the help desk may not be installed.
+    orders = apps.get_model("helpdesk.Order").objects
+    if orders.exists() and not orders.filter(currency=settings.SAYSO_CURRENCY).exists():
+        return _(
+            "None of your orders is in %(currency)s. "
+            "Set SAYSO_CURRENCY to their currency, and check that of each rule."
+        ) % {"currency": settings.SAYSO_CURRENCY}
+    return ""
 
 
 def _public_url() -> str:
@@ -103,6 +115,18 @@ def _checkpoints() -> str:
         "Set SAYSO_CHECKPOINT_EMAIL or SAYSO_CHECKPOINT_WEBHOOK to an address off this machine. "
         "Only a copy kept elsewhere shows that the record was rewritten."
     )
+
+
+def _visitors() -> str:
+    if not settings.SAYSO_VISITORS or "articles" not in settings.SAYSO_HELPDESK:
+        return ""
+    articles = apps.get_model("helpdesk.Article").objects
+    if articles.exists() and not articles.filter(is_public=True).exists():
+        return _(
+            "Visitors can read none of your articles. "
+            "Import them with --public, or mark some as public in the admin."
+        )
+    return ""
 
 
 def _samples() -> str:

@@ -9,7 +9,8 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from project.accounts.models import User
+from assistant.helpdesk.models import Article, Order
+from project.accounts.models import Tenant, User
 from project.operations.checklist import checks, trials
 from project.runtime.models import Message
 from tests.support.driving import add_rule, request_for
@@ -139,6 +140,23 @@ def test_one_wrong_setting_fails_one_check(ready, settings, name, value, advice)
 def test_a_rule_that_nobody_could_meet_fails_the_approvers(ready):
     add_rule(name="Three", quorum=3)
     assert "Three" in problems()["Approvers"]
+
+
+def test_the_currency_must_be_that_of_some_order(ready):
+    order = {"tenant": Tenant.objects.create(name="Ana"), "placed_on": "2030-01-01", "total": 5}
+    Order.objects.create(external_id="1", currency="EUR", **order)
+    assert "None of your orders is in USD" in problems()["Currency"]
+    Order.objects.create(external_id="2", currency="USD", **order)
+    assert problems() == {}
+
+
+def test_visitors_must_be_able_to_read_some_article(ready, settings):
+    Article.objects.create(slug="returns", title="Returns", body="Within 30 days.")
+    assert problems() == {}
+    settings.SAYSO_VISITORS = True
+    assert "--public" in problems()["Visitors"]
+    Article.objects.all().set_public(True)
+    assert problems() == {}
 
 
 def test_the_demos_accounts_must_not_go_live(people):

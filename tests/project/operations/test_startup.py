@@ -5,6 +5,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 
+from project import cli
 from project.audit import checkpoints, formats
 from project.core.database import prepare_database
 from project.operations import server, startup
@@ -20,6 +21,13 @@ def test_a_database_that_went_back_in_time_waits_for_after_restore(people, setti
         startup.check_not_restored()
     call_command("after_restore")
     startup.check_not_restored()
+
+
+def test_runserver_is_refused_with_what_to_run_instead(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["sayso", "runserver", "--help"])
+    with pytest.raises(SystemExit, match="Use `serve`"):
+        cli.main()
 
 
 def test_other_users_of_the_machine_cannot_read_the_database(db, tmp_path, monkeypatch):

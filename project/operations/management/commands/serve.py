@@ -24,4 +24,5 @@ class Command(BaseCommand):
         connection.close()
         listener = server.listen(host, port)
         self.stdout.write(f"Sayso is serving on {host}, port {listener.getsockname()[1]}.")
+        self.stdout.flush()
         server.serve(listener, with_workers=not settings.REDIS_URL)

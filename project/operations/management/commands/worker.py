@@ -25,4 +25,5 @@ class Command(BaseCommand):
         workers = Workers(prepare=language_models.start)
         startup.calm_the_collector()
         self.stdout.write("The worker is running.")
+        self.stdout.flush()
         workers.run_during(threading.Event().wait)
