@@ -45,7 +45,8 @@ class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
     form = admin_forms.ChangeAccountForm
     add_form = admin_forms.AddAccountForm
     change_password_form = admin_forms.PasswordForm
-    list_display = ["username", "full_name", "email", "tenant", "group_names", "is_active"]
+    list_display = ["username", "full_name", "address", "tenant", "group_names", "is_active"]
+    search_fields = [*auth_admin.UserAdmin.search_fields, "verified_email"]
     list_filter = [("groups", GroupFilter), "is_active", "is_staff"]
     list_select_related = ["tenant"]
     autocomplete_fields = ["tenant"]
@@ -115,6 +116,10 @@ class UserAdmin(ClosedToAuditors[User], auth_admin.UserAdmin[User]):
     @admin.display(description=_("name"), ordering="last_name")
     def full_name(self, user: User) -> str:
         return user.get_full_name()
+
+    @admin.display(description=_("email address"), ordering="email")
+    def address(self, user: User) -> str:
+        return user.email or user.verified_email
 
     @admin.display(description=_("groups"))
     def group_names(self, user: User) -> str:

@@ -54,6 +54,11 @@ def _bring_up_to_date(*, migrate: bool) -> None:
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         if not migrate:
             name = connection.settings_dict["NAME"]
+            if not executor.loader.applied_migrations:
+                raise CommandError(
+                    f"The database {name} is empty. For a new site, run `setup` first. "
+                    "Otherwise run this in the folder that holds your .env."
+                )
             raise CommandError(
                 f"The database {name} is not up to date. Run the `migrate` command first."
             )

@@ -21,7 +21,10 @@ class Command(BaseCommand):
         person = User.objects.filter(username=username).first()
         deleted = [] if person else erasing.deleted_accounts(username)
         if not (person or deleted):
-            raise CommandError(f"There is no account named {username!r}.")
+            raise CommandError(
+                f"There is no account named {username!r}. "
+                "To find a username, search for their address under Users in the admin."
+            )
         if not yes:
             whom = f"{person} <{person.email}>" if person else "what is left of a deleted account"
             raise CommandError(f"This erases {whom} for good. Add --yes to go ahead.")

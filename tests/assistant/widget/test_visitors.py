@@ -168,6 +168,8 @@ def test_the_admin_lists_only_visitors_with_an_address(client, smtp):
     prove(Client(), smtp, NEW)
     listed = signed_in("admin").get("/admin/accounts/user/").context["cl"].queryset
     assert [user.verified_email for user in listed if user.is_visitor] == [NEW]
+    found = signed_in("admin").get("/admin/accounts/user/", {"q": NEW})
+    assert f'class="field-address">{NEW}<' in found.text
 
 
 def test_erasing_a_visitor_ends_nobody_elses_session(client, smtp):

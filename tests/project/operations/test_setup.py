@@ -195,3 +195,9 @@ def test_a_command_says_when_its_database_has_not_been_set_up(db, command):
     MigrationRecorder(connection).migration_qs.filter(app="approvals").delete()
     with pytest.raises(CommandError, match="not up to date"):
         call_command(*command.split())
+
+
+def test_a_command_in_the_wrong_folder_does_not_advise_migrating(db):
+    MigrationRecorder(connection).migration_qs.delete()
+    with pytest.raises(CommandError, match=r"is empty.*`setup`.*\.env"):
+        call_command("writes", "pause")
