@@ -5,9 +5,9 @@ RUN useradd --uid 10001 --create-home sayso && install -d -o sayso -m 700 /data
 
 WORKDIR /app
 COPY requirements.txt ./
-# The Gemini and Stripe extras, at the versions that the tests run with.
+# The Gemini, Stripe and search extras, at the versions that the tests run with.
 COPY requirements-dev.txt ./
-RUN pip install --no-cache-dir --requirement requirements.txt --constraint requirements-dev.txt google-genai stripe
+RUN pip install --no-cache-dir --requirement requirements.txt --constraint requirements-dev.txt google-genai stripe numpy onnxruntime tokenizers
 
 COPY manage.py ./
 COPY approvals approvals

@@ -39,11 +39,12 @@ def test_the_files_that_the_image_copies_are_enough_to_serve_a_page(tmp_path, mo
         site.kill()
 
 
-def test_the_image_installs_the_gemini_extra_at_pinned_versions():
+@pytest.mark.parametrize("extra", ["gemini", "search", "stripe"])
+def test_the_image_installs_an_extra_at_pinned_versions(extra):
     [install] = [words for words in INSTRUCTIONS if words[:3] == ["RUN", "pip", "install"]]
     pins = (ROOT / install[install.index("--constraint") + 1]).read_text()
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    for needed in map(Requirement, project["optional-dependencies"]["gemini"]):
+    for needed in map(Requirement, project["optional-dependencies"][extra]):
         assert needed.name in install
         assert f"\n{needed.name}==" in pins
 
