@@ -10,7 +10,9 @@ from urllib.parse import parse_qsl, urlsplit
 KEY = "sk_live_standin"
 # What may become of a POST. "Lost" ones get no answer; a 500 is stored under its key.
 LOST_BEFORE, LOST_AFTER, CRASH_BEFORE, CRASH_AFTER = "lost", "done, lost", "500", "done, 500"
-BUSY, FORBIDDEN = 429, 403
+BUSY, FORBIDDEN, KEY_IN_USE = 429, 403, 409
+TURNED_AWAY = {BUSY: "rate_limit", FORBIDDEN: None, KEY_IN_USE: "idempotency_key_in_use"}
+MULTIPLES = {"isk": 100, "ugx": 100} | dict.fromkeys(["bhd", "jod", "kwd", "omr", "tnd"], 10)
 PAGE = 2
 
 
@@ -117,6 +119,10 @@ class StripeServer(ThreadingHTTPServer):
             latest = charge if fields == {"expand[0]": "latest_charge"} else charge["id"]
             intent = {"object": "payment_intent", "id": name, "currency": charge["currency"]}
             return 200, intent | {"latest_charge": latest}
+        if fields.keys() - {"expand[0]", "charge", "payment_intent", "limit", "starting_after"}:
+            return error(400, "parameter_unknown")
+        if not 1 <= int(fields.get("limit", 10)) <= 100:
+            return error(400, "parameter_invalid_integer")
         if path == "/v1/refunds" and (charge := self.named(account, fields)):
             rows = [made for made in reversed(self.refunds) if made["charge"] == charge["id"]]
             if after := fields.get("starting_after"):
@@ -130,8 +136,8 @@ class StripeServer(ThreadingHTTPServer):
         mishap = self.mishaps.pop(0) if self.mishaps else None
         if mishap == LOST_BEFORE:
             return None
-        if mishap in (BUSY, FORBIDDEN):
-            return error(mishap, "rate_limit" if mishap == BUSY else None)
+        if mishap in TURNED_AWAY:
+            return error(mishap, TURNED_AWAY[mishap])
         if stored := self.keys.get((account, key)):
             if stored[0] != fields:
                 return error(400, None, "idempotency_error")
@@ -140,7 +146,9 @@ class StripeServer(ThreadingHTTPServer):
         known = {"amount", "charge", "payment_intent"}
         if any(name not in known and not name.startswith("metadata[") for name in fields):
             return error(400, "parameter_unknown")
-        if not fields.get("amount", "").isdecimal() or not int(fields["amount"]):
+        if {"charge", "payment_intent"} <= fields.keys():
+            return error(400, "parameters_exclusive")
+        if not (amount := fields.get("amount", "1")).isdecimal() or not int(amount):
             return error(400, "parameter_invalid_integer")
         answer = mishap != CRASH_BEFORE and self.execute(account, fields)
         if mishap in (CRASH_BEFORE, CRASH_AFTER):
@@ -159,7 +167,12 @@ class StripeServer(ThreadingHTTPServer):
             for made in self.refunds
             if made["charge"] == charge["id"] and made["status"] not in ("failed", "canceled")
         )
-        if gone + int(fields["amount"]) > charge["amount_captured"]:
+        if not (left := charge["amount_captured"] - gone):
+            return error(400, "charge_already_refunded")
+        # With no amount, Stripe refunds all that is left.
+        if (amount := int(fields.get("amount", left))) > left:
             return error(400, "amount_too_large")
+        if amount % MULTIPLES.get(charge["currency"], 1):
+            return error(400, "invalid_charge_amount_no_decimal_compatible")
         metadata = {name[9:-1]: text for name, text in fields.items() if "[" in name}
-        return 200, self.refund(charge["id"], int(fields["amount"]), metadata)
+        return 200, self.refund(charge["id"], amount, metadata)
