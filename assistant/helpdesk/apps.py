@@ -10,9 +10,9 @@ class HelpdeskConfig(AppConfig):
 
     def ready(self) -> None:
         from assistant.helpdesk import article_admin, erasure, sample  # noqa: F401 (it registers itself)
-        from assistant.helpdesk.paying import payer
+        from assistant.helpdesk.paying import restoring
 
         erasing_old.connect(erasure.erase_old)
         erasing_person.connect(erasure.erase_person)
-        restored.connect(payer.after_restore)
+        restored.connect(restoring.after_restore)
         sample_added.connect(sample.add)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
+from assistant.calls.gate import gate
 from assistant.helpdesk import access
 from assistant.helpdesk.actions import refunds
 from assistant.helpdesk.models import Refund
@@ -21,7 +22,11 @@ from project.core.errors import ForbiddenError
 
 router = Router(tags=["Refunds"], auth=BearerToken(Scope.REFUNDS))
 
-Status = Literal["unpaid", "with_stripe", "with_staff", "paid", "failed"]
+Status = Literal["unpaid", "paused", "with_stripe", "with_staff", "paid", "failed"]
+
+
+def _processors_status() -> Status:
+    return "paused" if gate().is_paused() else "unpaid"
 
 
 class RefundOut(Schema):
@@ -37,7 +42,7 @@ class RefundOut(Schema):
     def resolve_status(refund: Refund) -> str:
         if refund.paid_at or refund.failed_at:
             return refund.status.value
-        return f"with_{refund.payer}" if refund.payer else "unpaid"
+        return f"with_{refund.payer}" if refund.payer else _processors_status()
 
     @staticmethod
     def resolve_amount(refund: Refund) -> str:
@@ -53,10 +58,10 @@ def list_refunds(request: SignedInRequest, status: Status | None = None) -> Quer
     rows = access.refunds(request.user).select_related("order")
     if status in ("paid", "failed"):
         return rows.filter(**{f"{status}_at__isnull": False})
-    if status:
-        payer = "" if status == "unpaid" else status.removeprefix("with_")
-        return rows.filter(paid_at=None, failed_at=None, payer=payer)
-    return rows
+    owed = rows.filter(paid_at=None, failed_at=None)
+    if status in ("unpaid", "paused"):
+        return owed.filter(payer="") if status == _processors_status() else rows.none()
+    return owed.filter(payer=status.removeprefix("with_")) if status else rows
 
 
 @router.post("/refunds/{uuid:refund_id}/paid", response=RefundOut)

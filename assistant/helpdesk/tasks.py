@@ -4,7 +4,7 @@ from django.conf import settings
 from assistant.helpdesk import staff_reply_mail
 from assistant.helpdesk.actions import tickets, uploads
 from assistant.helpdesk.models import Transfer, Upload
-from assistant.helpdesk.paying import payer
+from assistant.helpdesk.paying import announcing, payer
 from assistant.helpdesk.paying.news import RefundNews
 from assistant.helpdesk.ticket_news import TicketNews
 from project.notifications import channels
@@ -38,6 +38,7 @@ if "tickets" in settings.SAYSO_HELPDESK:
 if "refunds" in settings.SAYSO_HELPDESK:
     periodic.every(5, sweep_refunds)
     channels.register(RefundNews)
+    outbox.register(announcing.KIND)
 if "articles" in settings.SAYSO_HELPDESK and settings.SAYSO_SEARCH_MODEL:
     from assistant.helpdesk import meaning
 

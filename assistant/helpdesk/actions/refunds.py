@@ -11,14 +11,12 @@ from assistant.calls import states, wake
 from assistant.helpdesk import access
 from assistant.helpdesk.models import Order, Refund, Transfer
 from assistant.helpdesk.models.orders import Payer
-from assistant.helpdesk.paying import reading
+from assistant.helpdesk.paying import announcing, reading, restoring
 from assistant.models import ToolCall
 from assistant.tools.tool import Json
 from project.accounts.models import User
 from project.audit.record import record
-from project.core import money
 from project.core.errors import ConflictError, ForbiddenError
-from project.notifications.enqueue import webhook_event
 from project.runtime.celery import send_on_commit
 
 PAY = "assistant.helpdesk.tasks.pay_refund"
@@ -26,13 +24,13 @@ PAY = "assistant.helpdesk.tasks.pay_refund"
 
 def add(locked: Order, amount: Decimal, reason: str, call_id: UUID) -> Refund:
     """Record an approved refund, in its call's transaction, and hand it to whoever pays it."""
-    payment = reading.pays(locked)
+    payment, is_restored = reading.pays(locked), restoring.was_asked_before(call_id)
     refund = locked.refunds.create(
         amount=amount,
         currency=locked.currency,
         reason=reason,
         call_id=call_id,
-        payer=Payer.STRIPE if payment else "",
+        payer=Payer.STRIPE if payment else Payer.STAFF if is_restored else "",
     )
     if payment:
         Transfer.objects.create(
@@ -40,17 +38,12 @@ def add(locked: Order, amount: Decimal, reason: str, call_id: UUID) -> Refund:
             refund=refund,
             payment_id=payment.id,
             refunded_elsewhere=Refund.objects.made_elsewhere(payment, asking=call_id),
+            is_restored=is_restored,
             due_at=Now(),
         )
         send_on_commit(PAY, call_id)
-    else:
-        announced = {
-            "refund_id": str(call_id),
-            "order_id": locked.external_id,
-            "amount": f"{money.exact(amount, locked.currency):f}",
-            "currency": locked.currency,
-        }
-        webhook_event("refund.approved", announced)
+    elif not is_restored:
+        announcing.announce(refund)
     return refund
 
 

@@ -101,11 +101,9 @@ class Order(models.Model):
             said if said and (said.id, said.currency) == (self.payment_id, self.currency) else None
         )
 
-    def paid_and_unpaid(self) -> tuple[Decimal, Decimal]:
+    def paid(self) -> Decimal:
         # Added up here, because SQLite would add them as floats.
-        refunds = list(self.refunds.filter(failed_at=None))
-        paid = sum((refund.amount for refund in refunds if refund.paid_at), ZERO)
-        return paid, sum((refund.amount for refund in refunds), ZERO) - paid
+        return sum((refund.amount for refund in self.refunds.exclude(paid_at=None)), ZERO)
 
     def refunded(self, *, asking: UUID | None = None) -> Decimal:
         """Each refund once, though the shop, Stripe and we may all know of it.
@@ -194,13 +192,14 @@ class Payer(models.TextChoices):
     """With neither, it is for staff or their own system to pay."""
 
     STRIPE = "stripe"
-    # They have taken it over from Stripe.
+    # They have taken it over from Stripe, or must check it after a restore.
     STAFF = "staff"
 
 
 class Refunds(models.Manager["Refund"]):
     def through_stripe(self, payment: Payment) -> models.QuerySet["Refund"]:
-        return self.filter(payer=Payer.STRIPE, transfer__payment_id=payment.id, failed_at=None)
+        names = [payment.id, payment.other_id]
+        return self.filter(payer=Payer.STRIPE, transfer__payment_id__in=names, failed_at=None)
 
     def made_elsewhere(self, payment: Payment, *, asking: UUID | None = None) -> Decimal:
         """What Stripe has refunded that no row here stands for.
@@ -258,6 +257,12 @@ class Refund(models.Model):
         if self.payer != Payer.STRIPE or self.paid_at:
             return False
         return bool(self.failed_at) or self.transfer.is_stranded
+
+    @property
+    def predates_a_restore(self) -> bool:
+        if hasattr(self, "transfer"):
+            return self.transfer.is_restored
+        return self.payer == Payer.STAFF
 
     def as_result(self) -> dict[str, str]:
         return {"refund": str(self), "status": self.status.value}

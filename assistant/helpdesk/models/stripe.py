@@ -1,3 +1,4 @@
+import time
 from collections.abc import Collection
 from datetime import timedelta
 from decimal import Decimal
@@ -5,7 +6,7 @@ from decimal import Decimal
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from project.runtime.models import Leased
 
@@ -30,9 +31,14 @@ class Payment(BaseModel):
     """What Stripe said of a payment. One that it does not know has no currency."""
 
     id: str
+    # A payment intent and its charge are one payment.
+    other_id: str = ""
+    # When it was asked for, as a timestamp.
+    read_at: float = Field(default_factory=time.time)
     currency: str = ""
     captured: Decimal = Decimal(0)
     is_test: bool = False
+    is_disputed: bool = False
     refunds: list[RefundAtStripe] = []
 
     def refunded(self, *, without: Collection[str]) -> Decimal:
@@ -55,6 +61,10 @@ class Problem(models.TextChoices):
     FAILED = "failed", _("Stripe could not deliver it.")
     OVERTAKEN = "overtaken", _("Another refund was made in Stripe after this one was approved.")
     RESTORED = "restored", _("A backup was restored. Check whether it was paid another way.")
+
+
+# With these the customer may have been paid already, which only staff can tell.
+FOR_STAFF = (Problem.OVERTAKEN, Problem.RESTORED)
 
 
 class Transfer(Leased):
@@ -84,6 +94,11 @@ class Transfer(Leased):
     @property
     def may_be_in_flight(self) -> bool:
         return bool(self.began_at and timezone.now() < self.began_at + KEY_WINDOW)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """It was sent, and Stripe has since said neither yes nor no."""
+        return bool(self.began_at) and self.problem not in ("", Problem.REFUSED, Problem.FAILED)
 
     @property
     def is_stranded(self) -> bool:

@@ -44,7 +44,9 @@ class RefundNews(News[Refund]):
         person = self.message.recipient_id
         if person and not _recipients().filter(pk=person).exists():
             return False
-        return not (self.topic in (Topic.FAILED, Topic.DELAYED) and self.about.paid_at)
+        if self.topic in (Topic.FAILED, Topic.DELAYED):
+            return not self.about.paid_at
+        return not self.about.failed_at
 
     def text(self) -> str:
         return f"{Topic(self.topic).label}: {self.about}"

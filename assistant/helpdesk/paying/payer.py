@@ -13,7 +13,7 @@ from assistant.calls import wake
 from assistant.calls.gate import gate
 from assistant.helpdesk.actions import refunds
 from assistant.helpdesk.models import Refund, Transfer
-from assistant.helpdesk.models.stripe import KEY_WINDOW, Payment, Problem, RefundAtStripe
+from assistant.helpdesk.models.stripe import FOR_STAFF, KEY_WINDOW, Payment, Problem, RefundAtStripe
 from assistant.helpdesk.paying import reading, sdk
 from assistant.helpdesk.paying.news import Topic, tell_supervisors
 from assistant.models import ToolCall
@@ -47,15 +47,10 @@ def pay(call_id: UUID | str) -> None:
             _wait(transfer, Problem.NO_ANSWER)
         elif not (obstacle := _obstacle(transfer, payment)):
             _send(transfer)
-        elif transfer.may_be_in_flight:
+        elif obstacle in FOR_STAFF or transfer.may_be_in_flight:
             _wait(transfer, obstacle)
         else:
             _fail(transfer, obstacle)
-
-
-def after_restore(**kwargs: Any) -> None:
-    """Since the backup, staff may have paid any of these another way. They are only looked up."""
-    Transfer.objects.exclude(due_at=None).update(is_restored=True, lease=None)
 
 
 def _obstacle(transfer: Transfer, payment: Payment) -> Problem | None:
@@ -144,7 +139,8 @@ def _wait(transfer: Transfer, problem: str, code: str = "") -> None:
         if refund.paid_at or refund.failed_at:
             _release(transfer, refund)
             return
-        is_overdue = bool(problem) and timezone.now() > refund.created_at + REPORT_AFTER
+        is_old = timezone.now() > refund.created_at + REPORT_AFTER
+        is_overdue = problem in FOR_STAFF or (bool(problem) and is_old)
         if is_overdue and not transfer.is_reported:
             tell_supervisors(refund, Topic.DELAYED)
         if problem != transfer.problem:

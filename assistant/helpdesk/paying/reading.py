@@ -4,6 +4,7 @@ from decimal import Decimal
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import Q
 
 from assistant.helpdesk.models import Order, Refund
 from assistant.helpdesk.models.orders import ZERO
@@ -25,7 +26,11 @@ def refresh(order: Order) -> None:
 
 
 def store(order_id: int, payment: Payment) -> None:
-    order = Order.objects.filter(pk=order_id, payment_id=payment.id)
+    """A slow answer does not replace one that was asked for after it."""
+    older = Q(stripe_reading__read_at__isnull=True) | Q(
+        stripe_reading__read_at__lte=payment.read_at
+    )
+    order = Order.objects.filter(older, pk=order_id, payment_id=payment.id)
     order.update(stripe_reading=payment.model_dump(mode="json"))
 
 
@@ -45,17 +50,17 @@ def facts(order: Order, amount: Decimal, call_id: UUID) -> Json:
         return {}
     if (order.stripe_reading or {}).get("id") != order.payment_id:
         raise _unread(Problem.NO_ANSWER)
+    said = Payment.model_validate(order.stripe_reading)
+    either_way = {"payment_id": said.id, "payment_disputed": said.is_disputed or None}
     if not (payment := pays(order)):
-        currency = Payment.model_validate(order.stripe_reading).currency or None
-        return {"payment_id": order.payment_id, "moves_money": False, "payment_currency": currency}
+        return either_way | {"moves_money": False, "payment_currency": said.currency or None}
     if amount % (step := units.step(order.currency)):
         raise ToolError("invalid_arguments", f"The amount must be a multiple of {step}.")
     if amount > (left := _left(payment, call_id)):
         most = money.written(left, order.currency)
         raise ToolError("amount_too_high", f"Only {most} of order {order} is left to refund.")
     sent = payment.refund_of(call_id)
-    return {
-        "payment_id": payment.id,
+    return either_way | {
         "moves_money": True,
         "left_at_stripe": money.exact(left, order.currency),
         "stripe_test_mode": payment.is_test or None,

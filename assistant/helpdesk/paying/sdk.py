@@ -1,5 +1,7 @@
 """Every request to Stripe. The SDK is an extra, so it is imported only once there is a key."""
 
+import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
@@ -14,6 +16,8 @@ from project.core.database import release_connection
 
 if TYPE_CHECKING:
     import stripe
+
+logger = logging.getLogger(__name__)
 
 CALL = "sayso_call_id"
 TIMEOUT_SECONDS = 10
@@ -38,21 +42,26 @@ class StripeError(Exception):
 
 
 def read(payment_id: str) -> Payment:
+    read_at = time.time()
     with _client() as client:
         charge: Any
         if payment_id.startswith("pi_"):
             intent = client.v1.payment_intents.retrieve(payment_id, {"expand": ["latest_charge"]})
             currency, charge = intent.currency.upper(), intent.latest_charge
+            other_id = charge and charge.id
         else:
             charge = client.v1.charges.retrieve(payment_id)
-            currency = charge.currency.upper()
+            currency, other_id = charge.currency.upper(), charge.payment_intent
         captured = charge.amount_captured if charge and charge.status == "succeeded" else 0
         refunds = client.v1.refunds.list(_naming(payment_id) | {"limit": 100})
         return Payment(
             id=payment_id,
+            other_id=other_id if captured and other_id else "",
+            read_at=read_at,
             currency=currency,
             captured=units.from_stripe(captured, currency),
             is_test=bool(charge and not charge.livemode),
+            is_disputed=bool(charge and charge.disputed),
             refunds=[_parse(refund) for refund in refunds.auto_paging_iter()],
         )
 
@@ -109,5 +118,8 @@ def _client() -> Iterator["stripe.StripeClient"]:
         is_replay = (error.headers or {}).get("Idempotent-Replayed") == "true"
         # Without its message, which may quote part of the key.
         raise StripeError(problem, error.code or "", is_replay=is_replay) from None
+    except (AttributeError, TypeError, ValueError):
+        logger.exception("Stripe's answer could not be read.")
+        raise StripeError(Problem.NO_ANSWER) from None
     finally:
         http.close()  # type: ignore[no-untyped-call]

@@ -59,6 +59,7 @@ class Balance(BaseModel):
     payment_id: Annotated[str | None, UNLESS_NONE] = None
     moves_money: Annotated[bool | None, UNLESS_NONE] = None
     left_at_stripe: Annotated[Decimal | None, UNLESS_NONE] = None
+    payment_disputed: Annotated[bool | None, UNLESS_NONE] = None
     payment_currency: Annotated[str | None, UNLESS_NONE] = None
     stripe_test_mode: Annotated[bool | None, UNLESS_NONE] = None
     already_at_stripe: Annotated[str | None, UNLESS_NONE] = None
@@ -101,7 +102,7 @@ def balance(context: Context, arguments: RefundArguments) -> Balance:
 
 
 def _disagreement(order: Order) -> Json:
-    if order.shop_refunded is None or order.shop_refunded == (paid := order.paid_and_unpaid()[0]):
+    if order.shop_refunded is None or order.shop_refunded == (paid := order.paid()):
         return {}
     return {
         "refunded_by_shop": money.exact(order.shop_refunded, order.currency),

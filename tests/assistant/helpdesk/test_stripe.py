@@ -1,19 +1,21 @@
 import json
 from datetime import timedelta
-from decimal import Decimal
 
 import pytest
 from django.db.models import F
 from django.db.models.functions import Now
+from django.urls import reverse
 from django.utils import timezone
 
 from approvals.actions import write_pause
 from approvals.actions.after_restore import after_restore
+from approvals.models import Rule
 from assistant.helpdesk import erasure
 from assistant.helpdesk.actions.refunds import mark_paid, take_over
 from assistant.helpdesk.models import Order, Refund, Transfer
-from assistant.helpdesk.paying import payer, sdk, units
+from assistant.helpdesk.paying import payer, reading, sdk
 from project.core.errors import ConflictError
+from project.runtime import outbox
 from tests.support import stripe_server as stand_in
 from tests.support.driving import Chat, approve, hurry, recorded, request_for, settle, state, vote
 from tests.support.model_server import call
@@ -65,6 +67,14 @@ def books(stripe):
     return [made["amount"] for made in stripe.refunds]
 
 
+def announced(webhook):
+    deliver()
+    for kind in outbox.kinds().values():
+        outbox.deliver(kind)
+    events = [json.loads(body) for body, _headers in webhook.posts]
+    return [event["data"] for event in events if event["type"] == "refund.approved"]
+
+
 def status(asked):
     asked.refresh_from_db()
     assert asked.result["status"] == Refund.objects.get(call_id=asked.pk).status
@@ -94,11 +104,15 @@ def test_a_refund_is_paid_once_it_is_approved(stripe, ask, supervisor, client, p
 
 @pytest.mark.parametrize(
     ("currency", "amount", "sent"),
-    [("JPY", 5, 5), ("MGA", 5, 5), ("ISK", 5, 500), ("UGX", 5, 500), ("KWD", "1.25", 1250)],
+    [("JPY", 5, 5), ("MGA", 5, 5), ("ISK", 5, 500), ("UGX", 5, 500), ("KWD", 1.25, 1250)],
 )
-def test_amounts_are_in_stripes_units(currency, amount, sent):
-    assert units.to_stripe(Decimal(amount), currency) == sent
-    assert units.from_stripe(sent, currency) == Decimal(amount)
+def test_amounts_are_in_stripes_units(stripe, ask, supervisor, currency, amount, sent):
+    stripe.add_payment("lamp", sent, currency.lower())
+    Order.objects.update(currency=currency, total=90)
+    Rule.objects.all().delete()
+    approve(asked := ask(amount), supervisor)
+    work()
+    assert (books(stripe), status(asked), Refund.objects.get().amount) == ([sent], "paid", amount)
 
 
 def test_an_amount_that_stripe_cannot_pay_is_refused_not_rounded(stripe, ask, supervisor):
@@ -123,7 +137,10 @@ def test_each_refund_counts_once_whoever_knows_of_it(stripe, asked, ask):
     assert figures(3) == ("30.00", "59.99")
 
 
-@pytest.mark.parametrize("change", ["key set", "key removed", "key swapped", "dashboard"])
+@pytest.mark.parametrize(
+    "change",
+    ["key set", "key removed", "key swapped", "dashboard", "dispute", "payment", "currency"],
+)
 def test_an_approval_does_not_survive_a_change(stripe, ask, supervisor, settings, change):
     keys = {"key removed": "", "key swapped": "sk_test_other"}
     if change == "key set":
@@ -137,6 +154,12 @@ def test_an_approval_does_not_survive_a_change(stripe, ask, supervisor, settings
         }
     if change == "dashboard":
         stripe.refund("pi_lamp", 100)
+    stripe.charges["pi_lamp"]["disputed"] = change == "dispute"
+    if change == "payment":
+        stripe.add_payment("desk", 8999)
+        Order.objects.update(payment_id="pi_desk")
+    if change == "currency":
+        Order.objects.update(currency="EUR")
     settings.SAYSO_STRIPE_KEY = keys.get(change, stand_in.KEY)
     settle()
     work()
@@ -174,6 +197,7 @@ def test_an_outage_refuses_a_new_request_and_keeps_an_approval(stripe, ask, supe
         (stand_in.LOST_AFTER, 25, 1, "paid"),
         (stand_in.CRASH_AFTER, 0, 1, "paid"),
         (stand_in.BUSY, 25, 2, "paid"),
+        (stand_in.KEY_IN_USE, 1, 2, "paid"),
         (stand_in.CRASH_BEFORE, 1, 3, "approved, not yet paid"),
         (stand_in.LOST_BEFORE, 23.5, 1, "approved, not yet paid"),
         (stand_in.LOST_BEFORE, 25, 1, "failed"),
@@ -235,7 +259,9 @@ def test_staff_can_pay_a_refused_refund_another_way(stripe, asked, supervisor, c
     work()
     assert status(asked) == "failed"
     client.force_login(supervisor)
-    assert "refused it. charge_disputed" in words(client.get("/helpdesk/refunds/?status=failed"))
+    page = words(client.get("/helpdesk/refunds/?status=failed"))
+    assert "refused it. charge_disputed" in page
+    assert "has disputed this payment" in page
     refund = Refund.objects.get()
     Order.objects.update(shop_refunded=80)
     with pytest.raises(ConflictError, match="too little"):
@@ -247,10 +273,108 @@ def test_staff_can_pay_a_refused_refund_another_way(stripe, asked, supervisor, c
     assert (status(asked), len(stripe.posts)) == ("paid", 1)
 
 
-def test_one_made_in_the_dashboard_meanwhile_is_not_made_again(stripe, asked):
+def test_one_made_in_the_dashboard_meanwhile_is_left_to_staff(stripe, mail, asked, supervisor):
     stripe.refund("pi_lamp", 2000)
+    work(2)
+    assert (status(asked), stripe.posts) == ("approved, not yet paid", [])
+    assert subjects(mail)["supervisor"] == "A refund is held up: 20.00 USD"
+    take_over(refund := Refund.objects.get(), actor=supervisor)
+    mark_paid(refund, actor=supervisor)
+    assert (status(asked), Refund.objects.get().order.refunded()) == ("paid", 20)
+
+
+def test_reviewers_are_warned_of_a_dispute(stripe, ask, supervisor, client):
+    stripe.charges["pi_lamp"]["disputed"] = True
+    client.force_login(supervisor)
+    assert "has disputed this payment" in words(client.get(request_for(ask(20)).get_absolute_url()))
+
+
+@pytest.mark.parametrize(("first", "then"), [("pi_lamp", "ch_lamp"), ("ch_lamp", "pi_lamp")])
+def test_a_payment_is_the_same_under_either_id(stripe, ask, supervisor, first, then):
+    Order.objects.update(payment_id=first)
+    approve(ask(20), supervisor)
+    Order.objects.update(payment_id=then)
+    approve(second := ask(5), supervisor)
+    assert request_for(second).facts["left_at_stripe"] == "69.99"
     work()
-    assert (status(asked), stripe.posts) == ("failed", [])
+    assert sorted(books(stripe)) == [500, 2000]
+    assert request_for(ask(1)).facts["refunded_so_far"] == "25.00"
+
+
+def test_orders_that_share_a_payment_cannot_outspend_it(stripe, asked, customer, model):
+    other = Order.objects.get(external_id="ORD-1042")
+    other.pk, other.external_id, other.payment_id = None, "ORD-7", "ch_lamp"
+    other.save()
+    refund = call("issue_refund", order_id="ORD-7", amount=70, reason="Broken")
+    assert "Only 69.99 USD" in Chat(customer, model).propose(refund).error["message"]
+
+
+def test_it_goes_to_the_payment_that_was_approved(stripe, asked):
+    stripe.add_payment("desk", 8999, "jpy")
+    Order.objects.update(payment_id="pi_desk", currency="JPY")
+    work()
+    assert [(made["charge"], made["amount"]) for made in stripe.refunds] == [("ch_lamp", 2000)]
+
+
+def test_a_slow_reading_does_not_replace_a_newer_one(stripe):
+    order, slow = Order.objects.get(payment_id="pi_lamp"), sdk.read("pi_lamp")
+    stripe.refund("pi_lamp", 2000)
+    reading.refresh(order)
+    reading.store(order.pk, slow)
+    order.refresh_from_db()
+    assert order.refunded() == 20
+
+
+def test_an_answer_that_cannot_be_read_is_reported(stripe, mail, asked):
+    del stripe.charges["pi_lamp"]["amount_captured"]
+    let_pass(stripe, 1)
+    work()
+    assert subjects(mail)["supervisor"] == "A refund is held up: 20.00 USD"
+
+
+def test_staff_are_warned_of_one_that_stripe_may_have(stripe, asked, settings, supervisor, client):
+    stripe.mishaps = [stand_in.LOST_AFTER]
+    work()
+    settings.SAYSO_STRIPE_KEY = ""
+    let_pass(stripe, 25)
+    work()
+    take_over(Refund.objects.get(), actor=supervisor)
+    client.force_login(supervisor)
+    assert "may have been paid" in words(client.get("/helpdesk/refunds/"))
+
+
+def test_staff_cannot_take_it_over_once_a_worker_has_begun(stripe, asked, supervisor, monkeypatch):
+    def in_flight(*arguments, send=sdk.send):
+        with pytest.raises(ConflictError):
+            take_over(Refund.objects.get(), actor=supervisor)
+        return send(*arguments)
+
+    stripe.mishaps = [stand_in.BUSY]
+    work()
+    monkeypatch.setattr(sdk, "send", in_flight)
+    work()
+    assert status(asked) == "paid"
+
+
+def test_a_worker_sends_nothing_once_staff_have_it(stripe, asked, supervisor, monkeypatch):
+    def overtaken(payment_id, read=sdk.read):
+        take_over(Refund.objects.get(), actor=supervisor)
+        return read(payment_id)
+
+    stripe.mishaps = [stand_in.BUSY]
+    work()
+    monkeypatch.setattr(sdk, "read", overtaken)
+    work()
+    assert (books(stripe), Refund.objects.get().payer) == ([], "staff")
+
+
+def test_a_failed_refunds_card_is_not_green(stripe, asked, customer, client):
+    stripe.first_status = lambda: "failed"
+    work()
+    client.force_login(customer)
+    page = client.get(reverse("assistant:conversation", args=[asked.conversation_id])).text
+    assert "the payment failed" in page
+    assert "state-succeeded" not in page
 
 
 @pytest.mark.parametrize("key", ["", "sk_test_other", "sk_live_revoked"])
@@ -274,7 +398,9 @@ def test_the_pause_holds_it(stripe, asked):
     assert books(stripe) == [2000]
 
 
-@pytest.mark.parametrize(("was_sent", "ending"), [(True, "paid"), (False, "failed")])
+@pytest.mark.parametrize(
+    ("was_sent", "ending"), [(True, "paid"), (False, "approved, not yet paid")]
+)
 def test_after_a_restore_it_is_only_looked_up(stripe, asked, was_sent, ending):
     if was_sent:
         stripe.refund("pi_lamp", 2000, {sdk.CALL: str(asked.pk)})
@@ -282,6 +408,7 @@ def test_after_a_restore_it_is_only_looked_up(stripe, asked, was_sent, ending):
     write_pause.resume(actor=None)
     work()
     assert (status(asked), stripe.posts) == (ending, [])
+    assert Refund.objects.get().order.refunded() == 20
 
 
 def test_a_restored_request_finds_the_refund_that_it_made(stripe, ask, supervisor):
@@ -292,6 +419,26 @@ def test_a_restored_request_finds_the_refund_that_it_made(stripe, ask, superviso
     approve(asked, supervisor)
     work()
     assert (status(asked), asked.result["refund"], stripe.posts) == ("paid", "15.00 USD", [])
+
+
+def test_a_message_in_the_backup_is_not_paid_twice(stripe, customer, model, supervisor):
+    chat = Chat(customer, model)
+    chat.send("Refund me")
+    # After the backup it was answered, by a call that the restore has lost.
+    stripe.refund("pi_lamp", 2000, {sdk.CALL: "a lost call"})
+    after_restore()
+    write_pause.resume(actor=None)
+    model.script(call("issue_refund", order_id="ORD-1042", amount=20, reason="Broken"))
+    settle()
+    chat.send("Any news?")
+    approve(chat.calls[0], supervisor)
+    work()
+    assert (books(stripe), Refund.objects.get().can_be_taken_over) == ([2000], True)
+
+    again = call("issue_refund", order_id="ORD-1042", amount=5, reason="Late")
+    approve(chat.propose(again), supervisor)
+    work()
+    assert books(stripe) == [2000, 500]
 
 
 def test_retention_keeps_its_conversation_and_erasure_leaves_the_debt(stripe, asked):
@@ -306,14 +453,44 @@ def test_another_processor_hears_of_its_own_refunds_and_marks_them_paid(
 ):
     Order.objects.update(payment_id="")
     approve(other := ask(5), supervisor)
-    deliver()
-    events = [json.loads(body) for body, _headers in webhook.posts]
-    [announced] = [event["data"] for event in events if event["type"] == "refund.approved"]
     about = {"order_id": "ORD-1042", "amount": "5.00", "currency": "USD"}
-    assert announced == {"refund_id": str(other.pk), **about}
+    assert announced(webhook) == [{"refund_id": str(other.pk), **about}]
     [listed] = api(supervisor, "get", "/refunds?status=unpaid").json()["items"]
     assert ({"id": str(other.pk)} | about).items() <= listed.items()
 
     first, again = (api(supervisor, "post", f"/refunds/{other.pk}/paid").json() for _ in range(2))
     assert (first, first["status"], len(recorded("refund.paid"))) == (again, "paid", 1)
     assert api(supervisor, "post", f"/refunds/{asked.pk}/paid").status_code == 409
+
+
+@pytest.fixture
+def without_stripe(settings):
+    settings.SAYSO_STRIPE_KEY = ""
+
+
+def test_the_pause_holds_another_processor(without_stripe, webhook, asked, supervisor, api):
+    write_pause.pause(actor=None)
+    assert announced(webhook) == []
+    assert api(supervisor, "get", "/refunds?status=unpaid").json()["items"] == []
+    assert api(supervisor, "get", "/refunds").json()["items"][0]["status"] == "paused"
+    write_pause.resume(actor=None)
+    assert len(announced(webhook)) == 1
+
+
+def test_one_that_staff_have_paid_is_not_announced(without_stripe, webhook, asked, supervisor):
+    mark_paid(Refund.objects.get(), actor=supervisor)
+    assert announced(webhook) == []
+
+
+def test_after_a_restore_no_processor_is_asked_again(
+    without_stripe, webhook, asked, ask, supervisor, api, client
+):
+    waiting = ask(5)
+    after_restore()
+    write_pause.resume(actor=None)
+    approve(waiting, supervisor)
+    approve(new := ask(6), supervisor)
+    assert [event["refund_id"] for event in announced(webhook)] == [str(new.pk)]
+    assert api(supervisor, "get", "/refunds?status=unpaid").json()["count"] == 1
+    client.force_login(supervisor)
+    assert words(client.get("/helpdesk/refunds/")).count("A backup was restored") == 2
