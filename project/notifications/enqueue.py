@@ -37,7 +37,7 @@ def news(
     Message.objects.bulk_create(messages)
 
 
-def webhook_event(topic: str, data: dict[str, Any]) -> None:
+def webhook_event(topic: str, data: dict[str, Any], *, kind: Kind = WEBHOOK) -> None:
     """An event for the webhook alone. `data` is sent as given: plain JSON, and nobody's words."""
     if WEBHOOK.is_set_up():
-        Message.objects.create(kind=WEBHOOK.name, details={"topic": topic, "data": data})
+        Message.objects.create(kind=kind.name, details={"topic": topic, "data": data})

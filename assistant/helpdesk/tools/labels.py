@@ -40,6 +40,7 @@ FIELDS = [
     pgettext_lazy("field", "part"),
     pgettext_lazy("field", "paid_from_here"),
     pgettext_lazy("field", "payment_currency"),
+    pgettext_lazy("field", "payment_disputed"),
     pgettext_lazy("field", "payment_id"),
     pgettext_lazy("field", "placed_on"),
     pgettext_lazy("field", "problems"),
