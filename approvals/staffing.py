@@ -41,7 +41,9 @@ def stuck() -> set[UUID]:
     pending = ApprovalRequest.objects.filter(state=ApprovalRequest.State.PENDING)
     oldest = pending.order_by("created_at").values("pk")[:SEARCHED]
     will_escalate = Q(escalate_at__isnull=False, escalate_at__lt=F("request__expires_at"))
-    requirements = Requirement.objects.filter(request__in=oldest).annotate(
+    # Their default order would make every one distinct below.
+    unordered = Requirement.objects.filter(request__in=oldest).order_by()
+    requirements = unordered.annotate(
         at_last=ExpressionWrapper(Q(is_escalated=True) | will_escalate, BooleanField())
     )
     staff, is_short = Staff(), Q(pk__in=[])

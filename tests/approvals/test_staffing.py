@@ -6,6 +6,8 @@ from django.contrib.auth.models import Group
 from approvals import staffing
 from approvals.models import ApprovalRequest, Requirement
 from assistant.models import ToolCall
+from tests.benchmarks.in_process import queries
+from tests.support.copies import add_people, add_waiting
 from tests.support.driving import request_for
 from tests.support.model_server import call
 
@@ -31,3 +33,15 @@ def test_the_database_finds_the_requests_that_their_pages_call_short(
         assert staffing.stuck() == ({request.pk} if is_short else set())
         verdicts.add(is_short)
     assert verdicts == {True, False}
+
+
+def test_a_thousand_requests_that_are_alike_are_judged_together(chat, customer):
+    request = request_for(chat.propose(call("post_letter", to="ann")))
+    add_people(customer, 5)
+    add_waiting(request, range(staffing.SEARCHED), people=5)
+    assert staffing.stuck() == set()
+
+    Requirement.objects.update(quorum=3)
+    with queries() as seen:
+        assert len(staffing.stuck()) == staffing.SEARCHED
+    assert seen[-1].count('"quorum" >') == 1

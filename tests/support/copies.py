@@ -22,6 +22,10 @@ def copy(row, numbers, **columns):
             " WHERE id = %s",
             [meta.pk.get_db_prep_value(row.pk, connection)],
         )
+        if connection.vendor == "sqlite" and meta.auto_field and "id" in columns:
+            # Or a later test's own rows would get the ids that its copies need.
+            rewind = "UPDATE sqlite_sequence SET seq = %s WHERE name = %s"
+            cursor.execute(rewind, [row.pk, meta.db_table])
 
 
 def key(kind, number="n"):
@@ -57,6 +61,7 @@ def add_waiting(request, numbers, people=OTHER_PEOPLE):
         id=key("write"),
         conversation_id=key("chat"),
         requester_id=person,
+        created_at=at,
         fingerprint=mark,
         original_fingerprint=mark,
     )
