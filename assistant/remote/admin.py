@@ -1,10 +1,12 @@
 """One page for each server: who may use it, and what each of its tools is used as."""
 
 import json
+import re
 from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.core.paginator import Page, Paginator
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
@@ -18,6 +20,7 @@ from assistant.tools.tool import Json
 from project.web.admin_access import person
 
 CHOICES = ["use", "errors_mean_not_done", "is_trusted", "is_for_customers", "digest"]
+TOOLS_A_PAGE = 50
 
 
 def _needless(tool: ServerTool) -> list[str]:
@@ -32,6 +35,13 @@ def _needless(tool: ServerTool) -> list[str]:
 
 def _setup(definition: Json) -> Json:
     return {key: definition[key] for key in definition if key not in ("description", "parameters")}
+
+
+def _page(request: HttpRequest, server: Server) -> Page[Any]:
+    """Of its tools' ids. Those that wait for review are on the first pages."""
+    tools = server.tools.alias(is_reviewed=~Q(use=ServerTool.Use.SUSPENDED))
+    ids = tools.order_by("is_reviewed", "name").values_list("pk", flat=True)
+    return Paginator(ids, TOOLS_A_PAGE).get_page(request.GET.get("page"))
 
 
 class ReviewForm(forms.ModelForm[ServerTool]):
@@ -56,10 +66,14 @@ class ReviewForm(forms.ModelForm[ServerTool]):
 class ToolInline(admin.StackedInline[ServerTool, Server]):
     model = ServerTool
     form = ReviewForm
+    template = "admin/mcp/tools.html"
     fields = ["described", *CHOICES]
     readonly_fields = ["described"]
     can_delete = False
     max_num = 0
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ServerTool]:
+        return super().get_queryset(request).select_related("server")
 
     @admin.display(description=_("Definition"))
     def described(self, tool: ServerTool) -> str:
@@ -119,6 +133,21 @@ class ServerAdmin(RestrictedAdmin[Server]):
         server = super().get_object(request, *args, **kwargs)
         # No listing may come between checking the form and saving it.
         return review.lock(server) if server and request.method == "POST" else server
+
+    def get_formset_kwargs(self, request: HttpRequest, obj: Any, inline: Any, prefix: str) -> Any:
+        ids: list[Any]
+        if request.method == "POST":
+            # The tools that were shown, since a listing may have moved them to another page.
+            named = re.compile(rf"{prefix}-\d+-id")
+            ids = [pk for key, pk in request.POST.items() if named.match(key) and pk.isdecimal()]
+        else:
+            ids = list(_page(request, obj))
+        shown = inline.get_queryset(request).filter(pk__in=ids)
+        return super().get_formset_kwargs(request, obj, inline, prefix) | {"queryset": shown}
+
+    def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        context["page"] = _page(request, kwargs["obj"])
+        return super().render_change_form(request, context, **kwargs)
 
     @admin.display(description=_("Tools to review"))
     def suspended(self, server: Any) -> int:

@@ -102,3 +102,25 @@ def test_another_servers_wording_is_reported_but_fails_no_check(notes, settings)
     settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
     call_command("tools", "check", stdout=(output := io.StringIO()))
     assert "notes__add: The description does not say when not to use it" in output.getvalue()
+
+
+def test_a_long_list_is_reviewed_a_page_at_a_time(page, client, notes, monkeypatch):
+    def names(response):
+        return [form.original.name for form in response.context["inline_admin_formsets"][0]]
+
+    monkeypatch.setattr("assistant.remote.admin.TOOLS_A_PAGE", 1)
+    notes.offer("zip", "Packs notes.")
+    listing.refresh(["notes"])
+    first, second = client.get(page), client.get(page, {"page": 2})
+    assert (names(first), names(second)) == (["notes__zip"], ["notes__add"])
+    assert 'href="?page=2"' in first.text
+
+    # Another arrival takes the first page, before that page's form comes back.
+    notes.offer("burn", "Burns notes.")
+    listing.refresh(["notes"])
+    refused = client.post(page, filled(first, "read") | {"_version": "stale"})
+    assert names(refused) == ["notes__zip"]
+    assert client.post(page, filled(first, "read")).status_code == 302
+
+    uses = dict(ServerTool.objects.values_list("remote_name", "use"))
+    assert uses == {"add": "write", "burn": "suspended", "zip": "read"}
