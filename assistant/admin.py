@@ -25,7 +25,6 @@ class CallAdmin(ListedByRole[ToolCall], ReadOnly[ToolCall]):
     list_select_related = ["requester"]
     search_fields = ["=tool", "=requester__username"]
     ordering = ["-created_at"]
-    show_full_result_count = False
     fields = [
         *["id", "tool", "kind", "state", "requester", "tenant", "origin", "in_conversation"],
         *["masked_arguments", "masked_result", "created_at", "ended_at"],

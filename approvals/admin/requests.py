@@ -15,7 +15,6 @@ class RequestAdmin(ListedByRole[ApprovalRequest], ReadOnly[ApprovalRequest]):
     list_display = ["created_at", "tool", "requester", "state", "in_queue"]
     list_filter = ["state"]
     ordering = ["-created_at"]
-    show_full_result_count = False
     fields = ["tool", "requester", "state", "created_at", "expires_at", "in_queue"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ApprovalRequest]:

@@ -3,7 +3,7 @@ from datetime import datetime
 from typing import Any
 
 from django import template
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import OuterRef, QuerySet, prefetch_related_objects
 from django.utils import timezone
 from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext as _
@@ -15,6 +15,7 @@ from approvals.queue.presenters import action
 from approvals.queue.presenters.progress import Progress, progress_of
 from assistant.models import Conversation, ToolCall
 from project.accounts.models import User
+from project.core.database import ExistsByRow
 from project.core.statements import prepared
 from project.web.display import label
 
@@ -39,10 +40,12 @@ def stuck_count() -> int:
 @register.simple_tag
 def card_progress(call: ToolCall, neighbours: Sequence[ToolCall]) -> Progress | None:
     """The request behind a call's card. The first card fetches for its neighbours too."""
-    parts = ["request__questions", "request__requirements", "request__revision__votes__voter"]
-    prefetch_related_objects([call, *neighbours], "requester", *parts)
+    prefetch_related_objects(calls := [call, *neighbours], "requester", "request__questions")
     if not hasattr(call, "request"):
         return None
+    # A card shows a tally only while its request waits.
+    pending = [c.request for c in calls if hasattr(c, "request") and c.request.is_pending]
+    prefetch_related_objects(pending, "requirements", "revision__votes__voter")
     return Progress(call.request, call.requester, staffing.Staff(), tool=None)
 
 
@@ -55,10 +58,12 @@ def open_questions(conversation: Conversation) -> list[Question]:
 
 @prepared
 def _unanswered(conversation_id: Any) -> QuerySet[Question]:
+    # With a join, SQLite would start from everybody's pending requests.
+    pending = ApprovalRequest.objects.filter(
+        pk=OuterRef("request"), state=ApprovalRequest.State.PENDING
+    )
     return Question.objects.filter(
-        request__call__conversation=conversation_id,
-        request__state=ApprovalRequest.State.PENDING,
-        answered_at=None,
+        ExistsByRow(pending), request__call__conversation=conversation_id, answered_at=None
     )
 
 

@@ -15,7 +15,9 @@ def own_orders(user: User) -> QuerySet[Order]:
 
 
 def own_tickets(user: User) -> QuerySet[Ticket]:
-    return Ticket.objects.filter(Q(tenant__in=tenants_of(user)) | Q(tenant=None, requester=user))
+    # With a subquery under OR, PostgreSQL would read every ticket.
+    tenants = list(tenants_of(user).values_list("pk", flat=True))
+    return Ticket.objects.filter(Q(tenant__in=tenants) | Q(tenant=None, requester=user))
 
 
 def tickets(user: User) -> QuerySet[Ticket]:

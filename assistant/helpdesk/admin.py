@@ -22,7 +22,6 @@ class Audited(ClosedToAuditors[Any]):
     """The admin calls these hooks in the transaction that makes the change."""
 
     change_list_template = "assistant/helpdesk/admin_list.html"
-    show_full_result_count = False
 
     def log_addition(self, request: HttpRequest, obj: Model, message: Any) -> Any:
         _record(request, obj, change=message)

@@ -14,7 +14,6 @@ from project.web.admin_access import ListedByRole, ReadOnly
 class EventAdmin(ListedByRole[Event], ReadOnly[Event]):
     list_display = ["id", "at", "label", "tool", "actor_id", "call_id"]
     readonly_fields = ["payload_text"]
-    show_full_result_count = False
 
     @admin.display(description=_("details"))
     def payload_text(self, event: Event) -> str:

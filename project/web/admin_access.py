@@ -31,6 +31,8 @@ def person(request: HttpRequest) -> "User":
 class ReadOnly(admin.ModelAdmin[Row]):
     """For superusers too: these rows change only through actions."""
 
+    show_full_result_count = False
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
@@ -90,6 +92,8 @@ class OneEditAtATime(admin.ModelAdmin[Row]):
 
 class ClosedToAuditors(OneEditAtATime[Row]):
     """Auditors change nothing, even if they are superusers."""
+
+    show_full_result_count = False
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return not _is_auditor(request) and super().has_add_permission(request)

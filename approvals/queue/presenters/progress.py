@@ -49,7 +49,10 @@ class Progress:
     ) -> None:
         self.request, self.viewer, self.staff, self.tool = request, viewer, staff, tool
         self.call = request.call
-        self.votes = sorted(request.current.votes.all(), key=lambda vote: vote.pk)
+
+    @cached_property
+    def votes(self) -> list[Vote]:
+        return sorted(self.request.current.votes.all(), key=lambda vote: vote.pk)
 
     @property
     def title(self) -> str:

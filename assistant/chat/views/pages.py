@@ -134,5 +134,7 @@ def _composer(model: str) -> dict[str, Any]:
 def _list(request: SignedInRequest, *, current: UUID | None) -> dict[str, Any]:
     place = forms.place(request.GET)
     rows = listing.conversations(request.user, search := place.get("q", ""))
-    page = Paginator(rows, LIST_PAGE).get_page(place.get("page"))
+    number = place.get("page") or 1
+    # One row more says whether there are older ones. A count would search them all again.
+    page = Paginator(list(rows[: number * LIST_PAGE + 1]), LIST_PAGE).get_page(number)
     return {"page": page, "current": current, "search": search}

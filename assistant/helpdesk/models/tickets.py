@@ -51,7 +51,10 @@ class Ticket(models.Model):
     class Meta:
         verbose_name = _("ticket")
         verbose_name_plural = _("tickets")
-        indexes = [models.Index(fields=["status", "status_since"], name="ticket_inbox")]
+        indexes = [
+            models.Index(fields=["status", "status_since"], name="ticket_inbox"),
+            models.Index(fields=["status", "id"], name="tickets_in_order"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["conversation"], condition=Q(is_handover=True), name="one_handover"

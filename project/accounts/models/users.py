@@ -209,9 +209,13 @@ def _role_permissions() -> QuerySet[Permission]:
 def supervisors() -> QuerySet[User]:
     """Everyone of whom `is_supervisor` is true."""
 
-    def holders(codename: str) -> QuerySet[User]:
+    def holders(codename: str) -> QuerySet[Any]:
+        # From the role to its holders. With OR, both databases would read every account.
         role = _role_permissions().filter(codename=codename)
-        return User.objects.filter(Q(groups__permissions__in=role) | Q(user_permissions__in=role))
+        groups = Group.permissions.through.objects.filter(permission__in=role).values("group")
+        members = User.groups.through.objects.filter(group__in=groups)
+        others = User.user_permissions.through.objects.filter(permission__in=role)
+        return members.values("user").union(others.values("user"))
 
     return User.objects.filter(is_active=True, pk__in=holders("supervise")).exclude(
         pk__in=holders("audit")

@@ -15,32 +15,9 @@ from assistant.tools import sources
 from tests.approvals.queue.support import group_of, ids, listed, url
 from tests.support.copies import add_people, add_waiting
 from tests.support.driving import add_rule, vote
+from tests.support.work import work
 
-ROWS_READ = """
-    SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int FROM pg_class
-    WHERE relname ~ '^(approvals_|requests_|assistant_toolcall|open_calls)'
-"""
-
-
-def work(load):
-    """The steps of SQLite's machine, in hundreds, or the rows that PostgreSQL reads."""
-    if connection.vendor == "sqlite":
-        steps = []
-        connection.connection.set_progress_handler(lambda: steps.append(1), 100)
-        try:
-            load()
-        finally:
-            connection.connection.set_progress_handler(None, 0)
-        return len(steps)
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute("ANALYZE")
-        # Tables this small are cheapest read whole.
-        for way in ["seqscan", "bitmapscan", "mergejoin", "hashjoin"]:
-            cursor.execute(f"SET LOCAL enable_{way} = off")
-        cursor.execute("SET LOCAL jit = off")
-        (before,) = cursor.execute(ROWS_READ).fetchone()
-        load()
-        return cursor.execute(ROWS_READ).fetchone()[0] - before
+TABLES = "^(approvals_|requests_|assistant_toolcall|open_calls)"
 
 
 def test_a_filter_that_matches_little_does_not_read_past_the_rest(
@@ -63,7 +40,7 @@ def test_a_filter_that_matches_little_does_not_read_past_the_rest(
 
     def measured():
         assert all(load() == ids(rare) for load in lists.values())
-        return {name: work(load) for name, load in lists.items()}
+        return {name: work(load, TABLES) for name, load in lists.items()}
 
     add_waiting(common, range(1100), people=5)
     short = measured()
