@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import subprocess
+import sys
 import tempfile
 from contextlib import contextmanager
 from importlib import import_module
@@ -39,8 +41,18 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append")
     parts = parser.parse_args().only or PARTS
+    if "scale" in parts and (others := [part for part in parts if part != "scale"]):
+        # It alone has the help desk, so it needs a process of its own.
+        run(others, SETTINGS)
+        print(flush=True)
+        subprocess.run([sys.executable, "-m", __package__, "--only", "scale"], check=True)
+    else:
+        run(parts, SETTINGS | {"SAYSO_HELPDESK": str("scale" in parts)})
+
+
+def run(parts, settings):
     print("| Measure | Result | Target | |\n|---|---|---|---|", flush=True)
-    with model.running() as addresses, django_on_postgresql(variables := SETTINGS | addresses):
+    with model.running() as addresses, django_on_postgresql(variables := settings | addresses):
         for part in parts:
             arguments = [variables] if part == "stack" else []
             for row in import_module(f"tests.benchmarks.{part}").measure(*arguments):

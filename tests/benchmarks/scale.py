@@ -1,9 +1,8 @@
-"""The queue, the chat list and the sweep, on a small database and then on a large one."""
+"""The queue, the chat, the desk and the sweep, on a small database and then on a large one."""
 
 import time
 from statistics import median
 
-from django.conf import settings
 from django.contrib.auth.models import Group
 from django.db import connection
 from django.test import Client, override_settings
@@ -15,7 +14,8 @@ from project.accounts.tokens import create_token
 from tests.benchmarks import model
 from tests.benchmarks.in_process import Sayso, run_periodic_jobs
 from tests.benchmarks.table import Row
-from tests.support.copies import add_people, add_waiting, copy, key, owner
+from tests.support.copies import add_people, add_waiting, copy, key, owner, seconds_ago
+from tests.support.past import Past
 
 WAITING, CALLS = 100_000, 1_000_000
 SMALL = 1000
@@ -25,6 +25,7 @@ RARE = "post_letter"
 def add_finished_calls(request, count):
     read, chat = request.call.conversation.calls.get(kind="read"), f"mod(n, {WAITING})"
     place = {"conversation_id": key("chat", chat), "step": "1", "index": f"n / {WAITING}"}
+    place["created_at"] = seconds_ago()
     copy(read, range(count), id=key("read"), requester_id=owner(read.requester_id, chat), **place)
 
 
@@ -70,10 +71,9 @@ def timings(jobs):
 
 
 def measure():
-    request = Sayso().ask(model.message("waiting"))
-    # Only now, so that the model is offered the same tools as in every other benchmark.
-    with override_settings(SAYSO_TOOLS=[*settings.SAYSO_TOOLS, "tests.support.tools"]):
-        yield from at_both_sizes(request)
+    # Without the help desk's tools, one of which has the name of the benchmarks' own.
+    with override_settings(SAYSO_TOOLS=["tests.benchmarks.tools", "tests.support.tools"]):
+        yield from at_both_sizes(Sayso().ask(model.message("waiting")))
 
 
 def at_both_sizes(request):
@@ -81,6 +81,8 @@ def at_both_sizes(request):
     request.refresh_from_db()
     add_people(request.call.requester)
     add_rare(request)
+    past = Past(request.call.conversation)
+    refresh = f"/conversations/{request.call.conversation_id}/transcript/"
     jobs = {
         "The queue page": page("supervisor", "/approvals/"),
         "The queue in the API": page("supervisor", "/api/v1/approvals?state=pending"),
@@ -91,13 +93,20 @@ def at_both_sizes(request):
         "The queue of a group that is asked little": page("supervisor2", "/approvals/", rows=1),
         "The same in the API": page("supervisor2", "/api/v1/approvals?state=pending"),
         "The chat page with its list": page("customer", "/"),
+        "A chat's refresh, for a supervisor": page("supervisor", refresh),
+        "A customer's tickets": page("customer2", "/helpdesk/tickets/"),
+        "The inbox of tickets": page("supervisor", "/helpdesk/"),
+        "The refunds to pay": page("supervisor", "/helpdesk/refunds/"),
+        "The admin's list of calls": page("admin", "/admin/assistant/toolcall/"),
         "The sweep and every periodic job": run_periodic_jobs,
     }
     add_waiting(request, range(SMALL))
+    past.add(range(SMALL))
     small = timings(jobs)
 
     add_finished_calls(request, CALLS - WAITING)
     add_waiting(request, range(SMALL, WAITING))
+    past.add(range(SMALL, WAITING))
     assert ApprovalRequest.objects.filter(state="pending").count() >= WAITING
     assert ToolCall.objects.count() >= CALLS
     assert Conversation.objects.filter(owner=request.call.requester).count() >= WAITING / 10
