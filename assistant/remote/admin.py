@@ -139,7 +139,8 @@ class ServerAdmin(RestrictedAdmin[Server]):
         if request.method == "POST":
             # The tools that were shown, since a listing may have moved them to another page.
             named = re.compile(rf"{prefix}-\d+-id")
-            ids = [pk for key, pk in request.POST.items() if named.match(key) and pk.isdecimal()]
+            posted = (request.POST.get(key, "") for key in request.POST if named.match(key))
+            ids = [pk for pk in posted if pk.isdecimal()]
         else:
             ids = list(_page(request, obj))
         shown = inline.get_queryset(request).filter(pk__in=ids)
