@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from approvals import access
@@ -132,10 +132,10 @@ class ApprovalGate(Gate):
         return bool(statements.by_pk(WritePause)(1))
 
     def reviewable(self, user: User) -> QuerySet[ToolCall]:
-        return ToolCall.objects.filter(request__in=access.routed_to(user))
+        return ToolCall.objects.filter(Exists(access.routed_to(user).filter(call=OuterRef("pk"))))
 
     def put_to(self, user: User) -> QuerySet[ToolCall]:
-        return ToolCall.objects.filter(request__in=access.put_to(user))
+        return ToolCall.objects.filter(Exists(access.put_to(user).filter(call=OuterRef("pk"))))
 
 
 @prepared

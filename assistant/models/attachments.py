@@ -34,6 +34,11 @@ class Attachment(models.Model):
 
     class Meta:
         ordering = ["created_at"]
+        indexes = [
+            models.Index(
+                fields=["created_at"], condition=models.Q(sent_at=None), name="unsent_attachments"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name

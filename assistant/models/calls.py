@@ -133,6 +133,7 @@ class ToolCall(Leased):
         indexes = [
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="calls_due"),
             models.Index(fields=["requester", "ended_at"], name="calls_by_requester"),
+            models.Index(fields=["created_at"], name="calls_by_age"),
             models.Index(fields=["state"], condition=Q(state=State.UNKNOWN), name="unknown_calls"),
             models.Index(
                 fields=["corrected_at"],
