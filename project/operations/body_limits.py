@@ -16,7 +16,9 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import Resolver404, ResolverMatch, resolve
 from django.utils import translation
 
+from project.accounts.entrance import credentials
 from project.accounts.models import User
+from project.accounts.tokens import find_token
 from project.core.database import OUTAGE
 from project.web import failures
 from project.web.streams import Application, Receive, Scope, Send
@@ -41,6 +43,9 @@ def with_body_limit(application: Application) -> Application:
         try:
             if declared > limit or b"transfer-encoding" in headers:
                 limit = await sync_to_async(_limit, thread_sensitive=False)(_head(scope))
+            if not limit:
+                # So that they are told to sign in, and not that their file is too large.
+                return await application(scope, _without_body(receive), send)
             if declared <= limit:
                 await application(scope, receive_within_limit, send)
         except (OSError, *OUTAGE):
@@ -54,7 +59,21 @@ def with_body_limit(application: Application) -> Application:
     return limited
 
 
+def _without_body(receive: Receive) -> Receive:
+    unread = [{"type": "http.request"}]
+
+    async def receive_nothing() -> Any:
+        if unread:
+            return unread.pop()
+        while (message := await receive())["type"] == "http.request":
+            pass
+        return message
+
+    return receive_nothing
+
+
 def _limit(request: HttpRequest) -> int:
+    """Nothing at all for a file from someone who is not signed in."""
     usual: int = settings.SAYSO_MAX_BODY_BYTES
     try:
         route = resolve(request.path_info)
@@ -62,25 +81,36 @@ def _limit(request: HttpRequest) -> int:
         return usual
     if route.url_name == "put_order":
         return int(settings.SAYSO_MAX_ORDER_BYTES)
-    if route.url_name == "attach":
-        # The usual room is for the form around the file.
-        return usual + int(settings.SAYSO_MAX_ATTACHMENT_MB) * 2**20
-    return max(usual, settings.SAYSO_MAX_UPLOAD_BYTES) if _may_upload(request, route) else usual
+    try:
+        if route.url_name == "attach":
+            # The usual room is for the form around the file.
+            most: int = usual + settings.SAYSO_MAX_ATTACHMENT_MB * 2**20
+            return most if _has_token(request) or _signed_in(request) else 0
+        return max(usual, settings.SAYSO_MAX_UPLOAD_BYTES) if _may_upload(request, route) else usual
+    finally:
+        connections.close_all()
 
 
 def _may_upload(request: HttpRequest, route: ResolverMatch) -> bool:
     is_import = route.view_name == "helpdesk:import"
-    if not is_import and route.app_name != "admin":
+    if not (is_import or route.app_name == "admin") or not (user := _signed_in(request)):
         return False
-    key = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
-    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
-    try:
-        user = auth.get_user(request)
-        if not isinstance(user, User):
-            return False
-        return user.may("helpdesk.import_records") if is_import else user.is_staff
-    finally:
-        connections.close_all()
+    return user.may("helpdesk.import_records") if is_import else user.is_staff
+
+
+def _has_token(request: HttpRequest) -> bool:
+    secret = request.headers.get("Authorization", "").partition(" ")[2]
+    return bool(secret and find_token(secret))
+
+
+def _signed_in(request: HttpRequest) -> User | None:
+    if credentials.in_widget(request):
+        request.session = credentials.session_of(request)
+    else:
+        key = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
+        request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    user = auth.get_user(request)
+    return user if isinstance(user, User) else None
 
 
 def _head(scope: Scope) -> HttpRequest:

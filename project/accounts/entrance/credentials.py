@@ -47,13 +47,17 @@ def in_widget(request: HttpRequest) -> bool:
     return HEADER in request.headers
 
 
+def session_of(request: HttpRequest) -> SessionStore:
+    return SessionStore(_key(request.headers[HEADER]))
+
+
 @as_middleware
 def middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
     if not in_widget(request):
         return get_response(request)
     if not settings.SAYSO_WIDGET_ORIGINS:
         return HttpResponseNotFound()
-    of_cookie, session = request.session, SessionStore(_key(request.headers[HEADER]))
+    of_cookie, session = request.session, session_of(request)
     request.session, request.COOKIES = session, {ZONE_COOKIE: request.headers.get(ZONE_HEADER, "")}
     cast(Any, request).in_widget = cast(Any, request)._dont_enforce_csrf_checks = True
     response = _without_redirect(get_response(request))

@@ -19,14 +19,15 @@ UPLOAD_LIMIT = 3 * MIB
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, model_server):
     variables = {"SAYSO_MAX_UPLOAD_BYTES": str(UPLOAD_LIMIT), **model_server.env}
+    variables["SAYSO_WIDGET_ORIGINS"] = "https://shop.example"
     with Site(tmp_path_factory.mktemp("site"), **variables) as running:
         yield running
 
 
-def first_answer(site, header, body=b""):
+def first_answer(site, header, body=b"", path="/api/v1/conversations"):
     """The status that comes while the request is still unfinished."""
     with socket.create_connection(("127.0.0.1", site.port), timeout=30) as connection:
-        head = f"POST /api/v1/conversations HTTP/1.1\r\nHost: localhost\r\n{header}\r\n\r\n"
+        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\n{header}\r\n\r\n"
         connection.sendall(head.encode() + body)
         return int(connection.recv(1000).split()[1])
 
@@ -47,6 +48,28 @@ def test_a_client_that_sends_it_all_is_told_the_limit_and_can_go_on(site):
     assert str(MIB) in response.json()["detail"]
     assert client.post("/conversations", json={}).status_code == 201
     assert "Traceback" not in site.log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("path", "header", "status"),
+    [
+        ("/api/v1/tickets/TCK-1/attachments", "Authorization: Bearer unknown", 401),
+        ("/attachments/", "Sayso-Widget: lapsed", 401),
+        ("/attachments/", f"Cookie: csrftoken={'a' * 32}\r\nX-CSRFToken: {'a' * 32}", 302),
+    ],
+)
+def test_whoever_sends_a_file_is_told_to_sign_in_before_it_comes(site, path, header, status):
+    form = f"Content-Type: multipart/form-data; boundary=b\r\nContent-Length: {15 * MIB}"
+    assert first_answer(site, f"{header}\r\n{form}", path=path) == status
+
+
+@pytest.mark.parametrize(("size", "status"), [(15 * MIB, 422), (16 * MIB, 413)])
+def test_a_body_has_room_for_the_largest_file(site, size, status):
+    client = site.api("customer")
+    chat = f"/conversations/{client.post('/conversations', json={}).json()['id']}"
+    for path in [chat, "/tickets/TCK-1001"]:
+        response = client.post(f"{path}/attachments", files={"file": ("a.png", bytes(size))})
+        assert response.status_code == status
 
 
 def test_the_longest_message_fits_however_it_is_escaped(site):
