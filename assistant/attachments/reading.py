@@ -16,6 +16,7 @@ from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
+from project.accounts.models import User
 from project.core.errors import InvalidError, LimitError
 from project.core.text import storable
 
@@ -32,18 +33,20 @@ REFUSALS = {
     "broken": _("“%(name)s” could not be read. It may be damaged, or too complex."),
 }
 
-# Each person takes one place at most, so nobody can keep the others waiting.
+# Each person takes one place at most, so nobody can keep the others waiting. Anyone can be many
+# visitors, so together they count as one.
 _places = Semaphore(3)
-_turns: WeakValueDictionary[int, Semaphore] = WeakValueDictionary()
+_turns: WeakValueDictionary[int | None, Semaphore] = WeakValueDictionary()
 
 
-def read(name: str, data: bytes, *, person_id: int) -> dict[str, Any]:
+def read(name: str, data: bytes, *, sender: User) -> dict[str, Any]:
     """The fields of an attachment that come from its content."""
     megapixels, pages = (
         settings.SAYSO_MAX_ATTACHMENT_MEGAPIXELS,
         settings.SAYSO_MAX_ATTACHMENT_PAGES,
     )
-    with _taking(_turns.setdefault(person_id, Semaphore())), _taking(_places):
+    turn = _turns.setdefault(None if sender.is_visitor else sender.pk, Semaphore())
+    with _taking(turn), _taking(_places):
         found = _run(data, megapixels * 10**6, pages)
     if why := found.get("refused"):
         raise InvalidError(REFUSALS[why] % {"name": name, "megapixels": megapixels, "pages": pages})

@@ -44,7 +44,7 @@ def take(upload: "UploadedFile[Any] | None", *, actor: User) -> Attachment:
         if not connection.in_atomic_block:
             # Back to the pool, for as long as the file is read.
             connection.close()
-        fields = reading.read(name, upload.read(), person_id=actor.pk)
+        fields = reading.read(name, upload.read(), sender=actor)
         with transaction.atomic(durable=True):
             actor.lock()
             _check_allowance(actor, name, size)

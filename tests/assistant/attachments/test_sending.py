@@ -127,6 +127,18 @@ def test_a_file_is_seen_by_whoever_may_see_its_message(chat, people, as_user):
     assert (address(early) in page, address(late) in page) == (True, False)
 
 
+@pytest.mark.parametrize("way", ["page", "api"])
+def test_fetching_anothers_file_is_a_recorded_visit(way, chat, people, as_user, api):
+    file = stored(people["customer"])
+    chat.send("", attachments=[file.pk])
+    for name, visits in [("customer", 0), ("auditor", 1), ("auditor", 1)]:
+        if way == "api":
+            response = api(people[name], "get", f"/attachments/{file.pk}")
+        else:
+            response = as_user(people[name]).get(address(file))
+        assert (response.status_code, len(recorded("conversation.opened"))) == (200, visits)
+
+
 def test_a_photo_answers_a_supervisor_and_not_the_model(chat, customer, supervisor, as_user):
     request = request_for(chat.propose(call("post_letter", to="bo@example.com")))
     question, file = notes.ask(request, "A photo?", actor=supervisor), stored(customer)

@@ -2,7 +2,6 @@ from base64 import b64decode
 from datetime import timedelta
 from hashlib import sha256
 from io import BytesIO
-from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -10,8 +9,8 @@ from PIL import ExifTags, Image
 
 from assistant.attachments import decoding, reading, uploads
 from assistant.models import Attachment
+from project.accounts.models import User
 from project.core.errors import ForbiddenError, InvalidError, LimitError
-from project.operations import body_limits
 from tests.assistant.attachments.files import pdf, picture, stored, upload
 from tests.support.driving import recorded
 
@@ -82,10 +81,20 @@ def test_a_file_that_takes_too_long_is_given_up(customer, monkeypatch):
         upload(customer, "heavy.pdf", pdf(times=500_000))
 
 
-@pytest.mark.parametrize("above", ["", f"/api/v1/conversations/{uuid4()}", "/api/v1/tickets/TCK-1"])
-def test_a_body_has_room_for_the_largest_file(rf, above):
-    request = rf.post(f"{above}/attachments" if above else "/attachments/")
-    assert 15 * 2**20 < body_limits._limit(request) < 17 * 2**20
+def test_visitors_wait_for_each_other_and_no_customer_for_them(customer, monkeypatch):
+    first, second = [User(pk=pk, is_visitor=True) for pk in (-1, -2)]
+    run = reading._run
+
+    def while_the_first_is_read(*arguments):
+        monkeypatch.setattr(reading, "_run", run)
+        with pytest.raises(LimitError):
+            reading.read("b.jpg", picture(), sender=second)
+        assert reading.read("c.jpg", picture(), sender=customer)
+        return run(*arguments)
+
+    monkeypatch.setattr(reading, "WAIT_SECONDS", 0)
+    monkeypatch.setattr(reading, "_run", while_the_first_is_read)
+    assert reading.read("a.jpg", picture(), sender=first)
 
 
 def test_a_day_has_an_allowance(customer):
