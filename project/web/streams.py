@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, cast
 
+from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponse
 
@@ -25,8 +26,6 @@ Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 LIFETIME_SECONDS = 120
 KEEP_ALIVE_SECONDS = 20
 CLOSE = "close"
-# In each web process. A hidden tab holds none, and a page that is refused keeps trying.
-MAX_STREAMS_PER_PERSON = 30
 
 
 def events(request: HttpRequest) -> HttpResponse:
@@ -68,7 +67,8 @@ def with_live_streams(django: Application) -> Application:
         person = topics[0]
         held[person] += 1
         try:
-            if held[person] > MAX_STREAMS_PER_PERSON:
+            # A hidden tab holds none, and a page that is refused keeps trying.
+            if held[person] > settings.SAYSO_MAX_STREAMS:
                 await send({**start, "status": 429})
             else:
                 await send(start)

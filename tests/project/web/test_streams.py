@@ -7,7 +7,6 @@ from django.test import Client
 from assistant.privacy.erasure import erase_person
 from project.asgi import application
 from project.runtime import live
-from project.web import streams
 
 
 def session_of(user):
@@ -32,8 +31,8 @@ async def disconnect(*opened):
         await stream.wait(30)
 
 
-def test_one_person_holds_only_so_many_streams(customer, customer2, monkeypatch):
-    monkeypatch.setattr(streams, "MAX_STREAMS_PER_PERSON", 2)
+def test_one_person_holds_only_so_many_streams(customer, customer2, settings):
+    settings.SAYSO_MAX_STREAMS = 2
     own, other = session_of(customer), session_of(customer2)
 
     async def crowd():
