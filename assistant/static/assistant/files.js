@@ -50,6 +50,12 @@ export function setUpFiles(form, { remembered = [], onChange }) {
   function refuse(text) {
     isSendWanted = false;
     alert.append(`${text} `);
+    alert.hidden = false;
+  }
+
+  function clearRefusals() {
+    alert.replaceChildren();
+    alert.hidden = true;
   }
 
   async function upload(file, content) {
@@ -81,7 +87,7 @@ export function setUpFiles(form, { remembered = [], onChange }) {
   }
 
   function choose(chosen) {
-    alert.replaceChildren();
+    clearRefusals();
     for (const content of chosen) {
       if (content.size > dataset.bytes) refuse(naming(dataset.tooLarge, content));
       else if (files.size >= dataset.most) refuse(naming(dataset.tooMany, content));
@@ -119,7 +125,7 @@ export function setUpFiles(form, { remembered = [], onChange }) {
   });
   form.addEventListener("htmx:afterRequest", ({ target, detail: { xhr, requestConfig } }) => {
     if (target !== form || !isStored(xhr)) return;
-    alert.replaceChildren();
+    clearRefusals();
     const sent = requestConfig.formData.getAll("attachments");
     for (const file of files) if (sent.includes(file.stored?.id)) remove(file);
   });
