@@ -62,7 +62,8 @@ function start() {
   // Goes up when the person changes, so that a late answer about the last one is dropped.
   let era = 0;
 
-  // { credential, until, who, follows, page, chat, unsent }, shared by the site's tabs.
+  // { credential, until, who, account, follows, page, chat, unsent }, shared by the site's tabs.
+  // `who` is whom the site has named, and `account` whom the chat last showed.
   function recall() {
     const state = JSON.parse(localStorage.getItem(KEY)) ?? {};
     if (!(state.until < Date.now())) return state;
@@ -71,7 +72,9 @@ function start() {
   }
   function keep(changes) {
     const until = Date.now() + site.lifetime;
-    localStorage.setItem(KEY, JSON.stringify({ until, ...recall(), ...changes, ...(changes.credential && { until }) }));
+    // Unsent text outlives the credential, to be there once they have signed in again.
+    const isRenewed = changes.credential || changes.unsent;
+    localStorage.setItem(KEY, JSON.stringify({ until, ...recall(), ...changes, ...(isRenewed && { until }) }));
   }
 
   function mark(page) {
@@ -158,15 +161,22 @@ function start() {
       const { credential, follows } = news;
       if (askedIn !== era) return void (credential && ask("sign-out", credential, { method: "POST" }));
       keep({ who, follows, ...(credential && { credential }) });
-      if (credential && before.who !== who) keep({ page: "/", chat: "/", unsent: {} });
-      if (credential) load();
+      if (credential) {
+        // Never the page where they were asked to sign in.
+        keep(before.who === who ? { page: before.chat } : { page: "/", chat: "/", unsent: {} });
+        load();
+      }
       if (!panel.open) mark(news.unread);
     });
   }
 
   addEventListener("message", async ({ origin: from, source, data }) => {
     if (from !== origin || !frame || source !== frame.contentWindow) return;
+    const { account, unsent } = recall();
     if (data.keep) keep(data.keep);
+    // Added to what other tabs have kept.
+    if (data.unsent) keep({ unsent: { ...unsent, ...data.unsent } });
+    if ("account" in data) keep({ account: data.account, ...(account && account !== data.account && { unsent: {} }) });
     if (data.close) close();
     if (data.signOut) signOut();
     if (data.ready) {

@@ -98,6 +98,7 @@ def test_from_a_visitors_question_to_an_approved_refund(page, site, shop, model,
     assert page.frames[1].evaluate(probe) == ""
     assert faults_in(page) == []
 
+    chat.locator("#message").fill("And my lamp")
     chat.get_by_role("link", name="Sign in").click()
     chat.get_by_label("Email address").fill("customer@example.com")
     assert faults_in(page) == []
@@ -112,8 +113,11 @@ def test_from_a_visitors_question_to_an_approved_refund(page, site, shop, model,
     assert faults_in(page) == []
     chat.get_by_role("button", name="Keep it").click()
     expect(chat.locator(".answer").get_by_text("thirty days")).to_be_visible()
+    expect(chat.locator("#message")).to_have_value("And my lamp")
+    chat.locator("#message").clear()
 
-    photo = {"name": "lamp.jpg", "mimeType": "image/jpeg", "buffer": picture()}
+    # It is larger than any other request may be.
+    photo = {"name": "lamp.jpg", "mimeType": "image/jpeg", "buffer": picture() + bytes(2**21)}
     chat.locator("[type=file]").set_input_files(photo)
     expect(chat.locator(".chosen img")).to_have_js_property("naturalWidth", 60)
     refund = call("issue_refund", order_id="ORD-1042", amount="89.99", reason="It arrived broken")
@@ -145,6 +149,7 @@ def test_from_a_visitors_question_to_an_approved_refund(page, site, shop, model,
     expect(chat.locator(".action.state-succeeded")).to_be_visible()
     expect(sent).to_have_js_property("naturalWidth", 60)
     assert page.locator("sayso-chat iframe").bounding_box() == {"x": 0, "y": 0, **PHONE}
+    assert chat.locator("#chat-title").bounding_box()["width"] > 150
     assert faults_in(page) == []
     assert not [request.url for request in finished if credential(page) in request.url]
     assert page.context.cookies() == []
@@ -181,6 +186,42 @@ def test_the_next_person_at_the_browser_finds_nothing(page, site, shop, model):
     page.get_by_role("button", name="Sign out").click()
     expect(chat.get_by_role("link", name="Sign in")).to_be_visible()
     assert credential(page) is None
+
+
+def test_unsent_text_outlives_another_tab_and_a_lapse_but_not_its_writer(page, site, shop, model):
+    chat, other = chat_in(page), page.context.new_page()
+
+    def stored():
+        return page.evaluate("JSON.stringify(localStorage)")
+
+    def lapse():
+        headers = {"Sayso-Widget": credential(page), "Origin": shop.url}
+        page.request.post(f"{site.url}/widget/sign-out/", headers=headers)
+        expect(chat.get_by_label("Email address")).to_be_visible()
+
+    for tab in [other, page]:
+        tab.goto("/account")
+        launcher(tab).click()
+        expect(chat_in(tab).get_by_text("How can we help, María?")).to_be_visible()
+    model.script(say("Hello."))
+    chat.locator("#message").click()
+    send(page, "Hello")
+    expect(chat.locator(".answer")).to_be_visible()
+    chat.locator("#message").fill("Half a secret")
+    chat_in(other).locator("#message").fill("Another secret")
+    wait_for(lambda: "Another secret" in stored())
+    other.close()
+
+    lapse()
+    page.reload()
+    expect(chat.locator("#message")).to_have_value("Half a secret")
+
+    lapse()
+    chat.get_by_role("link", name="Back to the chat").click()
+    model.script(say("Hello."))
+    send(page, "I am someone else")
+    expect(chat.locator(".bubble")).to_be_visible()
+    wait_for(lambda: "secret" not in stored())
 
 
 def test_a_page_on_a_third_origin_gets_nothing(page, shop):

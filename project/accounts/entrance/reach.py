@@ -21,6 +21,7 @@ from project.accounts.models import User
 from project.core.errors import ActionError, ForbiddenError, InvalidError
 
 FIRST_MESSAGE = "assistant:start"
+FROM_SIGNED_IN_PAGE = "signed-in"
 HANDING_OVER = {"helpdesk:hand_over", "helpdesk:hand_over_new"}
 # What counts towards a client's limit.
 MESSAGES = {
@@ -79,7 +80,7 @@ def _admit(request: HttpRequest, route: str) -> HttpResponse | None:
 
 
 def _admit_stranger(request: HttpRequest, route: str, is_message: bool) -> HttpResponse | None:
-    if route not in FOR_STRANGERS | HANDING_OVER:
+    if route not in FOR_STRANGERS | HANDING_OVER or FROM_SIGNED_IN_PAGE in request.GET:
         return None
     stranger = visitors.stranger_of(request)
     if is_message:

@@ -10,9 +10,11 @@ from allauth.core import ratelimit
 from django.conf import settings
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 from django.utils.translation import get_language, gettext_noop
 
 from project.accounts import rates
+from project.accounts.entrance import credentials
 from project.accounts.models import User
 from project.core.addresses import spellings
 from project.core.errors import LimitError
@@ -32,8 +34,10 @@ def at_address(email: str) -> QuerySet[User]:
 
 
 def stranger_of(request: HttpRequest) -> User | None:
+    """For as long as in the widget: a cookie lasts until other people have used the browser."""
     pk = settings.SAYSO_VISITORS and request.session.get(STRANGER)
-    return strangers().filter(pk=pk, is_active=True).first() if pk else None
+    recent = strangers().filter(date_joined__gt=timezone.now() - credentials.LIFETIME)
+    return recent.filter(pk=pk, is_active=True).first() if pk else None
 
 
 def onlooker() -> User:

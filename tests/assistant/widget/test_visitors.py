@@ -1,18 +1,22 @@
 """Visitors, on the site's own page and in the widget."""
 
+import re
 import uuid
+from datetime import timedelta
 
 import pytest
 from django.test import Client
+from django.utils import timezone
 
 from assistant.helpdesk import staff_reply_mail
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Ticket
-from assistant.models import Assistant, Conversation
+from assistant.models import Assistant, Attachment, Conversation
 from assistant.privacy.erasure import erase_person
 from project.accounts.models import User
 from project.core.errors import ForbiddenError
 from project.runtime import outbox
+from tests.assistant.attachments.files import stored
 from tests.assistant.widget.support import Widget, ask, prove, who
 from tests.project.accounts.support import signed_in
 from tests.project.accounts.test_entrance import imported, mailed_code
@@ -180,3 +184,62 @@ def test_erasing_a_visitor_ends_nobody_elses_session(client, smtp):
         erase_person(visitor)
     midway.post("/accounts/code/enter/", {"code": code})
     assert (who(midway).username, who(client).pk) == ("customer", 0)
+
+
+def test_tomorrows_user_of_a_browser_is_neither_shown_a_visit_nor_offered_it(
+    client, smtp, customer
+):
+    page = ask(client, "Something private")["HX-Redirect"]
+    visitors().update(date_joined=timezone.now() - timedelta(hours=12))
+    assert client.get(page).status_code == 302
+    assert "private" not in client.get("/").text
+    prove(client, smtp, customer.email)
+    assert "private" not in client.get("/").text
+    keep(client)
+    assert not customer.conversations.exists()
+
+
+def test_the_offer_names_all_that_it_would_bring_along(client, smtp, customer):
+    client.post(ask(client, "Somebody else's question")["HX-Redirect"] + "hide/")
+    ask(client, "Where is my lamp?")
+    prove(client, smtp, customer.email)
+    offer = "2 conversations. Keep them all in your account? Where is my lamp?Somebody else's"
+    assert offer in words(client.get("/"))
+
+
+def test_a_visitors_ticket_and_file_stay_their_own_once_they_are_a_customer(client, smtp):
+    prove(client, smtp, NEW)
+    client.post(f"/helpdesk/handover/new/{uuid.uuid4()}/")
+    ticket, file = Ticket.objects.get(), stored(visitors().get())
+    tickets.reply(ticket, "", actor=file.owner, attachments=[file.pk])
+    tenant = imported("C-5", NEW)
+    prove(later := Client(), smtp, NEW)
+    (colleague := Client()).force_login(User.objects.create(username="colleague", tenant=tenant))
+    page = ticket.get_absolute_url()
+    for address in [page, f"{page}attachments/{file.pk}/", f"/attachments/{file.pk}/"]:
+        assert (later.get(address).status_code, colleague.get(address).status_code) == (200, 404)
+    erase_person(who(later))
+    assert not (Ticket.objects.exists())
+    assert not (Attachment.objects.exists())
+
+
+def test_erasure_finds_the_visitor_whom_an_admin_later_gave_an_account(client, smtp, customer):
+    prove(client, smtp, NEW)
+    ask(client)
+    erase_person(User.objects.create(username="new", email=NEW, tenant=customer.tenant))
+    assert not (visitors().exists())
+    assert not (Conversation.objects.exists())
+
+
+def test_the_way_back_from_signing_in_leads_only_to_a_chat_that_is_still_open(smtp):
+    ask(widget := Widget())
+    assert "data-back" in widget.get("/accounts/code/").text
+    assert "data-back" not in Widget("lapsed").get("/accounts/code/").text
+
+
+def test_a_customer_who_was_signed_out_meanwhile_does_not_write_as_a_visitor():
+    (widget := Widget()).identify()
+    action = re.search(r'id="composer" method="post" hx-post="(.+?)"', widget.get("/").text)[1]
+    assert Widget("lapsed").post(action, {"text": "My address is…"}).status_code == 401
+    assert not visitors().exists()
+    assert widget.post(action, {"text": "My address is…"}).status_code == 200

@@ -47,8 +47,9 @@ const widget = (window.widget = {
 Object.defineProperty(window, "sessionStorage", {
   value: {
     getItem: (key) => state.unsent?.[key] ?? null,
-    setItem: (key, value) => key.startsWith("unsent:") && keep({ unsent: { ...state.unsent, [key]: value } }),
-    removeItem: (key) => state.unsent?.[key] && keep({ unsent: { ...state.unsent, [key]: undefined } }),
+    setItem: (key, value) => key.startsWith("unsent:") && tell({ unsent: { [key]: value } }),
+    // Only htmx calls it, for keys that are not kept.
+    removeItem() {},
   },
 });
 

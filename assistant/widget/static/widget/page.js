@@ -6,6 +6,10 @@ const { widget } = window;
 const { unreachable, failed } = document.getElementById("toasts").dataset;
 const focusField = () => document.querySelector("[autofocus]")?.focus();
 
+// So that the loader drops the unsent text of whoever was signed in before.
+const { account } = document.querySelector(".widget-bar").dataset;
+if (account !== undefined) widget.tell({ account });
+
 body.addEventListener("htmx:beforeOnLoad", (event) => {
   const { xhr } = event.detail;
   if (widget.follow((name) => xhr.getResponseHeader(name), xhr.status)) event.preventDefault();
