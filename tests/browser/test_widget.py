@@ -194,6 +194,13 @@ def test_unsent_text_outlives_another_tab_and_a_lapse_but_not_its_writer(page, s
     def stored():
         return page.evaluate("JSON.stringify(localStorage)")
 
+    def write(tab, text):
+        # Only one tab's frame has the focus, but in each the scripts make the box active.
+        box = chat_in(tab).locator("#message")
+        wait_for(lambda: box.evaluate("(box) => box === document.activeElement"))
+        box.fill(text)
+        return box
+
     def lapse():
         headers = {"Sayso-Widget": credential(page), "Origin": shop.url}
         page.request.post(f"{site.url}/widget/sign-out/", headers=headers)
@@ -204,11 +211,10 @@ def test_unsent_text_outlives_another_tab_and_a_lapse_but_not_its_writer(page, s
         launcher(tab).click()
         expect(chat_in(tab).get_by_text("How can we help, María?")).to_be_visible()
     model.script(say("Hello."))
-    chat.locator("#message").click()
-    send(page, "Hello")
+    write(page, "Hello").press("Enter")
     expect(chat.locator(".answer")).to_be_visible()
-    chat.locator("#message").fill("Half a secret")
-    chat_in(other).locator("#message").fill("Another secret")
+    write(page, "Half a secret")
+    write(other, "Another secret")
     wait_for(lambda: "Another secret" in stored())
     other.close()
 
@@ -219,8 +225,8 @@ def test_unsent_text_outlives_another_tab_and_a_lapse_but_not_its_writer(page, s
     lapse()
     chat.get_by_role("link", name="Back to the chat").click()
     model.script(say("Hello."))
-    send(page, "I am someone else")
-    expect(chat.locator(".bubble")).to_be_visible()
+    write(page, "I am someone else").press("Enter")
+    expect(chat.locator(".answer")).to_be_visible()
     wait_for(lambda: "secret" not in stored())
 
 
