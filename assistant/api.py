@@ -206,7 +206,7 @@ def attach(
 @router.get("/attachments/{uuid:attachment_id}")
 def read_attachment(request: SignedInRequest, attachment_id: UUID) -> HttpResponse:
     """The file itself, for whoever may read its message."""
-    if not (found := access.file(request.user, attachment_id)):
+    if not (found := actions.open_file(attachment_id, actor=request.user)):
         raise Http404
     return serving.response(found)
 

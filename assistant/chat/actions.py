@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import partial
 from uuid import UUID, uuid4
 
+from django.core.cache import cache
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
@@ -13,11 +14,11 @@ from django.utils.translation import gettext_noop
 from assistant.attachments import sending
 from assistant.calls import states, wake
 from assistant.calls.gate import gate
-from assistant.chat import paging
+from assistant.chat import access, paging
 from assistant.chat.guards import check_may_chat, check_owner, limited, record_if_in_rate
 from assistant.loop import transcript, turns
 from assistant.loop.turns import Phase
-from assistant.models import Conversation, Entry, ToolCall
+from assistant.models import Attachment, Conversation, Entry, ToolCall
 from assistant.models.calls import State
 from assistant.profiles import access as assistants
 from assistant.profiles import language_models
@@ -27,6 +28,9 @@ from project.accounts.models import User
 from project.core import statements
 from project.core.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from project.core.text import storable
+
+# For this long, the refreshes of someone else's conversation count as the same visit.
+VISIT_SECONDS = 3600
 
 
 def start_conversation(
@@ -172,6 +176,22 @@ def note_opened(conversation: Conversation, *, actor: User) -> None:
     """Record that someone looked at another person's conversation."""
     if conversation.owner_id != actor.pk:
         transcript.record_event(conversation, "conversation.opened", actor=actor)
+
+
+def note_visit(visited: Conversation, user: User, *, is_refresh: bool) -> None:
+    # A refresh that no page load came before is recorded too, or it would be a way to read unseen.
+    key = f"visit:{user.pk}:{visited.pk}"
+    if not (is_refresh and cache.get(key)):
+        note_opened(visited, actor=user)
+        cache.set(key, True, VISIT_SECONDS)
+
+
+def open_file(pk: UUID, *, actor: User) -> Attachment | None:
+    """Fetching another person's file is a visit to their conversation."""
+    found = access.file(actor, pk)
+    if found and found.owner_id != actor.pk and found.entry:
+        note_visit(found.entry.conversation, actor, is_refresh=True)
+    return found
 
 
 def _store_message(

@@ -13,9 +13,16 @@ from assistant.helpdesk.models import Article
 from assistant.helpdesk.models.articles import ArticleQuerySet
 
 
+class SiteFilter(admin.AllValuesFieldListFilter):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # An article from no site would give a link with no words.
+        self.lookup_choices = self.lookup_choices.exclude(site="")
+
+
 class ArticleAdmin(Audited):
     list_display = ["title", "slug", "is_public"]
-    list_filter = ["is_public", "site"]
+    list_filter = ["is_public", ("site", SiteFilter)]
     search_fields = ["title", "body"]
     fields = ["title", "slug", "body", "is_public", "url", "site"]
     readonly_fields = ["site"]

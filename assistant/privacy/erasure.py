@@ -15,6 +15,7 @@ from assistant.models import Conversation, Entry, ToolCall
 from assistant.models.calls import State
 from assistant.tools.tool import Json, ToolError
 from project.accounts.customers import tenants_of
+from project.accounts.entrance import visitors
 from project.accounts.last_admin import NO_ADMIN_LEFT, are_all_the_admins
 from project.accounts.models import SignInCode, Tenant, User
 from project.audit import erasing
@@ -38,7 +39,7 @@ def erase_person(person: User) -> int:
 
 def _erase(person: User) -> int:
     _withdraw_open_requests(person)
-    erased_as_visitor = sum(map(_erase, person.visits.all()))
+    erased_as_visitor = sum(map(_erase, _visits(person)))
     if are_all_the_admins([person]):
         raise ConflictError(str(NO_ADMIN_LEFT))
     person_id, names = person.pk, [person.username, person.email, person.verified_email]
@@ -51,6 +52,12 @@ def _erase(person: User) -> int:
     # Before their payloads are erased, since deleting an account is recorded with its name.
     person.delete()
     return erased_as_visitor + erasing.erase_person(person_id, names)
+
+
+def _visits(person: User) -> set[User]:
+    """Those that they brought along, and any at their address from before they had an account."""
+    addresses = set() if person.is_visitor else {person.email, person.verified_email} - {""}
+    return {*person.visits.all()}.union(*map(visitors.at_address, addresses))
 
 
 def replace_result(ended: ToolCall, result: Json) -> None:

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from assistant.attachments import serving, uploads
-from assistant.chat import access
+from assistant.chat import actions
 from assistant.chat.views.changes import change
 from project.accounts.request_types import SignedInRequest
 
@@ -24,6 +24,6 @@ def attach(request: SignedInRequest) -> HttpResponse:
 @require_safe
 @login_required
 def file(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    if not (found := access.file(request.user, pk)):
+    if not (found := actions.open_file(pk, actor=request.user)):
         raise Http404
     return serving.response(found, is_small="small" in request.GET)

@@ -5,7 +5,6 @@ from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_required
-from django.core.cache import cache
 from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
@@ -19,12 +18,9 @@ from assistant.chat.views import visits
 from assistant.models import Assistant, Conversation
 from assistant.profiles import access as assistants
 from assistant.profiles import language_models
-from project.accounts.models import User
 from project.accounts.request_types import SignedInRequest
 
 LIST_PAGE = 30
-# For this long, the refreshes of someone else's conversation count as the same visit.
-VISIT_SECONDS = 3600
 
 
 @require_safe
@@ -90,7 +86,7 @@ def _read(request: SignedInRequest, pk: UUID, *, is_refresh: bool) -> dict[str, 
     if not (found := access.read(user, pk=pk)):
         raise Http404
     if found.owner_id != user.pk:
-        note_visit(found, user, is_refresh=is_refresh)
+        actions.note_visit(found, user, is_refresh=is_refresh)
     elif found.is_unread:
         # Before its entries and calls are read, so that whatever comes after them is news.
         actions.mark_seen(pk, actor=user)
@@ -101,14 +97,6 @@ def _read(request: SignedInRequest, pk: UUID, *, is_refresh: bool) -> dict[str, 
         found, start=_start(found, place), since=since or 0, viewer=user, read_only=read_only
     )
     return {"conversation": found, "transcript": shown}
-
-
-def note_visit(visited: Conversation, user: User, *, is_refresh: bool) -> None:
-    # A refresh that no page load came before is recorded too, or it would be a way to read unseen.
-    key = f"visit:{user.pk}:{visited.pk}"
-    if not (is_refresh and cache.get(key)):
-        actions.note_opened(visited, actor=user)
-        cache.set(key, True, VISIT_SECONDS)
 
 
 def _start(shown: Conversation, place: dict[str, Any]) -> int:

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
-from assistant.chat import listing, visits
+from assistant.chat import visits
 from assistant.chat.views.changes import change
 from assistant.models import Conversation
 from project.accounts.entrance import reach, visitors
@@ -27,14 +27,15 @@ def context(request: SignedInRequest) -> dict[str, Any]:
 def keep(request: SignedInRequest) -> HttpResponse:
     page = reverse("assistant:home")
     if request.POST.get("keep") == "yes" and (earlier := _earlier(request)):
-        visits.bring_along(earlier.owner, to=request.user)
-        page = reverse("assistant:conversation", args=[earlier.pk])
+        visits.bring_along(earlier[0].owner, to=request.user)
+        page = reverse("assistant:conversation", args=[earlier[0].pk])
     request.session.pop(visitors.STRANGER, None)
     return HttpResponseClientRedirect(page)
 
 
-def _earlier(request: SignedInRequest) -> Conversation | None:
+def _earlier(request: SignedInRequest) -> list[Conversation]:
+    """Hidden ones too, since all would come along, and some may be another person's."""
     stranger = visitors.stranger_of(request)
     if not stranger or request.user.is_auditor:
-        return None
-    return listing.conversations(stranger).first()
+        return []
+    return list(stranger.conversations.exclude(title="").order_by("-updated_at"))

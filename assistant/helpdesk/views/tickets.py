@@ -13,8 +13,8 @@ from django_htmx.http import trigger_client_event
 from assistant.attachments import serving
 from assistant.chat import access as chat_access
 from assistant.chat import forms
+from assistant.chat.actions import note_visit
 from assistant.chat.views.changes import change
-from assistant.chat.views.pages import note_visit
 from assistant.helpdesk import access, ids, mail
 from assistant.helpdesk.actions import tickets
 from assistant.helpdesk.models import Reply, Ticket

@@ -77,7 +77,7 @@ export function setUpComposer(form) {
     const path = started(xhr);
     if (!path) return;
     sessionStorage.setItem(keptAs, "{}");
-    keptAs = keptAs.replace(/\/.*/, path);
+    keptAs = `unsent:${path}`;
     delete unsent.to;
     remember();
   });

@@ -32,6 +32,12 @@ def test_a_visitor_gets_only_the_tools_that_are_for_visitors(model, world):
     assert "look_up" not in str(model.requests[0].tools)
 
 
+@pytest.mark.parametrize("address", ["", "new@example.com"])
+def test_only_a_visitor_who_has_proved_no_address_is_told_to_sign_in(model, address):
+    visit(model, verified_email=address).ask("Hi")
+    assert ("tell them to sign in" in model.requests[0].system) == (not address)
+
+
 def test_visitors_together_spend_only_their_share(chat, model, settings):
     settings.SAYSO_SITE_DAILY_TOKENS, settings.SAYSO_VISITOR_BUDGET_SHARE = 10**6, Decimal("0.2")
     Spend.objects.create(user=visit(model, "other").user, day=site_today(), tokens=200_000)
