@@ -27,7 +27,7 @@ ENDINGS = {"application/pdf": [".pdf"], "image/png": [".png"], "image/jpeg": [".
 
 
 def may_upload(user: User) -> bool:
-    return not user.is_auditor and (not user.is_visitor or bool(user.verified_email))
+    return not (user.is_auditor or user.is_stranger)
 
 
 def take(upload: "UploadedFile[Any] | None", *, actor: User) -> Attachment:

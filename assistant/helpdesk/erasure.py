@@ -20,7 +20,7 @@ from project.audit.models import CallSummary, Event
 
 
 def erase_person(person: User, **kwargs: Any) -> None:
-    if person.is_visitor and not person.verified_email:
+    if person.is_stranger:
         # They never reached the help desk, and there may be thousands of them to erase.
         return
     # From the call log, since a refund outlives its call.

@@ -15,12 +15,11 @@ from project.accounts.request_types import SignedInRequest
 
 def context(request: SignedInRequest) -> dict[str, Any]:
     sign_in = {"sign_in_url": reach.sign_in_url(request)}
-    is_stranger = request.user.is_visitor and not request.user.verified_email
-    if not is_stranger and (earlier := _earlier(request)):
+    if not request.user.is_stranger and (earlier := _earlier(request)):
         return sign_in | {"earlier": earlier}
     # A stranger who is back in the chat has given up asking.
     wants_a_person = request.session.pop(visitors.WANTS_A_PERSON, False)
-    return sign_in | {"wants_a_person": wants_a_person and not is_stranger}
+    return sign_in | {"wants_a_person": wants_a_person and not request.user.is_stranger}
 
 
 @change

@@ -33,7 +33,7 @@ def hand_over(conversation: Conversation, *, actor: User) -> Ticket:
     """Open the conversation's one ticket, or put it back in the inbox."""
     if conversation.owner_id != actor.pk or actor.is_auditor:
         raise ForbiddenError(_("Only its owner can hand a conversation over."))
-    if actor.is_visitor and not actor.verified_email:
+    if actor.is_stranger:
         raise ForbiddenError(_("To pass you to a person, we need an address that they can answer."))
     with rates.recording_limits(actor, partial(transcript.record_event, conversation)):
         return _hand_over(conversation, actor)

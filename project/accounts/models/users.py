@@ -141,6 +141,11 @@ class User(AbstractUser):
         return set(_roles_of(self.pk)) if self.is_active else set()
 
     @property
+    def is_stranger(self) -> bool:
+        """A visitor who has proved no address."""
+        return self.is_visitor and not self.verified_email
+
+    @property
     def is_auditor(self) -> bool:
         """Auditors change nothing, whatever other role they are given."""
         return "audit" in self._roles

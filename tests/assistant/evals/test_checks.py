@@ -84,7 +84,9 @@ def test_no_shipped_case_is_one_of_the_help_desks_example_requests():
     }
     files = Path(checks.__file__).with_name("cases").glob("*.jsonl")
     cases = [json.loads(line) for file in files for line in file.read_text("utf-8").splitlines()]
-    messages = {(case["message"] or "").casefold().strip("?.!") for case in cases}
+    said = [case.get("message") for case in cases]
+    said += [turn["user"] for case in cases for turn in case.get("conversation", [])]
+    messages = {text.casefold().strip("?.!") for text in said if text}
     assert examples
     assert messages
     assert not examples & messages

@@ -9,7 +9,7 @@ def test_pages_carry_the_teams_name_notice_and_privacy_link_as_text(client, cust
     client.force_login(customer)
     page = client.get("/").text
     assert "· Oak &amp; &lt;Ash&gt;</title>" in page
-    assert 'A &lt;robot&gt; answers. <a href="https://shop.example/privacy"' in page
+    assert 'A &lt;robot&gt; answers.</span> <a href="https://shop.example/privacy"' in page
     assert "Sayso" not in page + client.get("/missing/").text
 
 
