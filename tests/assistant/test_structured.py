@@ -67,6 +67,16 @@ def test_tax_that_the_lines_include_is_not_added_again(read):
     assert read(answer(lines_include_tax=True, total=1200.3), total="1 200,30").result["sums_agree"]
 
 
+def test_lines_are_not_taken_to_include_tax_unless_the_sums_bear_it_out(read):
+    right = read(answer(lines_include_tax=True)).result
+    wrong = read(answer(lines_include_tax=True, total=1482.36), total="1.482,36").result
+
+    assert (right["sums_agree"], right["lines_include_tax"]) == (True, False)
+    assert wrong["problems"] == [
+        "The lines are 1200.3, and with tax come to 1428.36, but the total says 1482.36."
+    ]
+
+
 def test_summary_rows_that_were_read_as_lines_are_not_counted_twice(read):
     rows = {"Subtotal": 1200.3, "VAT 19%": 228.06, "Total": 1428.36}
     lines = [{"description": name, "amount": amount} for name, amount in rows.items()]

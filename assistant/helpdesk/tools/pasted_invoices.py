@@ -51,6 +51,8 @@ def read_pasted_invoice(context: Context, arguments: Pasted) -> Json:
     """
     invoice = extract(context, Invoice, instructions=INSTRUCTIONS, text=arguments.text)
     invoice.lines = [line for line in invoice.lines if not _is_summary(line, invoice)]
+    # A small model says so at random, so it stands only where the sums bear it out.
+    invoice.lines_include_tax &= sum(line.amount for line in invoice.lines) == invoice.total
     problems = list(_problems(invoice, arguments.text))
     return invoice.model_dump() | {"sums_agree": not problems, "problems": problems}
 
@@ -70,7 +72,7 @@ def _problems(invoice: Invoice, text: str) -> Iterator[str]:
     if invoice.total is None or not amounts:
         yield "No lines or no total were found, so the sums could not be checked."
         return
-    added = sum(amounts) + (invoice.tax if invoice.tax and not invoice.lines_include_tax else 0)
-    if added != invoice.total:
-        parts = "lines, read as including tax," if invoice.lines_include_tax else "lines and tax"
+    added = sum(amounts) + (invoice.tax or 0)
+    if added != invoice.total and not invoice.lines_include_tax:
+        parts = f"lines are {sum(amounts)}, and with tax" if invoice.tax else "lines"
         yield f"The {parts} come to {added}, but the total says {invoice.total}."
