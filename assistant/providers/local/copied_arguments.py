@@ -73,6 +73,10 @@ class Detail:
         return str(self.schema.get("format", described))
 
     @property
+    def is_destination(self) -> bool:
+        return self.format in ("email", "uri")
+
+    @property
     def shape(self) -> str | None:
         """A pattern that tells this detail from ordinary words, if the schema gives one."""
         if self.format in FORMATS:
@@ -247,7 +251,7 @@ class Mentions:
             if isinstance(entry, UserTurn):
                 found = (self.surely if detail.numeric else self.within)(entry.text, detail)
             # Only the user names a destination: an address in a result may have been planted.
-            elif isinstance(entry, Outcome) and detail.format not in ("email", "uri"):
+            elif isinstance(entry, Outcome) and not detail.is_destination:
                 found = list(dict.fromkeys(values_of(detail.name, entry.value)))[:MAX_CANDIDATES]
             else:
                 continue

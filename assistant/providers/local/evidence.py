@@ -27,6 +27,8 @@ WEIGHTS = {
     "shared words": 1.3,
     "details supplied": 2.1,
     "detail missing": -2.4,
+    # Only the user can name a destination, so a first request often lacks it.
+    "destination missing, in a request": 1.8,
     "amount missing": -1.0,
     "record in view": 0.8,
     "same tool again": 0.8,
@@ -36,6 +38,7 @@ WEIGHTS = {
     "search, for a question": 1.1,
     "search, for a general question": 2.2,
     "search, for a follow-up": 2.0,
+    "search, for being stuck": 2.4,
     "search, for the user's own affairs": -1.1,
     # The model takes whatever it does not understand for small talk.
     "chat, for each word": -0.5,
@@ -54,6 +57,12 @@ POLITE_REQUEST = re.compile(
 GENERAL = re.compile(
     r"\b(if|how (do|does|can|long|many)|(can|do|should) i(?! (get|have|see|talk|speak))|do (you|u)"
     r"|(is|are) there|possible|si|c[oó]mo (se|puedo)|puedo|cu[aá]nt[oa]s?)\b",
+    re.IGNORECASE,
+)
+# To open with "I can't sign in" is to ask how, though it is no question.
+STUCK = re.compile(
+    r"[^,.]*\b(can['\u2019]?t|cannot|unable|forg[eo]t\w*|know how"
+    r"|no (puedo|consigo|s[eé] c[oó]mo)|olvid\w+)\b",
     re.IGNORECASE,
 )
 PERSONAL = re.compile(r"\b(my|mis?|(did|have) i|i( have|'?ve) \w+|i \w+ed)\b", re.IGNORECASE)
@@ -97,11 +106,17 @@ def _signs(tool: ToolSpec, mentions: Mentions, message: str, previous: str) -> d
             "search, for a question": asks,
             "search, for a general question": is_general,
             "search, for the user's own affairs": not is_general and bool(PERSONAL.search(message)),
+            "search, for being stuck": not asks and bool(STUCK.match(message)),
             "search, for a follow-up": asks and tool.name == previous,
         }
     missing = mentions.missing(tool)
+    is_request = not asks or bool(POLITE_REQUEST.search(message))
     if any(not detail.money for detail in missing):
-        return {"detail missing": 1}
+        lacks_destination = all(detail.is_destination for detail in missing)
+        return {
+            "detail missing": 1,
+            "destination missing, in a request": lacks_destination and is_request,
+        }
     details = [detail for detail in details_of(tool) if detail.required]
     supplied = mentions.supplied(tool, message)
     is_whole = bool(missing) and whole_amounts.is_meant([message], answers=False)
@@ -114,7 +129,7 @@ def _signs(tool: ToolSpec, mentions: Mentions, message: str, previous: str) -> d
         "nothing like a pasted text": is_prose and any(detail.pasted for detail in details),
         "record in view": has_id and not supplied,
         "same tool again": has_id and tool.name == previous,
-        "text to compose, for a question": composes and asks and not POLITE_REQUEST.search(message),
+        "text to compose, for a question": composes and not is_request,
     }
 
 

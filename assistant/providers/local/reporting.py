@@ -15,10 +15,8 @@ def rows(outcome: Outcome) -> str:
     records = outcome.records
     if len(records) < 2 or len(outcome.fields) > 2:
         return ""
-    lines = [
-        "- " + ", ".join(" ".join(in_words(value).split()) for value in record.values() if value)
-        for record in records[:MAX_ROWS]
-    ]
+    filled = ([value for value in each.values() if value or value == 0] for each in records)
+    lines = ["- " + " ".join(", ".join(map(in_words, row)).split()) for row in filled][:MAX_ROWS]
     return "\n".join(lines + ["- …"] * (len(records) > MAX_ROWS))
 
 

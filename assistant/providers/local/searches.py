@@ -24,6 +24,8 @@ REFERS_BACK = re.compile(
     rf"{CONTINUES.pattern}|\b(it|that|this|they|them|those|eso|esto)\b",
     re.IGNORECASE,
 )
+# "The postage" may be that of what was just spoken of. A question without it names its own subject.
+PRESUPPOSES = re.compile(r"\b(the|el|la|los|las)\b", re.IGNORECASE)
 # They fit any subject.
 ASKING_WORDS = """how long much many take takes time cost costs price get need there other
 things cuanto cuanta cuantos cuantas tarda cuesta como cuando donde quien""".split()  # noqa: SIM905
@@ -93,19 +95,25 @@ class Search:
     def second(self, outcome: Outcome) -> dict[str, str] | None:
         """With the earlier subject, for a question that found nothing good by itself."""
         parts = self._query_of(outcome).split(JOINT)
-        fits = (self._fit(passage, outcome) for passage in self._passages(outcome))
-        if self.earlier_query and len(parts) == 2 and max(fits, default=0) <= ENOUGH:
+        best = max((self._fit(passage, outcome) for passage in self._passages(outcome)), default=0)
+        too_little = ENOUGH if PRESUPPOSES.search(parts[-1]) else 0
+        if self.earlier_query and len(parts) == 2 and best <= too_little:
             return self._arguments(*parts, self.earlier_subject)
         return None
 
     def answer(self, outcome: Outcome) -> Passage | None:
-        follows = self._query_of(outcome).count(JOINT) > 1
-        same_page = SAME_PAGE_IF_FOLLOWING if follows else SAME_PAGE
+        key_words, *others = self._query_of(outcome).split(JOINT)
+        passages = self._passages(outcome)
+        # The "it" of "is it possible to pay by card?" refers to nothing.
+        stands_alone = len(subject_of(key_words)) > 1 and any(
+            passage.covers(key_words) == 1 for passage in passages
+        )
+        same_page = SAME_PAGE_IF_FOLLOWING if len(others) > 1 and not stands_alone else SAME_PAGE
         scores = {
             passage: self._fit(passage, outcome)
             + EACH_RANK * rank
             + same_page * (passage.title == self.earlier_title)
-            for rank, passage in enumerate(self._passages(outcome))
+            for rank, passage in enumerate(passages)
         }
         return max(scores, key=scores.__getitem__, default=None)
 

@@ -11,14 +11,15 @@ from assistant.providers import tool_words
 from assistant.providers.base import ToolSpec
 from assistant.providers.local.copied_arguments import details_of
 
+REPAY = r"(ref\w*nd|reimburs|repay|repaid)\w*"
 SUM = r"(amount|sum|price|cost|total|balance|money|payment|charge|order|purchase|thing|lot|\w*fund)"
 SUMA = r"(importe|monto|dinero|precio|pago|pedido|cantidad|suma|compra|reembolso|devoluci[oó]n)"
 # Anywhere in a request: "all" and its like say so only of a sum, unlike "all the pages are torn".
 WHOLE = re.compile(
-    rf"\b(in full|fully (re\w+ed)|100 ?%|(full|whole|entire|complete|total|remaining) {SUM}"
+    rf"\b(in full|fully {REPAY}|100 ?%|(full|whole|entire|complete|total|remaining) {SUM}"
     rf"|all (of )?(my|the) {SUM}|(every|each) (penny|cent)|(everything|what|all) i (have )?paid"
-    r"|(re\w+|back|me|want|waive) (it all|all of it|everything|the rest|the lot)"
-    r"|(whatever|(re\w+|me) what)('s| is)? (left|remains)"
+    rf"|({REPAY}|back|me|want|waive) (it all|all of it|everything|the rest|the lot)"
+    rf"|(whatever|({REPAY}|me) what)('s| is)? (left|remains)"
     rf"|{SUMA} (complet|enter|[ií]ntegr|total)\w*|tod[oa] (el|la|mi) {SUMA}|la totalidad"
     r"|por completo|lo que (pagu[eé]|queda)|(dev|reemb|quier)\w+ (todo|el total|el resto))(?!\w)",
     re.IGNORECASE,

@@ -83,6 +83,9 @@ def test_a_result_cannot_turn_a_question_into_an_action():
         (["refund it", "todo"], True, True),
         (["refund it, all the pages are torn"], False, False),
         (["refund it, the box was full of water"], False, False),
+        (["refund it, I received it all wet"], False, False),
+        (["refund it, I had to replace everything"], False, False),
+        (["reimburse everything"], False, True),
         (["I don\u2019t want a full refund"], False, False),
         (["was it refunded in full?"], False, False),
         (["what is left to refund"], False, False),
@@ -119,9 +122,9 @@ def test_the_digits_of_an_id_that_was_shown_stand_for_it():
 
 
 def test_a_list_is_copied_and_the_model_only_leads_into_it():
-    loans = [{"loan_id": "LN-1", "status": "due"}, {"loan_id": "LN-2", "status": "back"}]
+    loans = [{"loan_id": "LN-1", "status": "due"}, {"loan_id": "LN-2", "fine": 0, "note": ""}]
     turn = reply("chat", "My stuff?", *called("list", {}, {"loans": loans}), writes="Here:")
-    assert turn.text == "Here:\n\n- LN-1, due\n- LN-2, back"
+    assert turn.text == "Here:\n\n- LN-1, due\n- LN-2, 0"
 
 
 def test_the_model_is_shown_how_to_report_a_failure_only_after_one():
@@ -159,6 +162,18 @@ def test_a_question_that_finds_little_alone_is_searched_for_again_and_only_once(
 def test_a_new_subject_is_answered_by_itself():
     message = "can I pay fines by card?"
     result = found(query_for(message, "pay fines card"), FINES, RETURNS)
+    assert reply("search", *SEARCHED, message, *result).text == "**Paying fines**\n\nWe take cards."
+
+
+def test_a_new_subject_that_is_only_partly_found_is_no_follow_up():
+    message = "do you accept cheques or cards?"
+    result = found(query_for(message, "cheques or cards"), FINES)
+    assert reply("search", *SEARCHED, message, *result).text == "**Paying fines**\n\nWe take cards."
+
+
+def test_an_it_that_refers_to_nothing_does_not_hold_the_answer_to_the_earlier_page():
+    message = "is it possible to pay by card?"
+    result = found(query_for(message, "pay by card"), RETURNS, FINES)
     assert reply("search", *SEARCHED, message, *result).text == "**Paying fines**\n\nWe take cards."
 
 
