@@ -9,6 +9,7 @@ from assistant.providers.local import whole_amounts
 from assistant.providers.local.copied_arguments import Mentions
 from assistant.providers.local.history import entries
 from tests.assistant.providers.test_local_dialogue import (
+    MAIL,
     TEXT,
     ScriptedEngine,
     called,
@@ -194,6 +195,21 @@ def test_a_misspelt_word_still_speaks_for_its_tool():
     tools = [tool("renew"), ToolSpec("reserve", 'Reserves. Examples: "Hold the novel"', {})]
     turn = respond(ScriptedEngine(["renew", "reserve"]), "novvel", tools=tools).turn
     assert turn.calls[0].name == "reserve"
+
+
+def test_a_user_who_is_stuck_gets_a_search_unless_they_first_ask_for_something_else():
+    engine = ScriptedEngine()
+    engine.likely = lambda text: {"zzz": -40.0, "report": -0.1, "search": -2.5}
+    tools = [tool("report"), GUIDE]
+    for message, name in [("I can't get in", "search_guide"), ("Log it, I can't get in", "report")]:
+        assert respond(engine, message, tools=tools).turn.calls[0].name == name
+
+
+def test_a_request_that_lacks_only_its_address_does_not_go_to_a_tool_that_needs_nothing():
+    engine = ScriptedEngine(writes="What is the address?")
+    engine.likely = lambda text: {"zzz": -40.0, "mail": -0.1, "summon": -1.5}
+    turn = respond(engine, "Tell Ann I am late", tools=[MAIL, tool("summon")]).turn
+    assert turn == ModelTurn("What is the address?")
 
 
 def test_a_new_question_in_place_of_an_answer_drops_the_request():
