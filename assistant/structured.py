@@ -2,6 +2,9 @@
 
 import threading
 import time
+from collections.abc import Generator
+from contextlib import closing
+from functools import partial
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -9,17 +12,20 @@ from django.db import transaction
 from pydantic import BaseModel, ValidationError
 
 from assistant.loop import budget
+from assistant.loop.draft import SILENCE_SECONDS
+from assistant.models import Entry, ToolCall
 from assistant.profiles import language_models
 from assistant.profiles.access import assistant_of
 from assistant.providers.base import ProviderError, Reply, Request, Stop, Turn, UserTurn
 from assistant.tools import timeouts
-from assistant.tools.tool import Context, ToolError
+from assistant.tools.tool import Context, Kind, ToolError
 from project.audit.record import record
 from project.core.errors import LimitError
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
 MAX_TRIES = 2
+STOPPED = "The user stopped the answer before the text was read."
 TOO_SLOW = "The model ran out of time to read the text. Try again, or with a shorter text."
 
 
@@ -58,7 +64,8 @@ def _ask(context: Context, model: str, request: Request) -> Reply:
         raise ToolError("limit_reached", message, retry_after_seconds=error.retry_after) from None
     started = time.monotonic()
     try:
-        reply = language_models.complete(meter.stream, request, seconds=request.timeout)
+        stream = partial(_until_stopped, context, meter)
+        reply = language_models.complete(stream, request, seconds=request.timeout)
     except ProviderError as error:
         _charge(context, meter, started, error=str(error))
         if time.monotonic() - started >= request.timeout:
@@ -66,6 +73,24 @@ def _ask(context: Context, model: str, request: Request) -> Reply:
         raise ToolError("model_error", str(error)) from None
     _charge(context, meter, started, stop=reply.stop)
     return reply
+
+
+def _until_stopped(
+    context: Context, meter: budget.Meter, request: Request
+) -> Generator[str | Reply, None, None]:
+    """Stop ends a read's request, which may be holding the one local model."""
+    step = ToolCall.objects.filter(pk=context.call_id, kind=Kind.READ).values("step")[:1]
+    stops = Entry.objects.filter(
+        conversation=context.conversation_id, position__gt=step, notice=Entry.Notice.STOPPED
+    )
+    looked_at = time.monotonic()
+    with closing(meter.stream(request)) as events:
+        for event in events:
+            yield event
+            if time.monotonic() - looked_at >= SILENCE_SECONDS:
+                if stops.exists():
+                    raise ProviderError(STOPPED)
+                looked_at = time.monotonic()
 
 
 def _charge(context: Context, meter: budget.Meter, started: float, **outcome: Any) -> None:

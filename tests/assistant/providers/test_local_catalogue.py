@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from assistant import structured
+from assistant.chat import actions
 from assistant.helpdesk.models import Order
 from assistant.profiles import language_models
 from assistant.providers.local.stages import Dialogue
@@ -115,6 +116,21 @@ def test_a_text_that_takes_too_long_to_read_fails_and_says_so(chat, engine, sett
 
     assert chat.calls[-1].error["code"] == "timeout"
     assert chat.shown[-1] == f"Sorry. {structured.TOO_SLOW}"
+
+
+def test_stop_ends_the_reading_of_a_text(chat, engine, monkeypatch):
+    def stopped_meanwhile(text, grammar):
+        if "%json" in grammar:
+            actions.stop(chat.conversation, actor=chat.user)
+        yield from "{" + " " * 9 + "}\t"
+
+    engine.favours, engine.write = ["read"], stopped_meanwhile
+    monkeypatch.setattr(structured, "SILENCE_SECONDS", 0)
+
+    chat.ask("Check this invoice:\nAcme GmbH\nLamps 40,00\nTotal 40,00")
+
+    assert chat.calls[-1].error["message"] == structured.STOPPED
+    assert (chat.notices, chat.state) == (["stopped"], "idle")
 
 
 def test_a_refund_in_full_asks_for_what_is_left_of_a_real_order(chat, engine, settings, customer):
