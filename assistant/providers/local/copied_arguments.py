@@ -30,11 +30,19 @@ ID_SUFFIX = re.compile(r"(^|_)(id|number|reference)$|Id$")
 DESCRIBED_ID = re.compile(r"\b([A-Z]{2,}-)(?:\d|<)")
 DESCRIBED_EMAIL = re.compile(r"e-?mail address(?!es)|(^|_)email$", re.IGNORECASE)
 DESCRIBED_PASTE = re.compile(r"\bpasted\b", re.IGNORECASE)
+DESCRIBED_RESULT = re.compile(r"(^|[.,] )from (an?|the) (\w+ ){0,2}results?\b", re.IGNORECASE)
 DESCRIBED_MONEY = re.compile(r"^amount\b|_amount\b|currency|money", re.IGNORECASE)
 # "3 notebooks" and "2 days" are no sums of money.
 COUNT = re.compile(
     r"(?<![\w.,$€£-])\d+ ?(%|(?!(dollar|d[oó]lare|euro|buck|pound|peso|libra|thank|as|plu|wa)s\b)"
     r"([^\W\d]{3,}s|day|week|month|year|of the|of them)\b)",
+    re.IGNORECASE,
+)
+# "Where is 1042" names a record. "Error 1042", "for 2026" and "for 1042 euros" do not.
+BARE_ID = re.compile(
+    r"(?:^|\b(?:is|s|wheres|was|has|did|for|of|on|about|with|said|says|and|check|track"
+    r"|el|del|de|es|est[aá]|y) )#?(?!(?:19|20)\d\d\b)(\d{4,})\b"
+    r"(?! ?(?:[$€£]|usd|eur|gbp|dollar|d[oó]lar|buck|pound|peso|libra))",
     re.IGNORECASE,
 )
 # A shorter message cannot hold a pasted text, and one of this many lines probably does.
@@ -60,6 +68,10 @@ class Detail:
     @property
     def is_id(self) -> bool:
         return self.named_like_an_id if self.numeric else not self.pasted
+
+    @property
+    def from_a_result(self) -> bool:
+        return self.is_id and bool(DESCRIBED_RESULT.search(self.schema.get("description", "")))
 
     @property
     def pasted(self) -> bool:
@@ -204,7 +216,18 @@ class Mentions:
             yields = detail.shape and not all(other.shape for other in self._ids)
             codes = [word for word in free if not word[0].isdigit() and not yields]
             found = codes or [word for word in free if not re.search("[a-zA-Z]", word)]
+        if detail.from_a_result:
+            results = [entry.value for entry in self._history if isinstance(entry, Outcome)]
+            returned = list(values_of(detail.name, results))
+            found = [value for value in found if value in returned]
         return list(dict.fromkeys(found))[:MAX_CANDIDATES]
+
+    def _probably(self, text: str, detail: Detail) -> list[Any]:
+        """The only number in `text`, if it stands where an id would and `detail` has no shape."""
+        if detail.numeric or detail.shape or len(NUMBER.findall(text.replace("#", ""))) != 1:
+            return []
+        bare = BARE_ID.findall(COUNT.sub("", text))
+        return [value for value in self.within(text, detail) if value.lstrip("#") in bare]
 
     def surely(self, text: str, detail: Detail) -> list[Any]:
         """The ids in `text` that are of this kind: bare digits could be anything."""
@@ -224,11 +247,15 @@ class Mentions:
             or re.search(rf"{label}{re.escape(str(value))}\b", text)
         ]
 
+    def _named(self, text: str, detail: Detail) -> list[Any]:
+        """Enough to choose a tool by, though not to tell an id from an amount."""
+        return self.surely(text, detail) or self._probably(text, detail)
+
     def in_general(self, text: str) -> str:
         """With "loan #1" for LN-4471, whose letters and digits tell a small model nothing."""
         for detail in (each for each in self._ids if each.noun):
             for value in self.within(text, detail):
-                is_known = value.isdigit() and value in self.surely(text, detail)
+                is_known = value.isdigit() and value in self._named(text, detail)
                 if is_known or detail.exact(value) or detail.noun.startswith(value[:3].lower()):
                     mention = rf"(?i)(\b{re.escape(detail.noun)} )?#?\b{re.escape(value)}\b"
                     text = re.sub(mention, f"{detail.noun} #1".replace("\\", ""), text)
@@ -304,7 +331,7 @@ class Mentions:
             elif detail.required and detail.exact(text) and not (detail.numeric and detail.is_id):
                 points += 1 if detail.numeric else 2
             elif detail.required:
-                points += bool(self.surely(text, detail))
+                points += bool(self._named(text, detail))
         return points
 
     def narrowed(self, tool: ToolSpec, given: dict[str, list[Any]]) -> dict[str, Any]:

@@ -13,7 +13,8 @@ MAX_OUTPUT_TOKENS = 512
 # Every grammar ends in this mark, which neither prose nor compact JSON has any use for.
 END = "\t"
 PROSE = r"/[^\t\s][^\t]*/ <|im_end|>"
-LINE = r'/ [^\t\n]+/ "\n"'
+# It cannot end in a colon, or the model would leave what matters for a next line.
+LINE = r'/ [^\t\n]*[^\s:]/ "\n"'
 KEY_WORDS = r'/ [^\t\n]{2,80}/ "\n"'
 LEAD_IN = r"/ [^\t\n:.0-9]{4,120}:/"
 QUESTION = r"/[^\t\n?]{0,120}\?/"

@@ -5,9 +5,12 @@ from dataclasses import replace
 
 from assistant.providers import tool_words
 from assistant.providers.local.history import Outcome, in_words
+from assistant.providers.local.prompts import is_spanish
 from assistant.providers.local.whole_amounts import says_left
 
 MAX_ROWS = 10
+# Left to translate it, the model calls what has been shipped "entregado", which is delivered.
+SPANISH_STATUSES = {"shipped": "en camino"}
 
 
 def rows(outcome: Outcome) -> str:
@@ -32,6 +35,8 @@ def to_tell(outcome: Outcome, message: str) -> Outcome:
         for name, value in outcome.value.items()
         if not _is_link(value) and (not says_left(name) or asked & set(tool_words.terms(name)))
     }
+    if is_spanish(message) and (status := SPANISH_STATUSES.get(str(told.get("status")))):
+        told["status"] = status
     return replace(outcome, value=told)
 
 
@@ -55,7 +60,9 @@ def left_out(outcome: Outcome, reply: str) -> str:
         if key.split("_")[-1] == "id" and isinstance(value, str | int) and str(value) not in known
     ]
     links = filter(_is_link, fields.values())
-    problems = fields["problems"] if isinstance(fields.get("problems"), list) else []
-    return " ".join(
-        [*ids, *(text for text in map(in_words, problems) if text not in reply), *links]
-    )
+    return " ".join([*ids, *(text for text in problems(outcome) if text not in reply), *links])
+
+
+def problems(outcome: Outcome) -> list[str]:
+    listed = outcome.fields.get("problems")
+    return list(map(in_words, listed)) if isinstance(listed, list) else []

@@ -157,7 +157,12 @@ class Dialogue:
             each.tool for each in exchange_before(self.history) if isinstance(each, Outcome)
         ]
         scores = evidence.weigh(menu, self.mentions, message, outcomes[-1] if outcomes else "")
-        if not may_chat:
+        if may_chat:
+            for label, tool in menu.items():
+                # It would be no use to ask the user for that.
+                if any(detail.from_a_result for detail in self.mentions.missing(tool)):
+                    del scores[label]
+        else:
             del scores[choosing.CHAT]
         return menu.get(choosing.choose(self._likely, table, scores))
 
@@ -254,7 +259,12 @@ class Dialogue:
             yield f"\n\n{rows}"
             return ModelTurn(f"{text}\n\n{rows}")
         told = [reporting.to_tell(outcome, message) for outcome in outcomes]
-        text = yield from self._write(prompts.report(message, told), LINE)
+        grammar = LINE
+        if any(map(reporting.problems, outcomes)):
+            # The model would first say that all is well.
+            opening = "Hay un problema." if prompts.is_spanish(message) else "There is a problem."
+            grammar = begun(opening, LINE)
+        text = yield from self._write(prompts.report(message, told), grammar)
         for outcome in outcomes:
             if addition := reporting.left_out(outcome, text):
                 yield f" {addition}"
@@ -284,7 +294,7 @@ class Dialogue:
                 self.written += 1
                 piece, end, _ = token.partition(END)
                 piece = piece if text else piece.lstrip()
-                piece = piece.rstrip("\n") if grammar == LINE else piece
+                piece = piece.rstrip("\n") if grammar.endswith(LINE) else piece
                 text += piece
                 yield piece if shown else ""
                 if end:

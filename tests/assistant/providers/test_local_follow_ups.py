@@ -1,6 +1,7 @@
 """Requests that take more than one message, or more than one call, with a scripted engine."""
 
 import json
+import re
 
 import pytest
 
@@ -21,7 +22,7 @@ LOAN = tool("get_loan", loan_id=TEXT)
 RENEW = tool("renew_loan", loan_id=TEXT)
 WAIVE = tool("waive_fine", loan_id=TEXT, amount={"type": "number"})
 GUIDE = tool("search_guide", query=TEXT | {"description": "The question."})
-PAGE = tool("read_page", page_id={"type": "integer"})
+PAGE = tool("read_page", page_id={"type": "integer", "description": "From a search result."})
 TOOLS = [RENEW, LOAN, WAIVE, GUIDE, PAGE]
 HOW_MUCH, WHICH = ModelTurn("How much?"), ModelTurn("Which loan?")
 RETURNS = {"page_id": 1, "title": "Returning books", "text": "Send them back free."}
@@ -189,6 +190,71 @@ def test_the_page_that_is_read_in_full_is_the_one_that_was_quoted():
     assert call_in(turn) == ("read_page", {"page_id": 1})
     turns = ["Read it", *called("read_page", {"page_id": 1}, RETURNS)]
     assert reply("read", *turns).text == "**Returning books**\n\nSend them back free."
+
+
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [
+        (["Read this: tax 10"], []),
+        (["Read page 2"], []),
+        ([*SEARCHED, "Read page 2"], [2]),
+        ([*SEARCHED, "Read page 10"], [1]),
+        ([*SEARCHED, "Thanks", ModelTurn("Welcome."), "Read this: tax 10"], [2, 1]),
+    ],
+)
+def test_an_id_that_is_from_a_result_is_never_the_users_own_number(turns, expected):
+    history = entries([UserTurn(turn) if isinstance(turn, str) else turn for turn in turns])
+    assert Mentions(history, TOOLS).values(PAGE) == {"page_id": expected}
+
+
+def test_a_tool_that_needs_an_id_from_a_result_is_passed_over_until_there_is_one():
+    assert call_in(reply("read", "Read me page 10"))[0] == "search_guide"
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("where is 1042", ("get_loan", {"loan_id": "1042"})),
+        ("whats the due date for 1042?", ("get_loan", {"loan_id": "1042"})),
+        ("¿dónde está el 1042?", ("get_loan", {"loan_id": "1042"})),
+        ("what did I take out for 2026", ("list_loans", {})),
+        ("anything for 1042 euros", ("list_loans", {})),
+        ("anything of 1042 pages", ("list_loans", {})),
+        ("I got error 1042", ("list_loans", {})),
+    ],
+)
+def test_a_bare_number_that_stands_where_an_id_would_leads_to_its_record(message, expected):
+    engine = ScriptedEngine(writes="{}")
+    engine.likely = lambda text: {"zzz": -40.0, "list": -0.1, "loan": -1.5}
+    turn = respond(engine, message, tools=[LOAN, tool("list_loans")]).turn
+    assert call_in(turn) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "may_end"),
+    [(" The bill is:", False), (" The bill is: ", False), (" The bill is: 9.00 EUR.", True)],
+)
+def test_a_report_cannot_end_at_a_colon(text, may_end):
+    engine = ScriptedEngine()
+    respond(engine, "LN-3?", *looked(fine=9))
+    pattern = re.fullmatch(r'/(.+)/ "\\n"', engine.grammars[0])[1]
+    assert bool(re.fullmatch(pattern, text)) is may_end
+
+
+def test_a_report_of_a_result_with_problems_opens_by_saying_so():
+    engine = ScriptedEngine(writes="It is late.\n")
+    for problems in ([], ["It is late."]):
+        assert respond(engine, "LN-3?", *looked(problems=problems)).turn.text == "It is late."
+    assert [each.startswith('" There is a problem."') for each in engine.grammars] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("message", "status"), [("¿Y mi LN-3?", "en camino"), ("And my LN-3?", "shipped")]
+)
+def test_the_model_is_not_left_to_put_shipped_into_spanish(message, status):
+    engine = ScriptedEngine()
+    respond(engine, message, *looked(status="shipped"))
+    assert f"get loan: DONE. status: {status}\n" in engine.prompts[0]
 
 
 def test_a_misspelt_word_still_speaks_for_its_tool():
