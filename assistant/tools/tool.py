@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 from uuid import UUID
 
 from django.db import models
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, PydanticKnownError
+from pydantic_core.core_schema import ErrorType
 
 from project.accounts.models import User
 from project.core.text import canonical, sha256
@@ -89,6 +90,14 @@ class ArgumentsError(ToolError):
         listed = "; ".join(f"{name}: {text}" if name else text for name, text in problems.items())
         super().__init__("invalid_arguments", f"Invalid arguments. {listed}")
         self.problems, self.details = problems, details
+
+    @classmethod
+    def breaking(cls, name: str, rule: ErrorType, **terms: Any) -> Self:
+        """For one of Pydantic's rules, whose terms only the facts could tell."""
+        text = PydanticKnownError(rule, terms).message()
+        return cls(
+            {name: text}, [ErrorDetails(type=rule, loc=(name,), msg=text, input=None, ctx=terms)]
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

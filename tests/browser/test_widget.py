@@ -102,8 +102,10 @@ def test_from_a_visitors_question_to_an_approved_refund(page, site, shop, model,
     chat.get_by_role("link", name="Sign in").click()
     chat.get_by_label("Email address").fill("customer@example.com")
     assert faults_in(page) == []
+    # Other tests' sites write to the same address.
+    earlier = len(mail_server.sent_to("customer@example.com"))
     page.keyboard.press("Enter")
-    [mail] = wait_for(lambda: mail_server.sent_to("customer@example.com"))
+    [mail] = wait_for(lambda: mail_server.sent_to("customer@example.com")[earlier:])
     chat.get_by_label("Code", exact=True).fill("1")
     page.keyboard.press("Enter")
     expect(chat.get_by_text("That code is not right")).to_be_visible()
@@ -146,7 +148,7 @@ def test_from_a_visitors_question_to_an_approved_refund(page, site, shop, model,
     page.goto("/lamps")
     launcher(page, "Chat with Oak & Ash: new message").click()
     expect(chat.locator(".answer").get_by_text("Your refund has been approved.")).to_be_visible()
-    expect(chat.locator(".action.state-succeeded")).to_be_visible()
+    expect(chat.locator(".action .badge")).to_have_text("Approved, not yet paid")
     expect(sent).to_have_js_property("naturalWidth", 60)
     assert page.locator("sayso-chat iframe").bounding_box() == {"x": 0, "y": 0, **PHONE}
     assert chat.locator("#chat-title").bounding_box()["width"] > 150
@@ -165,6 +167,7 @@ def test_the_next_person_at_the_browser_finds_nothing(page, site, shop, model):
     page.goto("/account")
     launcher(page).click()
     expect(chat.get_by_text("How can we help, María?")).to_be_visible()
+    expect(chat.locator("#message")).to_be_focused()
     chat.locator(".chat-header").get_by_role("button", name="Talk to a person").click()
     expect(chat.get_by_text("A person will answer here")).to_be_visible()
     chat.locator(".chat-ticket a").click()

@@ -11,7 +11,7 @@ from assistant.helpdesk.models.orders import ZERO
 from assistant.helpdesk.models.stripe import Payment, Problem
 from assistant.helpdesk.paying import sdk, units
 from assistant.tools import ToolError, timeouts
-from assistant.tools.tool import Json
+from assistant.tools.tool import ArgumentsError, Json
 from project.core import money
 
 
@@ -55,7 +55,7 @@ def facts(order: Order, amount: Decimal, call_id: UUID) -> Json:
     if not (payment := pays(order)):
         return either_way | {"moves_money": False, "payment_currency": said.currency or None}
     if amount % (step := units.step(order.currency)):
-        raise ToolError("invalid_arguments", f"The amount must be a multiple of {step}.")
+        raise ArgumentsError.breaking("amount", "multiple_of", multiple_of=str(step))
     if amount > (left := _left(payment, call_id)):
         most = money.written(left, order.currency)
         raise ToolError("amount_too_high", f"Only {most} of order {order} is left to refund.")

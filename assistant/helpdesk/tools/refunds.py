@@ -16,7 +16,7 @@ from assistant.helpdesk.tools.arguments import OrderId, TrimmedArguments
 from assistant.helpdesk.tools.numbers import find_order, resolve_order
 from assistant.helpdesk.tools.orders import listed_items
 from assistant.tools import Context, Effect, ToolError, write_tool
-from assistant.tools.tool import Json
+from assistant.tools.tool import ArgumentsError, Json
 from project.core import money
 
 Amount = Annotated[
@@ -83,7 +83,7 @@ def balance(context: Context, arguments: RefundArguments) -> Balance:
     currency, refunded = order.currency, order.refunded(asking=context.call_id)
     if arguments.amount != money.rounded(arguments.amount, currency):
         places = money.decimals(currency)
-        raise ToolError("invalid_arguments", f"An amount in {currency} has {places} decimals.")
+        raise ArgumentsError.breaking("amount", "decimal_max_places", decimal_places=places)
     if arguments.amount > (left := max(order.total - refunded, ZERO)):
         most = money.written(left, currency)
         raise ToolError("amount_too_high", f"Only {most} of order {order} is left to refund.")
