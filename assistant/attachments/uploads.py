@@ -1,7 +1,7 @@
 """Taking a file in. It waits, seen only by its owner, until a message takes it."""
 
 import hashlib
-from datetime import datetime, time, timedelta
+from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -20,7 +20,7 @@ from project.accounts import rates
 from project.accounts.models import User
 from project.core.errors import ForbiddenError, InvalidError, LimitError
 from project.core.text import printable
-from project.web.localisation import site_today
+from project.web.localisation import site_midnight, site_today
 
 UNSENT_KEPT_FOR = timedelta(days=1)
 ENDINGS = {"application/pdf": [".pdf"], "image/png": [".png"], "image/jpeg": [".jpg", ".jpeg"]}
@@ -66,10 +66,9 @@ def clear_unsent() -> None:
 
 
 def _check_allowance(actor: User, name: str, size: int) -> None:
-    midnight = datetime.combine(site_today(), time.min, timezone.get_default_timezone())
     # A small upload can decode to a large picture.
     taken = Greatest("size", Length("content"), output_field=BigIntegerField())
-    today = actor.attachments.filter(created_at__gte=midnight)
+    today = actor.attachments.filter(created_at__gte=site_midnight(site_today()))
     used = today.aggregate(used=Sum(taken, default=0))["used"]
     if used + size > (most := settings.SAYSO_USER_DAILY_UPLOAD_MB) * 2**20:
         message = gettext_noop("“%(name)s” would take you past %(most)s MB of files for today.")

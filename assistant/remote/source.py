@@ -14,7 +14,7 @@ from assistant.remote.errors import ChangedError, UnansweredError, UnreachableEr
 from assistant.remote.models import Server, ServerTool
 from assistant.tools import sources
 from assistant.tools.tool import Context, Json, Kind, Tool, ToolError, UncertainError
-from project.accounts.models import HAS_POWER, User
+from project.accounts.models import User
 
 logger = logging.getLogger(__name__)
 
@@ -163,6 +163,6 @@ def _admits(
     """One function for all the tools that are alike in this, so that the registry asks once."""
     return lambda user: (
         Server.objects.filter(Server.admitting(user), name=server).exists()
-        and (not is_for_staff or User.objects.filter(HAS_POWER, pk=user.pk).exists())
+        and (not is_for_staff or user.has_power())
         and all(binding.value_of(user, identity) for identity in identities)
     )
