@@ -38,7 +38,7 @@ if SAYSO_HELPDESK:
 MIDDLEWARE = [
     "project.web.failures.middleware",
     "django.middleware.security.SecurityMiddleware",
-    "project.web.static_files.Middleware",
+    "project.web.static_files.middleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "project.accounts.entrance.credentials.middleware",
@@ -55,7 +55,6 @@ MIDDLEWARE = [
     "project.accounts.second_factor.middleware",
     "project.accounts.entrance.reach.Middleware",
     "project.web.interrupted.middleware",
-    # Last, and not async: so all of the above run in one go in the request's thread.
     "project.core.logs.middleware",
 ]
 

@@ -1,6 +1,6 @@
 import asyncio
 
-from asgiref.sync import async_to_sync
+from asgiref.sync import SyncToAsync, async_to_sync
 from asgiref.testing import ApplicationCommunicator
 from django.test import Client
 
@@ -52,3 +52,20 @@ def test_an_erasure_has_every_page_refresh_whole(supervisor, monkeypatch):
     monkeypatch.setattr(live, "deliver", lambda topic, message: sent.append((topic, message.event)))
     erase_person(supervisor)
     assert (live.EVERYONE, "refresh") in sent
+
+
+def test_a_request_goes_to_its_thread_only_to_begin_to_be_answered_and_to_end(
+    customer, monkeypatch
+):
+    session, hand_over, handed = session_of(customer), SyncToAsync.__call__, []
+
+    async def count(work, *arguments, **options):
+        handed.append(work)
+        return await hand_over(work, *arguments, **options)
+
+    async def visit():
+        await disconnect(await connect(session))
+
+    monkeypatch.setattr(SyncToAsync, "__call__", count)
+    async_to_sync(visit)()
+    assert len(handed) == 3
