@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db.models import Exists, IntegerField, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Cast
 
 from approvals.models import ApprovalRequest, Requirement, Vote
 from project.accounts.models import User, supervisors
@@ -81,7 +82,9 @@ def _approvers(revision_id: Any, digest: Any, *terms: Any) -> QuerySet[User]:
 
 def _voters(group_id: Any, escalation_group_id: Any, is_escalated: Any) -> QuerySet[User]:
     terms = supervisors().alias(
-        group_id=group_id, escalation_group_id=escalation_group_id, is_escalated=is_escalated
+        group_id=Cast(group_id, IntegerField()),
+        escalation_group_id=escalation_group_id,
+        is_escalated=is_escalated,
     )
     return terms.filter(_accepts(OuterRef("pk")))
 

@@ -5,6 +5,7 @@ Anywhere else, use the ORM as it comes.
 """
 
 from collections.abc import Callable, Hashable, Sequence
+from contextvars import ContextVar
 from functools import cache, lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -24,6 +25,8 @@ from django.db.models.signals import post_save
 from django.db.models.sql import Query, UpdateQuery
 
 PLAIN = {BooleanField, CharField, TextField}
+# Set while one of these runs, for a database that can keep its plan.
+RUNS_OFTEN = ContextVar("runs_often", default=False)
 
 Row = TypeVar("Row")
 Stored = TypeVar("Stored", bound=Model)
@@ -66,7 +69,7 @@ class prepared(Generic[Row]):  # noqa: N801
         filled = _filled(sql, values, database)
         # Copies, since threads share the originals.
         rows, query, compiler = _copied(rows), _copied(rows.query), _copied(compiler)
-        compiler.connection, compiler.as_sql = database, lambda: filled
+        compiler.connection, compiler.execute_sql = database, lambda *_, **__: [_run(filled)[1]]
         rows._query, query.get_compiler = query, lambda *_, **__: compiler
         return list(rows._iterable_class(rows))
 
@@ -81,9 +84,7 @@ class prepared(Generic[Row]):  # noqa: N801
         shape = [(k, v if isinstance(v, Expression) else None) for k, v in changes.items()]
         database = connections[DEFAULT_DB_ALIAS]
         sql = self._update(len(values), tuple(shape))
-        with database.cursor() as cursor:
-            cursor.execute(*_filled(sql, [*values, *changes.values()], database))
-            return int(cursor.rowcount)
+        return _run(_filled(sql, [*values, *changes.values()], database))[0]
 
     def _build_select(self, count: int, **fixed: Hashable) -> tuple[Any, Any, Sql]:
         rows = self.build(*map(Slot, range(count)), **fixed)
@@ -125,9 +126,7 @@ def insert_all(rows: Sequence[Model], *, asking: Sql | None = None) -> bool:
         f'INSERT INTO "{meta.db_table}" ({columns}) VALUES {", ".join(tuples)}'  # noqa: S608
         f' RETURNING "{meta.pk.column}", {f"EXISTS({asking.text})" if asking else "FALSE"}'
     )
-    with database.cursor() as cursor:
-        cursor.execute(text, [*params, *(asking.params if asking else ())])
-        returned = cursor.fetchall()
+    _, returned = _run(Sql(text, [*params, *(asking.params if asking else ())]))
     # Numbers are given in the order of the rows, though they may come back in any.
     for row, (pk, _) in zip(rows, sorted(returned), strict=True):
         row.pk = pk if meta.auto_field else row.pk
@@ -144,13 +143,25 @@ def save(row: Model) -> None:
 
 def delete(row: Model) -> None:
     """For a row with a number for its key, to which nothing refers."""
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(f'DELETE FROM "{row._meta.db_table}" WHERE id = %s', [row.pk])  # noqa: S608
+    _run(Sql(f'DELETE FROM "{row._meta.db_table}" WHERE id = %s', [row.pk]))  # noqa: S608
 
 
 @cache
 def by_pk(model: type[Stored]) -> prepared[Stored]:
     return prepared(lambda pk: model._base_manager.filter(pk=pk))
+
+
+def _run(sql: Sql) -> tuple[int, list[Any]]:
+    """Gives the number of rows that it touched, and those that it returns."""
+    token = RUNS_OFTEN.set(True)
+    try:
+        cursor = connections[DEFAULT_DB_ALIAS].cursor()
+    finally:
+        RUNS_OFTEN.reset(token)
+    with cursor:
+        cursor.execute(*sql)
+        rows = [] if sql.text.startswith(("UPDATE", "DELETE")) else cursor.fetchall()
+        return cursor.rowcount, rows
 
 
 def _filled(sql: Sql, values: Sequence[Any], database: BaseDatabaseWrapper) -> Sql:

@@ -12,12 +12,13 @@ from typing import Any
 from weakref import WeakSet
 
 import psycopg
-from django.db.backends.postgresql import base
+from django.db.backends.postgresql import base, operations
 from django.db.backends.utils import CursorWrapper
 from django.utils.functional import cached_property
 from psycopg.pq import ExecStatus
 
 from project.core.database import BORROWS_BRIEFLY
+from project.core.statements import RUNS_OFTEN
 
 _through_a_pooler: WeakSet[psycopg.Connection[Any]] = WeakSet()
 
@@ -32,7 +33,14 @@ class BriefCursor(CursorWrapper):
             self.db.close()
 
 
+class DatabaseOperations(operations.DatabaseOperations):
+    def last_executed_query(self, cursor: Any, sql: str, params: Any) -> str:
+        # psycopg keeps no text of a prepared statement.
+        return super().last_executed_query(cursor, sql, params) or self.compose_sql(sql, params)
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    ops_class = DatabaseOperations
     isolation_level: psycopg.IsolationLevel
 
     @cached_property
@@ -44,6 +52,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
             return super().make_cursor(cursor)
         self.brief_cursors.add(brief := BriefCursor(cursor, self))
         return brief
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        # Planning a statement costs the server more than running it. Only this kind keeps plans.
+        keeps_plans = RUNS_OFTEN.get() and self.connection not in _through_a_pooler
+        self.connection.cursor_factory = base.ServerBindingCursor if keeps_plans else base.Cursor
+        return super().create_cursor(name)
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(conn_params)
@@ -67,6 +81,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         # A pooler makes up the process id that it greets a client with.
         if found.fetchone() != (connection.info.backend_pid,):
             _through_a_pooler.add(connection)
+        else:
+            connection.prepare_threshold = 0
         return True
 
     def _set_autocommit(self, autocommit: bool) -> None:

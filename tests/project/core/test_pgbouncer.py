@@ -24,6 +24,10 @@ def ask(sql):
 
 call_command("migrate", verbosity=0)
 found = {"jit": ask("SHOW jit")}
+with transaction.atomic():
+    User(pk=1).lock()
+    User.objects.count()
+    found["plans kept"] = ask("SELECT count(*) FROM pg_prepared_statements")
 numbers = "SELECT generate_series(1, 500)"
 with connection.chunked_cursor() as cursor:
     cursor.execute(numbers)
@@ -63,6 +67,7 @@ def test_migrations_long_reads_and_the_limit_on_a_frozen_transaction(postgres, t
         found = json.loads(site.manage("shell", "-v0", "-c", PROBE).stdout.splitlines()[-1])
     assert found == {
         "jit": "on" if mode == "transaction" else "off",
+        "plans kept": 1 if mode == "direct" else 0,
         "rows": 500,
         "in batches": mode == "direct",
         "within": ["off", "70s"],
