@@ -53,31 +53,30 @@ class IllegalMoveError(Exception):
 
 def lock(call: ToolCall) -> ToolCall:
     """The call as it is now, locked. The order is always conversation, call, person."""
-    conversation = (
-        _locked_conversation.first(call.conversation_id) if call.conversation_id else None
-    )
-    if not (locked := _locked_call.first(call.pk)):
-        raise ToolCall.DoesNotExist
     is_loaded = ToolCall.requester.is_cached(call)
-    locked.requester = (
-        call.requester if is_loaded else User(pk=call.requester_id).afresh(lock=False)
-    )
-    locked.conversation = conversation
+    shape = {"with_conversation": bool(call.conversation_id), "with_requester": not is_loaded}
+    if not (locked := _locked.first(call.pk, **shape)):
+        raise ToolCall.DoesNotExist
+    if is_loaded:
+        locked.requester = call.requester
     return locked
 
 
 @prepared
-def _locked_conversation(pk: Any) -> QuerySet[Conversation]:
-    rows = Conversation.objects.select_for_update(no_key=True).filter(pk=pk)
-    return rows.only("owner", "open_step", "length")
-
-
-@prepared
-def _locked_call(pk: Any) -> QuerySet[ToolCall]:
+def _locked(pk: Any, *, with_conversation: bool, with_requester: bool) -> QuerySet[ToolCall]:
     # A step's calls are stored together, so this cannot go out of date.
     others = ToolCall.objects.filter(conversation=OuterRef("conversation"), step=OuterRef("step"))
-    rows = ToolCall.objects.select_for_update(no_key=True).filter(pk=pk)
-    return rows.annotate(is_alone=~Exists(others.exclude(pk=pk)))  # type: ignore[no-redef]
+    rows: QuerySet[Any] = ToolCall.objects.filter(pk=pk)
+    rows = rows.annotate(is_alone=~Exists(others.exclude(pk=pk)))
+    if with_requester:
+        rows = rows.select_related("requester")
+    if not with_conversation:
+        return rows.select_for_update(no_key=True, of=["self"])
+    rows = rows.filter(conversation__isnull=False).select_related("conversation")
+    own = [field.name for field in ToolCall._meta.concrete_fields]
+    rows = rows.only(*own, *(f"conversation__{name}" for name in ("owner", "open_step", "length")))
+    # PostgreSQL locks them in the order in which they are named.
+    return rows.select_for_update(no_key=True, of=["conversation", "self"])
 
 
 @prepared
@@ -185,6 +184,8 @@ def _tell_the_loop(ended: ToolCall, conversation: Conversation) -> None:
     if ended.step != conversation.open_step:
         parts = json_text([results.update(ended)])
         conversation.entries.create(kind=Entry.Kind.UPDATE, parts=parts)
+        conversation.has_inbox = True
+        conversation.save(update_fields=["has_inbox"])
         wake.conversation(conversation)
     elif all(other.kind == Kind.WRITE for other in unfinished):
         wake.conversation(conversation)

@@ -25,7 +25,6 @@ from assistant.profiles import language_models
 from assistant.tools.tool import ToolError
 from project.accounts import rates
 from project.accounts.models import User
-from project.core import statements
 from project.core.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from project.core.text import storable
 
@@ -204,15 +203,8 @@ def _store_message(
         return earlier
     rates.check_messages(actor, Entry)
     files = sending.unsent(attachments, actor=actor)
-    entry = statements.insert(
-        Entry(
-            conversation=locked,
-            kind=Entry.Kind.USER,
-            author=actor,
-            text=text,
-            idempotency_key=key,
-            has_files=bool(files),
-        )
+    entry = transcript.post(
+        locked, Entry.Kind.USER, author=actor, text=text, idempotency_key=key, has_files=bool(files)
     )
     sending.bind(files, entry)
     locked.title = locked.title or paging.title_from(text or sending.names(files))

@@ -39,6 +39,7 @@ def cross(conversation: Conversation) -> bool:
             _use_todays_prompt(conversation)
     elif not conversation.answer_owed and updates:
         transcript.start_turn(conversation)
+    conversation.has_inbox = any(entry.position is None for entry in inbox)
     if conversation.answer_owed and conversation.snapshot_id is None:
         _use_todays_prompt(conversation)
     return conversation.answer_owed

@@ -15,7 +15,7 @@ from assistant.loop import budget, dates, snapshots, transcript
 from assistant.loop.draft import Draft
 from assistant.loop.history import History
 from assistant.models import Conversation, Entry
-from assistant.profiles import access, language_models
+from assistant.profiles import language_models
 from assistant.providers import errors
 from assistant.providers.base import (
     ContextOverflowError,
@@ -64,7 +64,7 @@ class Generation:
         return time.monotonic() - self.started
 
     def reply(self) -> Reply:
-        if not access.may_continue(self.conversation):
+        if not self.conversation.may_continue:
             raise TurnLimitError(gettext_noop("This assistant is no longer available to you."))
         # An assistant's own model was chosen on purpose, so no other stands in for it.
         assistant = self.conversation.assistant

@@ -3,12 +3,13 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from assistant.calls import wake
 from assistant.models import Conversation, Entry
+from assistant.profiles import access
 from project.accounts.models import User
 from project.audit.record import record
 from project.core import statements
@@ -17,26 +18,38 @@ from project.runtime import leases
 
 
 def lock(conversation: Conversation) -> Conversation:
-    if not (locked := _locked.first(conversation.pk, if_due=False)):
+    if not (locked := _locked.first(conversation.pk)):
         raise Conversation.DoesNotExist
     return locked
 
 
 def claim(conversation_id: UUID) -> Conversation | None:
     """Lock it if it is due. It is leased once it is saved."""
-    if locked := _locked.first(conversation_id, if_due=True):
+    if locked := _due.first(conversation_id, models=access.models()):
         vars(locked).update(leases.terms(), attempts=locked.attempts + 1)
     return locked
 
 
 @prepared
-def _locked(pk: Any, *, if_due: bool) -> QuerySet[Conversation]:
+def _locked(pk: Any) -> QuerySet[Conversation]:
     rows = Conversation.objects.select_for_update(no_key=True, of=["self"]).filter(pk=pk)
-    return (rows.filter(due_at__lte=Now()) if if_due else rows).select_related("owner", "assistant")
+    return rows.select_related("owner", "assistant")
+
+
+@prepared
+def _due(pk: Any, *, models: tuple[str, ...]) -> QuerySet[Conversation]:
+    may_continue = access.has_an_assistant(OuterRef("owner"), OuterRef("assistant"), models)
+    return _locked.build(pk).filter(due_at__lte=Now()).annotate(may_continue=may_continue)
+
+
+def post(conversation: Conversation, kind: Entry.Kind, **fields: Any) -> Entry:
+    """Leave an entry in the inbox."""
+    conversation.has_inbox = True
+    return statements.insert(Entry(conversation=conversation, kind=kind, **fields))
 
 
 def inbox(conversation: Conversation) -> list[Entry]:
-    return _unplaced(conversation.pk)
+    return _unplaced(conversation.pk) if conversation.has_inbox else []
 
 
 @prepared
@@ -60,7 +73,8 @@ def append(conversation: Conversation, kind: Entry.Kind, **fields: Any) -> Entry
 
 def admit(conversation: Conversation, entry: Entry) -> None:
     """Move an entry from the inbox to the end of the transcript."""
-    statements.by_pk(Entry).update(entry.pk, position=conversation.length)
+    entry.position = conversation.length
+    statements.by_pk(Entry).update(entry.pk, position=entry.position)
     conversation.length += 1
 
 

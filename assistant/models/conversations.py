@@ -51,6 +51,8 @@ class Conversation(Leased):
     handover_ended_at = models.DateTimeField(null=True, editable=False)
     # The number of entries in the transcript.
     length = models.PositiveIntegerField(default=0)
+    # False only when no entry waits for its position, which saves looking.
+    has_inbox = models.BooleanField(default=True, editable=False)
 
     # The turn: all that the model does in answer to one message.
     answer_owed = models.BooleanField(default=False)
@@ -76,6 +78,8 @@ class Conversation(Leased):
 
     # Only on a copy made by `paging.as_of`.
     cut_at: datetime | None = None
+    # Only on one that a worker has claimed: whether its assistant is still open to its owner.
+    may_continue: bool
 
     class Meta:
         indexes = [

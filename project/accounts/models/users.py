@@ -138,14 +138,14 @@ class User(AbstractUser):
     @cached_property
     def _roles(self) -> set[str]:
         # Not `has_perm`, which would make every superuser an approver.
-        return set(_roles_of(self.pk)) if self.is_active else set()
+        return set(_role_names(self.pk)) if self.is_active else set()
 
     @property
     def is_stranger(self) -> bool:
         """A visitor who has proved no address."""
         return self.is_visitor and not self.verified_email
 
-    @property
+    @cached_property
     def is_auditor(self) -> bool:
         """Auditors change nothing, whatever other role they are given."""
         return "audit" in self._roles
@@ -197,10 +197,13 @@ def _account(pk: Any, *, lock: bool) -> QuerySet[User]:
     return (User.objects.select_for_update(no_key=True) if lock else User.objects).filter(pk=pk)
 
 
+def roles_of(pk: Any) -> QuerySet[Permission]:
+    return _role_permissions().filter(Q(group__user=pk) | Q(user=pk))
+
+
 @prepared
-def _roles_of(pk: Any) -> QuerySet[Permission, str]:
-    held = _role_permissions().filter(Q(group__user=pk) | Q(user=pk))
-    return held.values_list("codename", flat=True)
+def _role_names(pk: Any) -> QuerySet[Permission, str]:
+    return roles_of(pk).values_list("codename", flat=True)
 
 
 @cache

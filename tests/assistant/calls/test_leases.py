@@ -1,9 +1,13 @@
 """One worker at a time: repeated deliveries, and workers that wake too late."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from django.db import connection, connections, transaction
 
 from assistant import tasks
-from assistant.calls import execution
+from assistant.calls import execution, states
+from assistant.loop import transcript
 from assistant.models import ToolCall
 from project.accounts.models import Tenant
 from tests.support.driving import hurry, settle, state, together, vote
@@ -76,3 +80,31 @@ def test_a_slow_tool_keeps_its_lease(chat, world, supervisor, settings):
     tasks.execute(letter.pk)
 
     assert state(letter) == "succeeded"
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one lock for everything.")
+def test_a_call_is_locked_after_its_conversation_and_comes_with_what_was_written_meanwhile(chat):
+    letter = chat.propose(LETTER)
+
+    def lock():
+        try:
+            with transaction.atomic():
+                return states.lock(letter)
+        finally:
+            connections.close_all()
+
+    def is_waiting():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
+            return cursor.fetchone()[0]
+
+    with ThreadPoolExecutor() as pool, transaction.atomic():
+        conversation = transcript.lock(chat.conversation)
+        second = pool.submit(lock)
+        wait_for(is_waiting)
+        ToolCall.objects.select_for_update(nowait=True).get(pk=letter.pk)
+        ToolCall.objects.update(retries=2)
+        conversation.length = 40
+        transcript.save(conversation)
+
+    assert (second.result().retries, second.result().conversation.length) == (2, 40)
