@@ -5,6 +5,7 @@ from django.db.models import Prefetch, Q, QuerySet
 
 from assistant.attachments import sending
 from assistant.helpdesk.models import Order, OutboxMessage, Refund, Reply, Ticket, Upload
+from assistant.helpdesk.models.orders import Refunds
 from assistant.models import Attachment
 from project.accounts.customers import tenants_of
 from project.accounts.models import User
@@ -54,7 +55,12 @@ def author_name(user: User, reply: Reply) -> str:
     return reply.author.first_name if is_private else str(reply.author)
 
 
-def refunds(user: User) -> QuerySet[Refund]:
+def has_refunds() -> bool:
+    """Those that were approved before the part was switched off are still to be paid."""
+    return "refunds" in settings.SAYSO_HELPDESK or Refund.objects.exists()
+
+
+def refunds(user: User) -> Refunds:
     return Refund.objects.all() if is_desk_staff(user) else Refund.objects.none()
 
 

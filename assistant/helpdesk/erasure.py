@@ -44,7 +44,7 @@ def erase_old(before: datetime, **kwargs: Any) -> QuerySet[Any]:
     Upload.objects.filter(created_at__lt=before, due_at=None).delete()
     ended = Refund.objects.filter(Q(paid_at__lt=before) | Q(failed_at__lt=before))
     ended.exclude(reason=ERASED).update(reason=ERASED)
-    owed = Refund.objects.filter(paid_at=None, failed_at=None).values("call_id")
+    owed = Refund.objects.owed().values("call_id")
     unclosed = Ticket.objects.exclude(status=Ticket.Status.CLOSED)
     awaited = Q(pk__in=unclosed.values("conversation")) | Q(calls__in=owed)
     return Conversation.objects.filter(awaited).values("pk")

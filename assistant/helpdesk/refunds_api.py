@@ -58,10 +58,9 @@ def list_refunds(request: SignedInRequest, status: Status | None = None) -> Quer
     rows = access.refunds(request.user).select_related("order")
     if status in ("paid", "failed"):
         return rows.filter(**{f"{status}_at__isnull": False})
-    owed = rows.filter(paid_at=None, failed_at=None)
     if status in ("unpaid", "paused"):
-        return owed.filter(payer="") if status == _processors_status() else rows.none()
-    return owed.filter(payer=status.removeprefix("with_")) if status else rows
+        return rows.owed().filter(payer="") if status == _processors_status() else rows.none()
+    return rows.owed().filter(payer=status.removeprefix("with_")) if status else rows
 
 
 @router.post("/refunds/{uuid:refund_id}/paid", response=RefundOut)

@@ -25,19 +25,20 @@ def sweep_refunds() -> None:
     celery.sweep(pay_refund, Transfer.objects.all())
 
 
-def sweep() -> None:
+def sweep_uploads() -> None:
     celery.sweep(process_upload, Upload.objects.all())
     uploads.forget_old()
 
 
-periodic.every(5, sweep)
-outbox.register(staff_reply_mail.KIND)
+periodic.every(5, sweep_uploads)
+# With or without their part, since what was approved is still owed.
+periodic.every(5, sweep_refunds)
+channels.register(RefundNews)
 if "tickets" in settings.SAYSO_HELPDESK:
     periodic.every(5, tickets.remind)
     channels.register(TicketNews)
+    outbox.register(staff_reply_mail.KIND)
 if "refunds" in settings.SAYSO_HELPDESK:
-    periodic.every(5, sweep_refunds)
-    channels.register(RefundNews)
     outbox.register(announcing.KIND)
 if "articles" in settings.SAYSO_HELPDESK and settings.SAYSO_SEARCH_MODEL:
     from assistant.helpdesk import meaning

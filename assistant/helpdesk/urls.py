@@ -6,7 +6,12 @@ from assistant.helpdesk.views import articles, chat, lists, tickets, uploads
 app_name = "helpdesk"
 
 parts = set(settings.SAYSO_HELPDESK)
-urlpatterns = []
+# With or without their part, since what was approved is still owed.
+urlpatterns = [
+    path("refunds/", lists.refunds, name="refunds"),
+    path("refunds/<int:pk>/paid/", lists.pay, name="pay"),
+    path("refunds/<int:pk>/by-hand/", lists.pay_by_hand, name="pay_by_hand"),
+]
 if "tickets" in parts:
     urlpatterns += [
         path("", tickets.inbox, name="inbox"),
@@ -21,12 +26,6 @@ if "tickets" in parts:
     ]
 if "articles" in parts:
     urlpatterns += [path("articles/<int:pk>/", articles.article, name="article")]
-if "refunds" in parts:
-    urlpatterns += [
-        path("refunds/", lists.refunds, name="refunds"),
-        path("refunds/<int:pk>/paid/", lists.pay, name="pay"),
-        path("refunds/<int:pk>/by-hand/", lists.pay_by_hand, name="pay_by_hand"),
-    ]
 if parts & {"tickets", "email"}:
     urlpatterns += [path("outbox/", lists.outbox, name="outbox")]
 if parts & {"orders", "articles"}:

@@ -76,7 +76,7 @@ def take_over(refund: Refund, *, actor: User) -> None:
         raise ConflictError(
             _("This refund has moved on. Do not pay it until you have looked again.")
         )
-    if refund.failed_at and refund.amount > order.total - order.refunded():
+    if refund.failed_at and refund.amount > order.left_to_refund():
         raise ConflictError(_("The order has been refunded since, so too little of it is left."))
     Transfer.objects.filter(refund=refund).update(lease=None, due_at=None)
     refund.payer, refund.failed_at = Payer.STAFF, None

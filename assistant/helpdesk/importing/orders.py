@@ -9,7 +9,7 @@ from assistant.helpdesk.importing import cells, columns, lines, shops, values
 from assistant.helpdesk.importing.batch import Batch, OrderRow, UnreadableError
 from assistant.helpdesk.importing.cells import Found
 from assistant.helpdesk.importing.layouts import Layout
-from assistant.helpdesk.models.orders import ZERO
+from assistant.helpdesk.models.orders import ZERO, says_unpaid
 from project.core import money
 
 # An empty cell in these says nothing, so it leaves what is stored.
@@ -109,7 +109,9 @@ class Orders:
             meanings = self.shop.statuses[name.removeprefix("status:")]
             if text := found.pop(name, "").lower():
                 meaning = meanings.get(text) or meanings.get("*") or "{}"
-                found["status"] = meaning.format(found.get("status", "")).lstrip(", ")[:60]
+                # Never empty, which would leave a stored "payment pending" in place.
+                status = meaning.format(found.get("status", "")).lstrip(", ") or text
+                found["status"] = status[-60:]
         if "shop_refunded" in found:
             found["shop_refunded"] = abs(found["shop_refunded"])
         if packed := found.pop("packed_refunds", ""):
@@ -119,7 +121,8 @@ class Orders:
         if found.get("status") in self.shop.refunded and not found.get("shop_refunded"):
             found["shop_refunded"] = found.get("total")
         if found.pop("cancelled", False):
-            found["status"] = "cancelled"
+            is_unpaid = says_unpaid(found.get("status", ""))
+            found["status"] = "cancelled, not paid" if is_unpaid else "cancelled"
 
     def _part_of_total(self, found: Found) -> Decimal:
         adds_taxes = bool(self.shop.adds_taxes_in & found.get("currencies", frozenset()))

@@ -38,8 +38,24 @@ class Shop:
     advice: StrOrPromise = ""
 
 
-NO_SHOP = Shop()
-WOO_STATUSES = ["pending", "processing", "on-hold", "completed", "cancelled", "refunded", "failed"]
+# No refund is made of an order whose status has these words: see `says_unpaid`.
+PAYMENT_STATUSES = {
+    "voided": "voided",
+    **dict.fromkeys(["unpaid", "not paid", "expired", "failed", "declined"], "{}, not paid"),
+    **dict.fromkeys(
+        ["pending", "authorized", "authorised", "due", "awaiting payment", "payment pending"],
+        "{}, payment pending",
+    ),
+    **dict.fromkeys(["partially_paid", "partially paid", "partly paid"], "{}, partly paid"),
+}
+WOO_STATUSES = {
+    **{f"wc-{status}": status for status in ["processing", "completed", "cancelled", "refunded"]},
+    **dict.fromkeys(["pending", "wc-pending"], "payment pending"),
+    **dict.fromkeys(["on-hold", "on hold", "wc-on-hold"], "on hold, payment pending"),
+    **dict.fromkeys(["failed", "wc-failed"], "payment failed"),
+    **dict.fromkeys(["draft", "checkout-draft", "wc-checkout-draft"], "draft, not paid"),
+}
+NO_SHOP = Shop(statuses={"Payment status, Financial status": PAYMENT_STATUSES})
 SHOPS = [
     Shop(
         name="Shopify",
@@ -56,14 +72,7 @@ SHOPS = [
             "sku": "Lineitem sku",
         },
         statuses={
-            "Financial Status": {
-                "refunded": "refunded",
-                "voided": "voided",
-                "expired": "{}, not paid",
-                "pending": "{}, payment pending",
-                "authorized": "{}, payment pending",
-                "partially_paid": "{}, partly paid",
-            },
+            "Financial Status": PAYMENT_STATUSES | {"refunded": "refunded"},
             "Fulfillment Status": {"partial": "partly fulfilled"},
         },
         refunded=("refunded",),
@@ -111,9 +120,7 @@ SHOPS = [
             "sku": "Product Item SKU",
             "packed_items": "line_items, line_item",
         },
-        statuses={
-            "Order Status, status": {f"wc-{status}": status for status in WOO_STATUSES},
-        },
+        statuses={"Order Status, status": WOO_STATUSES},
         refunded=("refunded",),
     ),
     Shop(

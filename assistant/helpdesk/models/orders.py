@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -21,6 +22,12 @@ WEB_LINK = URLValidator(schemes=["https", "http"])
 STRIPE_PAYMENT = RegexValidator(
     r"\A(pi|ch|py)_[A-Za-z0-9_]+\Z", _("A Stripe payment's id starts with pi_, ch_ or py_.")
 )
+# How a status says that the money has not been taken, or not all of it.
+UNPAID = re.compile(
+    r"\b(unpaid|not (yet )?paid|part(ial)?ly paid|voided|(awaiting|pending) payment"
+    r"|payment (pending|due|failed|declined)"
+    r"|pendiente de pago|pago pendiente|sin pagar|(no |im)pagado)\b"
+)
 
 
 class MoneyField(models.DecimalField):
@@ -32,6 +39,10 @@ class MoneyField(models.DecimalField):
 
     def from_db_value(self, value: Decimal | None, *args: Any) -> Decimal | None:
         return None if value is None else money.padded(value)
+
+
+def says_unpaid(status: str) -> bool:
+    return bool(UNPAID.search(re.sub("[-_]", " ", status.lower())))
 
 
 class Order(models.Model):
@@ -101,7 +112,16 @@ class Order(models.Model):
             said if said and (said.id, said.currency) == (self.payment_id, self.currency) else None
         )
 
-    def paid(self) -> Decimal:
+    def taken(self) -> Decimal:
+        """What its customer has paid. Of an order that is called unpaid, only Stripe can tell."""
+        if not says_unpaid(self.status):
+            return self.total
+        return min(payment.captured, self.total) if (payment := self.payment) else ZERO
+
+    def left_to_refund(self, *, asking: UUID | None = None) -> Decimal:
+        return max(self.taken() - self.refunded(asking=asking), ZERO)
+
+    def paid_back(self) -> Decimal:
         # Added up here, because SQLite would add them as floats.
         return sum((refund.amount for refund in self.refunds.exclude(paid_at=None)), ZERO)
 
@@ -196,8 +216,11 @@ class Payer(models.TextChoices):
     STAFF = "staff"
 
 
-class Refunds(models.Manager["Refund"]):
-    def through_stripe(self, payment: Payment) -> models.QuerySet["Refund"]:
+class Refunds(models.QuerySet["Refund"]):
+    def owed(self) -> "Refunds":
+        return self.filter(paid_at=None, failed_at=None)
+
+    def through_stripe(self, payment: Payment) -> "Refunds":
         names = [payment.id, payment.other_id]
         return self.filter(payer=Payer.STRIPE, transfer__payment_id__in=names, failed_at=None)
 
@@ -234,7 +257,7 @@ class Refund(models.Model):
     # A refund that has failed no longer counts against its order.
     failed_at = models.DateTimeField(null=True)
 
-    objects = Refunds()
+    objects = Refunds.as_manager()
 
     class Meta:
         verbose_name = _("refund")

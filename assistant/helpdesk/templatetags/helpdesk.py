@@ -36,7 +36,7 @@ def waiting_tickets(user: User) -> int:
 
 @register.filter
 def unpaid_refunds(user: User) -> int:
-    return access.refunds(user).filter(paid_at=None, failed_at=None).count()
+    return access.refunds(user).owed().count()
 
 
 @register.inclusion_tag("assistant/helpdesk/chat/_tickets.html")

@@ -101,5 +101,6 @@ VALUES = [
 ERRORS = [
     pgettext_lazy("error", "amount_too_high"),
     pgettext_lazy("error", "not_found"),
+    pgettext_lazy("error", "not_paid"),
     pgettext_lazy("error", "not_sent"),
 ]

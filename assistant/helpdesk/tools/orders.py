@@ -2,7 +2,6 @@ from django.utils.translation import gettext_lazy as _
 
 from assistant.helpdesk import access
 from assistant.helpdesk.models import Order, OrderLine
-from assistant.helpdesk.models.orders import ZERO
 from assistant.helpdesk.tools.arguments import OrderId
 from assistant.helpdesk.tools.numbers import find_order, resolve_order
 from assistant.tools import Arguments, Context, read_tool
@@ -36,7 +35,7 @@ def get_order_status(context: Context, arguments: OrderArguments) -> Json:
         "refunds": [refund.as_result() for refund in order.refunds.all()],
         "refunded_by_shop": order.shop_refunded
         and money.written(order.shop_refunded, order.currency),
-        "left_to_refund": money.written(max(order.total - order.refunded(), ZERO), order.currency),
+        "left_to_refund": money.written(order.left_to_refund(), order.currency),
         "details": [f"{name}: {text}" for name, text in (order.details or {}).items()],
     }
     return _summary(order) | _filled(details)

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema
 
 from assistant.helpdesk.actions import refunds
 from assistant.helpdesk.models import Order
-from assistant.helpdesk.models.orders import MOST_DECIMALS, WHOLE_DIGITS, ZERO, RefundStatus
+from assistant.helpdesk.models.orders import MOST_DECIMALS, WHOLE_DIGITS, RefundStatus
 from assistant.helpdesk.paying import reading
 from assistant.helpdesk.tools.arguments import OrderId, TrimmedArguments
 from assistant.helpdesk.tools.numbers import find_order, resolve_order
@@ -80,17 +80,19 @@ def ask_stripe(context: Context, arguments: RefundArguments) -> None:
 
 def balance(context: Context, arguments: RefundArguments) -> Balance:
     order = find_order(context, arguments.order_id, lock=True)
-    currency, refunded = order.currency, order.refunded(asking=context.call_id)
+    currency = order.currency
     if arguments.amount != money.rounded(arguments.amount, currency):
         places = money.decimals(currency)
         raise ArgumentsError.breaking("amount", "decimal_max_places", decimal_places=places)
-    if arguments.amount > (left := max(order.total - refunded, ZERO)):
+    if order.total and not order.taken():
+        raise ToolError("not_paid", f"Order {order} has not been paid, or not in full.")
+    if arguments.amount > (left := order.left_to_refund(asking=context.call_id)):
         most = money.written(left, currency)
         raise ToolError("amount_too_high", f"Only {most} of order {order} is left to refund.")
     former = [each.number for each in order.former_numbers.all()]
     return Balance(
         order_total=money.exact(order.total, currency),
-        refunded_so_far=money.exact(refunded, currency),
+        refunded_so_far=money.exact(order.refunded(asking=context.call_id), currency),
         currency=currency,
         order_status=order.status,
         placed_on=order.placed_on,
@@ -102,7 +104,7 @@ def balance(context: Context, arguments: RefundArguments) -> Balance:
 
 
 def _disagreement(order: Order) -> Json:
-    if order.shop_refunded is None or order.shop_refunded == (paid := order.paid()):
+    if order.shop_refunded is None or order.shop_refunded == (paid := order.paid_back()):
         return {}
     return {
         "refunded_by_shop": money.exact(order.shop_refunded, order.currency),

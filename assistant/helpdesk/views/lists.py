@@ -1,9 +1,11 @@
 """Refunds to pay, and the demo's outbox."""
 
+from collections.abc import Callable
+
 from django.conf import settings
 from django.contrib import messages
 from django.db.models import Exists, OuterRef
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
@@ -18,6 +20,8 @@ from project.core.errors import ActionError
 @require_safe
 @private
 def refunds(request: SignedInRequest) -> HttpResponse:
+    if not access.has_refunds():
+        raise Http404
     status, rows = request.GET.get("status"), access.refunds(request.user)
     failed = rows.exclude(failed_at=None)
     if status == "paid":
@@ -26,7 +30,7 @@ def refunds(request: SignedInRequest) -> HttpResponse:
         later = rows.filter(order=OuterRef("order"), pk__gt=OuterRef("pk"), failed_at=None)
         rows = failed.annotate(has_a_later_one=Exists(later)).order_by("-failed_at")
     else:
-        status, rows = "", rows.filter(paid_at=None, failed_at=None)
+        status, rows = "", rows.owed()
     context = {
         "page": desk_list(request, rows.select_related("order__tenant", "paid_by", "transfer")),
         "status": status,
@@ -40,29 +44,13 @@ def refunds(request: SignedInRequest) -> HttpResponse:
 @require_POST
 @private
 def pay(request: SignedInRequest, pk: int) -> HttpResponse:
-    refund = get_object_or_404(access.refunds(request.user), pk=pk)
-    try:
-        mark_paid(refund, actor=request.user)
-    except ActionError as error:
-        messages.error(request, error.message)
-    else:
-        paid = _("%(refund)s for %(order)s is marked paid.")
-        messages.success(request, paid % {"refund": refund, "order": refund.order})
-    return redirect("helpdesk:refunds")
+    return _act(request, pk, mark_paid, _("%(refund)s for %(order)s is marked paid."))
 
 
 @require_POST
 @private
 def pay_by_hand(request: SignedInRequest, pk: int) -> HttpResponse:
-    refund = get_object_or_404(access.refunds(request.user), pk=pk)
-    try:
-        take_over(refund, actor=request.user)
-    except ActionError as error:
-        messages.error(request, error.message)
-    else:
-        yours = _("%(refund)s for %(order)s is now yours to pay.")
-        messages.success(request, yours % {"refund": refund, "order": refund.order})
-    return redirect("helpdesk:refunds")
+    return _act(request, pk, take_over, _("%(refund)s for %(order)s is now yours to pay."))
 
 
 @require_safe
@@ -70,3 +58,14 @@ def pay_by_hand(request: SignedInRequest, pk: int) -> HttpResponse:
 def outbox(request: SignedInRequest) -> HttpResponse:
     page = desk_list(request, access.outbox(request.user))
     return render(request, "assistant/helpdesk/outbox.html", {"page": page})
+
+
+def _act(request: SignedInRequest, pk: int, act: Callable[..., object], done: str) -> HttpResponse:
+    refund = get_object_or_404(access.refunds(request.user), pk=pk)
+    try:
+        act(refund, actor=request.user)
+    except ActionError as error:
+        messages.error(request, error.message)
+    else:
+        messages.success(request, done % {"refund": refund, "order": refund.order})
+    return redirect("helpdesk:refunds")

@@ -4,6 +4,8 @@ import pytest
 
 from assistant.tools import Context, ToolError, executor, registry
 from project.signals import sample_added
+from tests.assistant.helpdesk.refunding import refund
+from tests.support.driving import Chat, approve
 from tests.support.notifications import mail, receiver, slack, webhook
 
 __all__ = ["mail", "receiver", "slack", "webhook"]
@@ -29,3 +31,16 @@ def read():
             return error.result
 
     return run
+
+
+@pytest.fixture
+def ask(customer, model):
+    """Asks for a refund in a conversation of its own."""
+    return lambda *args, **kwargs: Chat(customer, model).propose(refund(*args, **kwargs))
+
+
+@pytest.fixture
+def asked(ask, supervisor):
+    """A refund of 20 that is approved, and not yet paid."""
+    approve(made := ask(20), supervisor)
+    return made

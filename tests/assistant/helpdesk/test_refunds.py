@@ -16,8 +16,8 @@ from assistant.helpdesk.actions.refunds import mark_paid
 from assistant.helpdesk.models import Order, Refund
 from assistant.models import ToolCall
 from project.core.errors import ConflictError, ForbiddenError
+from tests.assistant.helpdesk.refunding import refund
 from tests.support.driving import (
-    Chat,
     add_rule,
     approve,
     recorded,
@@ -32,16 +32,6 @@ from tests.support.notifications import subjects
 from tests.support.pages import words
 
 pytestmark = pytest.mark.usefixtures("shop")
-
-
-def refund(amount, order_id="ORD-1042", reason="Broken"):
-    return call("issue_refund", order_id=order_id, amount=amount, reason=reason)
-
-
-@pytest.fixture
-def ask(customer, model):
-    """Asks for a refund in a conversation of its own."""
-    return lambda *args, **kwargs: Chat(customer, model).propose(refund(*args, **kwargs))
 
 
 def amounts():
@@ -299,3 +289,41 @@ def test_a_bare_number_is_the_one_own_record_that_has_it(ask, customer, read):
     assert read(customer, "get_invoice", order_id=77)["order_id"] == "ORD-1007"
     invoices.update(external_id="F-1042")
     assert "could be any of ORD-1007, ORD-1042" in ask(21, "1042").error["message"]
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        *("unfulfilled, payment pending", "fulfilled, partly paid", "cancelled, not paid"),
+        *("Unpaid", "voided", "Awaiting payment", "pending_payment", "pendiente de pago"),
+    ],
+)
+def test_an_order_that_is_not_paid_cannot_be_refunded(ask, customer, read, status):
+    Order.objects.update(status=status)
+    assert ask(10).error["code"] == "not_paid"
+    assert read(customer, "get_order_status", order_id="ORD-1042")["left_to_refund"] == "0.00 USD"
+
+
+@pytest.mark.parametrize("status", ["paid", "pending", "return authorized", "cancelled"])
+def test_a_status_that_does_not_deny_payment_allows_a_refund(ask, status):
+    Order.objects.update(status=status)
+    assert ask(10).state == "awaiting_approval"
+
+
+def test_a_waiting_refund_of_an_unpaid_order_is_rejected_or_waits_for_the_payment(
+    ask, supervisor, client
+):
+    rejected, kept = ask(10), ask(15)
+    Order.objects.update(status="payment pending")
+    approve(kept, supervisor)
+    assert (kept.state, amounts()) == ("awaiting_approval", [])
+    client.force_login(supervisor)
+    assert "has not been paid" in words(client.get(request_for(kept).get_absolute_url()))
+    rereading.reread(rejected.pk)
+    vote(rejected, supervisor, "reject", reason="Not paid")
+    assert request_for(rejected).state == "rejected"
+
+    Order.objects.update(status="shipped")
+    rereading.reread(kept.pk)
+    approve(kept, supervisor)
+    assert amounts() == ["15.00"]

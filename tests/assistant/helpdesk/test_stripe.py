@@ -1,5 +1,6 @@
-import json
+import runpy
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.db.models import F
@@ -15,7 +16,8 @@ from assistant.helpdesk.actions.refunds import mark_paid, take_over
 from assistant.helpdesk.models import Order, Refund, Transfer
 from assistant.helpdesk.paying import payer, reading, sdk
 from project.core.errors import ConflictError
-from project.runtime import outbox
+from project.runtime import periodic
+from tests.assistant.helpdesk.refunding import announced
 from tests.support import stripe_server as stand_in
 from tests.support.driving import Chat, approve, hurry, recorded, request_for, settle, state, vote
 from tests.support.model_server import call
@@ -30,22 +32,6 @@ def stripe(settings, shop):
         server.add_payment("lamp", 8999)
         Order.objects.filter(external_id="ORD-1042").update(payment_id="pi_lamp")
         yield server
-
-
-@pytest.fixture
-def ask(customer, model):
-    def propose(amount):
-        refund = call("issue_refund", order_id="ORD-1042", amount=amount, reason="Broken")
-        return Chat(customer, model).propose(refund)
-
-    return propose
-
-
-@pytest.fixture
-def asked(ask, supervisor):
-    """A refund of 20 that is approved, and not yet sent."""
-    approve(made := ask(20), supervisor)
-    return made
 
 
 def work(times=1):
@@ -65,14 +51,6 @@ def let_pass(stripe, hours):
 
 def books(stripe):
     return [made["amount"] for made in stripe.refunds]
-
-
-def announced(webhook):
-    deliver()
-    for kind in outbox.kinds().values():
-        outbox.deliver(kind)
-    events = [json.loads(body) for body, _headers in webhook.posts]
-    return [event["data"] for event in events if event["type"] == "refund.approved"]
 
 
 def status(asked):
@@ -448,49 +426,28 @@ def test_retention_keeps_its_conversation_and_erasure_leaves_the_debt(stripe, as
     assert (books(stripe), Refund.objects.get().status) == ([2000], "paid")
 
 
-def test_another_processor_hears_of_its_own_refunds_and_marks_them_paid(
-    webhook, asked, ask, supervisor, api
-):
-    Order.objects.update(payment_id="")
-    approve(other := ask(5), supervisor)
-    about = {"order_id": "ORD-1042", "amount": "5.00", "currency": "USD"}
-    assert announced(webhook) == [{"refund_id": str(other.pk), **about}]
-    [listed] = api(supervisor, "get", "/refunds?status=unpaid").json()["items"]
-    assert ({"id": str(other.pk)} | about).items() <= listed.items()
-
-    first, again = (api(supervisor, "post", f"/refunds/{other.pk}/paid").json() for _ in range(2))
-    assert (first, first["status"], len(recorded("refund.paid"))) == (again, "paid", 1)
+def test_no_other_processor_hears_of_it_or_can_mark_it_paid(webhook, asked, supervisor, api):
+    assert announced(webhook) == []
+    assert api(supervisor, "get", "/refunds?status=unpaid").json()["items"] == []
     assert api(supervisor, "post", f"/refunds/{asked.pk}/paid").status_code == 409
 
 
-@pytest.fixture
-def without_stripe(settings):
-    settings.SAYSO_STRIPE_KEY = ""
+def test_of_an_order_that_is_called_unpaid_what_stripe_took_can_be_refunded(stripe, ask):
+    Order.objects.update(status="fulfilled, partly paid")
+    stripe.add_payment("lamp", 3000)
+    assert "Only 30.00 USD" in ask(31).error["message"]
+    assert ask(30).state == "awaiting_approval"
 
 
-def test_the_pause_holds_another_processor(without_stripe, webhook, asked, supervisor, api):
-    write_pause.pause(actor=None)
-    assert announced(webhook) == []
-    assert api(supervisor, "get", "/refunds?status=unpaid").json()["items"] == []
-    assert api(supervisor, "get", "/refunds").json()["items"][0]["status"] == "paused"
-    write_pause.resume(actor=None)
-    assert len(announced(webhook)) == 1
-
-
-def test_one_that_staff_have_paid_is_not_announced(without_stripe, webhook, asked, supervisor):
-    mark_paid(Refund.objects.get(), actor=supervisor)
-    assert announced(webhook) == []
-
-
-def test_after_a_restore_no_processor_is_asked_again(
-    without_stripe, webhook, asked, ask, supervisor, api, client
+def test_it_is_swept_and_listed_after_its_part_is_switched_off(
+    stripe, asked, supervisor, client, settings, monkeypatch
 ):
-    waiting = ask(5)
-    after_restore()
-    write_pause.resume(actor=None)
-    approve(waiting, supervisor)
-    approve(new := ask(6), supervisor)
-    assert [event["refund_id"] for event in announced(webhook)] == [str(new.pk)]
-    assert api(supervisor, "get", "/refunds?status=unpaid").json()["count"] == 1
+    settings.SAYSO_HELPDESK, jobs = ["tickets"], {}
+    monkeypatch.setattr(periodic, "every", lambda seconds, job, name="": jobs.update({job: name}))
+    tasks = runpy.run_path(str(Path(erasure.__file__).with_name("tasks.py")))
+    assert tasks["sweep_refunds"] in jobs
+    urls = runpy.run_path(str(Path(erasure.__file__).with_name("urls.py")))["urlpatterns"]
+    assert {"refunds", "pay", "pay_by_hand"} <= {url.name for url in urls}
     client.force_login(supervisor)
-    assert words(client.get("/helpdesk/refunds/")).count("A backup was restored") == 2
+    assert 'href="/helpdesk/refunds/"' in client.get("/helpdesk/").text
+    assert "20.00 USD" in client.get("/helpdesk/refunds/").text
