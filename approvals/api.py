@@ -1,20 +1,22 @@
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
-from ninja import Field, Router, Schema
+from ninja import Field, Header, Router, Schema
 from ninja.pagination import paginate
 
 from approvals import access
+from approvals.actions import notes
 from approvals.actions.decide import decide
 from approvals.actions.settle_unknown import settle
 from approvals.actions.withdraw import withdraw
-from approvals.models import ApprovalRequest, Vote
+from approvals.models import ApprovalRequest, Question, Vote
 from approvals.queue.lanes import Lanes
 from approvals.requests import cautions, rereading, revisions
+from assistant.chat import access as chat_access
 from assistant.models import ToolCall
 from assistant.models.calls import State
 from assistant.tools import registry
@@ -83,6 +85,19 @@ class SettlementIn(Schema, extra="forbid"):
     note: str
 
 
+class QuestionOut(Schema):
+    id: int
+    text: str
+    created_at: datetime
+    answer: str
+    answered_at: datetime | None
+
+
+class AnswerIn(Schema, extra="forbid"):
+    text: str = ""
+    attachments: list[UUID] = Field([], description="Ids of files that you have uploaded.")
+
+
 @router.get("/approvals", response=list[RequestOut], auth=BearerToken(Scope.QUEUE))
 @paginate
 def list_requests(
@@ -138,6 +153,34 @@ def add_settlement(
     was_done = body.outcome == "done"
     settle(_any_request(request_id), was_done=was_done, note=body.note, actor=request.user)
     return read_request(request, request_id)
+
+
+@router.get(
+    "/calls/{uuid:call_id}/questions", response=list[QuestionOut], auth=BearerToken(Scope.CHAT)
+)
+def list_questions(request: SignedInRequest, call_id: UUID) -> QuerySet[Question]:
+    """What supervisors have asked you about your own request, oldest first."""
+    call = get_object_or_404(chat_access.calls(request.user), pk=call_id, requester=request.user)
+    return Question.objects.filter(request__call=call)
+
+
+@router.post(
+    "/calls/{uuid:call_id}/questions/{int:question_id}/answer",
+    response=QuestionOut,
+    auth=BearerToken(Scope.CHAT),
+)
+def answer_question(
+    request: SignedInRequest,
+    call_id: UUID,
+    question_id: int,
+    body: AnswerIn,
+    key: Annotated[str, Header(alias="Idempotency-Key", max_length=255, pattern=r"^\P{Cc}*$")] = "",
+) -> Question:
+    """409: it has an answer, or its request no longer waits. A key sent again stores nothing."""
+    question = get_object_or_404(list_questions(request, call_id), pk=question_id)
+    notes.answer(question, body.text, actor=request.user, key=key, attachments=body.attachments)
+    question.refresh_from_db()
+    return question
 
 
 def _tool(request: ApprovalRequest, context: dict[str, Any]) -> Tool | None:

@@ -57,6 +57,7 @@ class MessageOut(BaseModel):
     text: str
     created_at: datetime
     attachments: list[AttachmentOut]
+    call_id: UUID | None = Field(description="Of a supervisor's question, or of its answer.")
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
@@ -67,6 +68,7 @@ class MessageOut(BaseModel):
             text=text,
             created_at=entry.created_at,
             attachments=[AttachmentOut.of(file) for file in sending.of(entry)],
+            call_id=entry.about,
         )
 
 

@@ -73,6 +73,27 @@ def test_a_question_is_answered_on_the_card_and_never_reaches_the_model(
     assert actors("request.question_answered") == [customer.pk]
 
 
+def test_a_question_is_seen_and_answered_through_the_api(ask, sam, api, model, customer):
+    request = ask(to="Ann")
+    sam.post(url("ask", request), {"text": "Which branch?"})
+    conversation = f"/conversations/{request.call.conversation_id}"
+    asked = api(customer, "get", conversation).json()["messages"][-1]
+    assert (asked["role"], asked["text"]) == ("staff", "Which branch?")
+    [question] = api(customer, "get", path := f"/calls/{asked['call_id']}/questions").json()
+    assert (question["text"], question["answered_at"]) == ("Which branch?", None)
+
+    def send(words, key):
+        address, headers = f"{path}/{question['id']}/answer", {"Idempotency-Key": key}
+        return api(customer, "post", address, {"text": words}, **headers)
+
+    assert (send(" ", "a").status_code, send("North", "\x00").status_code) == (422, 422)
+    assert [send("North", "a").json()["answer"] for _ in range(2)] == ["North", "North"]
+    assert send("South", "b").status_code == 409
+    assert "North" in text(sam.get(url("live", request)))
+    assert api(customer, "get", conversation).json()["messages"][-1]["role"] == "to_staff"
+    assert (actors("request.question_answered"), len(model.requests)) == ([customer.pk], 1)
+
+
 def test_a_question_is_unread_until_it_is_on_screen(ask, sam, casey):
     request = ask(to="Ann")
     chat_page(casey, request)
