@@ -79,7 +79,7 @@ class _Attempt:
         with anyio.fail_after(settings.SAYSO_TOOL_SECONDS / 2) as limit:
             async with _connected(server, is_quiet=True) as client:
                 listing = await _list(client, server)
-                if self.name not in listing or listing[self.name].definition != self.definition:
+                if self.name not in listing or not listing[self.name].is_still(self.definition):
                     self.outcome = ChangedError(listing)
                     return
                 # Past the deadline: a late answer still settles an unknown outcome.
@@ -125,7 +125,7 @@ async def _connected(server: Server, *, is_quiet: bool) -> AsyncIterator[Client]
 async def _list(client: Client, server: Server) -> Listing:
     listing: Listing = {}
     cursor: str | None = None
-    asked = set()
+    asked, destination = set(), server.destination
     # Only a missing cursor ends the list: an empty one is a cursor like any other.
     while cursor not in asked:
         asked.add(cursor)
@@ -140,6 +140,7 @@ async def _list(client: Client, server: Server) -> Listing:
             definition: Json = {
                 "description": tool.description or "",
                 "parameters": tool.input_schema,
+                "destination": destination,
             }
             fields = tool.input_schema.get("properties")
             if isinstance(fields, dict) and (bound := binding.matching(server.bind, fields)):

@@ -5,7 +5,9 @@ from typing import Literal, Self
 from django.conf import settings
 from pydantic import model_validator
 
+from assistant.remote import credentials
 from assistant.remote.config import Entry, Text, read
+from project.core.text import canonical, sha256
 
 
 class Server(Entry):
@@ -24,6 +26,13 @@ class Server(Entry):
         if self.url and not self.url.startswith(("https://", "http://")):
             raise ValueError('"url" must start with https:// or http://')
         return self
+
+    @property
+    def destination(self) -> str:
+        """Where calls go, as a hash. A credential may be replaced at any time, so none counts."""
+        place = self.mask([self.url, self.command, self.args, self.cwd])
+        steering = [credentials.others(self.headers), credentials.others(self.env)]
+        return sha256(canonical([place, steering]))
 
 
 def servers() -> dict[str, Server]:

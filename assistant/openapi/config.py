@@ -133,11 +133,7 @@ class Api(Entry, Closed):
     @property
     def destination(self) -> Json:
         """Where requests go, for a definition. A hash, since an address may hold a secret."""
-        # A header may choose the account, or a dry run. A credential may be replaced at any time.
-        steering = [
-            {name: sent[name] for name in sent if not credentials.NAMES.search(name)}
-            for sent in (self.headers, self.query)
-        ]
+        steering = [credentials.others(self.headers), credentials.others(self.query)]
         return {
             "host": httpx2.URL(self.url).host,
             "sha256": sha256(canonical([self.url, steering])),

@@ -17,6 +17,11 @@ SHORTEST = 8
 LONGEST_ESCAPE = 12
 
 
+def others(named: dict[str, str]) -> dict[str, str]:
+    """Those that are no credentials. One may choose the account, or a dry run."""
+    return {name: value for name, value in named.items() if not NAMES.search(name)}
+
+
 def within(value: str) -> set[str]:
     """It, and the parts that are secret alone: a token without its scheme, or a password."""
     scheme, _, token = value.rpartition(" ")

@@ -20,6 +20,12 @@ class Listed:
     definition: Json
     hints: Json
 
+    def is_still(self, stored: Json) -> bool:
+        """One that was stored with no destination takes the first that is listed."""
+        if "destination" in self.definition:
+            stored = {"destination": self.definition["destination"]} | stored
+        return self.definition == stored
+
 
 Listing = dict[str, Listed]
 

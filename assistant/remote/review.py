@@ -110,18 +110,21 @@ def _add(server: Server, remote_name: str, listed: Listed) -> None:
 def _compare(tool: ServerTool, listed: Listed) -> None:
     # One that an earlier version of Sayso could not use has had no real review.
     is_mended = tool.problem not in ("", UNLISTED) and not definitions.problem(listed.definition)
-    if listed.definition != tool.definition or is_mended:
+    if not listed.is_still(tool.definition) or is_mended:
         tool.definition_json, tool.hints = json_text(listed.definition), listed.hints
         tool.problem = definitions.problem(listed.definition)
         tool.use = Use.OFF if tool.use == Use.OFF else Use.SUSPENDED
         tool.errors_mean_not_done = tool.is_trusted = tool.is_for_customers = False
         _store(tool, "mcp.tool_changed")
-    elif tool.problem == UNLISTED:
+        return
+    if (listed.definition, listed.hints) != (tool.definition, tool.hints):
+        if tool.accepted_json == tool.definition_json:
+            tool.accepted_json = json_text(listed.definition)
+        tool.definition_json, tool.hints = json_text(listed.definition), listed.hints
+        tool.save()
+    if tool.problem == UNLISTED:
         tool.problem = definitions.problem(listed.definition)
         _store(tool, "mcp.tool_added")
-    elif listed.hints != tool.hints:
-        tool.hints = listed.hints
-        tool.save()
 
 
 def _store(tool: ServerTool, kind: str, *, actor: User | None = None, **details: object) -> None:

@@ -12,7 +12,7 @@ def connect(people, settings, tmp_path):
     """Configure these servers, list their tools as a worker would, and admit everyone."""
 
     def connect(**servers):
-        settings.SAYSO_MCP_CONFIG = tmp_path / "mcp.json"
+        settings.SAYSO_MCP_CONFIG = tmp_path / f"mcp-{len(list(tmp_path.iterdir()))}.json"
         settings.SAYSO_MCP_CONFIG.write_text(json.dumps({"mcpServers": servers}))
         settings.SAYSO_TOOL_SOURCES = [*settings.SAYSO_TOOL_SOURCES, "assistant.mcp.source.Servers"]
         listing.refresh_due()

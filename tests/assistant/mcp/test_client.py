@@ -9,12 +9,13 @@ from django.contrib.auth.models import Group
 from django.db.models.functions import Now
 
 from assistant import tasks
+from assistant.mcp import config
 from assistant.remote import listing, review
 from assistant.remote.models import Server, ServerTool
 from assistant.tools import registry
 from project.runtime import leases
 from tests.support.driving import approve, hurry, request_for, results, settle, together
-from tests.support.mcp_server import TOKEN
+from tests.support.mcp_server import TOKEN, NotesServer
 from tests.support.model_server import call, say
 from tests.support.pages import words
 from tests.support.servers import program, wait_for
@@ -125,6 +126,51 @@ def test_a_changed_tool_is_suspended_and_its_requests_are_void(notes, chat, admi
     assert "notes__add" not in registry.all_tools()
     mark("notes__add", "write", admin)
     assert chat.propose(ADD).state == "awaiting_approval"
+
+
+@pytest.mark.parametrize("is_listed_first", [True, False])
+def test_what_was_asked_of_one_address_does_not_go_to_another(
+    notes, connect, chat, supervisor, is_listed_first
+):
+    add = chat.propose(ADD)
+    with NotesServer() as other:
+        connect(notes={"url": other.url, "headers": {"Authorization": "Bearer ${NOTES_TOKEN}"}})
+        if is_listed_first:
+            listing.refresh(["notes"])
+        else:
+            approve(add, supervisor)
+    add.refresh_from_db()
+    assert (add.error["code"], notes.calls, other.calls) == ("tool_changed", [], [])
+    assert ServerTool.objects.get().use == "suspended"
+
+
+@pytest.mark.parametrize("is_listed_first", [True, False])
+def test_a_tool_that_was_stored_with_no_destination_keeps_its_requests(
+    notes, chat, supervisor, is_listed_first
+):
+    listed = ServerTool.objects.get().definition
+    stored = json.dumps({key: listed[key] for key in ("description", "parameters")})
+    ServerTool.objects.update(definition_json=stored, accepted_json=stored)
+    add = chat.propose(ADD)
+    if is_listed_first:
+        listing.refresh(["notes"])
+        tool = ServerTool.objects.get()
+        assert tool.definition == json.loads(tool.accepted_json) == listed
+    approve(add, supervisor)
+    assert (add.state, len(notes.calls)) == ("succeeded", 1)
+
+
+def test_a_destination_covers_all_but_credentials(settings, tmp_path, monkeypatch):
+    def destination(token="first-secret", **keys):
+        monkeypatch.setenv("CRM_TOKEN", token)
+        server = {"command": "crm", "args": ["${CRM_TOKEN}"], "env": {"KEY": "${CRM_TOKEN}"}}
+        settings.SAYSO_MCP_CONFIG = tmp_path / f"{len(list(tmp_path.iterdir()))}.json"
+        settings.SAYSO_MCP_CONFIG.write_text(json.dumps({"mcpServers": {"crm": server | keys}}))
+        return config.servers()["crm"].destination
+
+    assert destination() == destination("second-secret")
+    changes = [{}, {"command": "erp"}, {"args": ["-x"]}, {"cwd": "/srv"}, {"env": {"SITE": "b"}}]
+    assert len({destination(**change) for change in changes}) == len(changes)
 
 
 def test_a_change_since_the_last_listing_is_caught_just_before_the_call(notes, chat, supervisor):
