@@ -11,6 +11,8 @@ from project.core.text import json_text
 REFUSALS = {400, 401, 402, 403, 404, 422, 429}
 MESSAGES = ["message", "title", "detail", "error", "error_description", "errorMessages", "errors"]
 LONGEST_MESSAGE = 2000
+# Beside a count or a cursor, these hold what was asked for.
+WRAPPERS = {"data", "items", "records", "results"}
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,8 @@ def _own(value: Any) -> Any:
         return list(map(_own, value))
     if not isinstance(value, dict):
         return value
-    plain = {key: item for key, item in value.items() if not _holds_an_object(item)}
-    return plain or {key: _own(item) for key, item in value.items()}
+    kept = [key for key in value if key in WRAPPERS or not _holds_an_object(value[key])]
+    return {key: _own(value[key]) for key in kept or value}
 
 
 def _holds_an_object(value: Any) -> bool:

@@ -86,7 +86,7 @@ class Apis(RemoteSource):
         if 200 <= reply.status < 300:
             if "result" in row.definition:
                 return reply.only(row.definition["result"])
-            return reply.own if is_write else reply.result
+            return reply.own if is_write or not context.user.has_power() else reply.result
         if reply.status in REFUSALS or not is_write:
             raise _failure(reply)
         if may_retry and reply.status >= 500:
@@ -97,7 +97,7 @@ class Apis(RemoteSource):
         self, server: str, name: str, definition: Json, context: Context, arguments: Json
     ) -> Reply:
         listing = self.list_tools(server)
-        if name not in listing or listing[name].definition != definition:
+        if name not in listing or not listing[name].is_still(definition):
             raise ChangedError(listing)
         api = self.servers()[server]
         request = requests.build(api, definition, arguments, context.idempotency_key)

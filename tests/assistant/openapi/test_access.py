@@ -15,7 +15,7 @@ from project.accounts import invitations
 from project.accounts.models import Tenant, User
 from project.accounts.sso import admission
 from project.accounts.sso.grants import Grant
-from tests.support.driving import approve, recorded, request_for
+from tests.support.driving import Chat, approve, recorded, request_for
 from tests.support.model_server import call
 from tests.support.pages import words
 
@@ -168,3 +168,16 @@ def test_a_bound_value_takes_its_parameters_type_and_never_becomes_another(kind,
             binding.arguments(definition, {"requester_customer_id": given})
     else:
         assert binding.arguments(definition, {"requester_customer_id": given}) == {"a": sent}
+
+
+@pytest.mark.parametrize("wrap", [lambda one: one, lambda one: {"count": 1, "results": [one]}])
+def test_a_customers_read_leaves_out_the_other_records_in_the_reply(
+    connect, server, chat, model, supervisor, wrap
+):
+    connect()
+    reply = wrap({"status": "open", "assignee": {"email": "sam@shop.test"}})
+    server.script("GET", (200, reply), (200, reply))
+    read = chat.propose(call("shop__getOrder", id="A1"))
+    assert read.result_for(chat.user) == wrap({"status": "open"})
+    assert "sam@shop.test" not in str(model.requests)
+    assert Chat(supervisor, model).propose(call("shop__getOrder", id="A1")).result == reply
