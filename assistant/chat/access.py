@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.db.models import Case, OuterRef, Q, QuerySet, Value, When
 
 from assistant.attachments import sending
@@ -22,7 +23,8 @@ def conversations(user: User) -> QuerySet[Conversation]:
     visible = Q(owner=user)
     if user.is_supervisor:
         visible |= Q(ExistsByRow(gate().put_to(user).filter(conversation=OuterRef("pk"))))
-        visible |= Q(is_handed_over=True) | Q(handover_ended_at__isnull=False)
+        if _has_handovers():
+            visible |= Q(is_handed_over=True) | Q(handover_ended_at__isnull=False)
     return Conversation.objects.filter(visible)
 
 
@@ -38,14 +40,22 @@ def read(user: User, **lookup: Any) -> Conversation | None:
         return own
     rows = with_state(conversations(user)).select_related("owner", "assistant")
     found: Conversation | None = rows.filter(**lookup).first()
-    if not found or found.owner_id == user.pk or user.reads_everything or found.is_handed_over:
+    if not found or found.owner_id == user.pk or user.reads_everything:
+        return found
+    if found.is_handed_over and _has_handovers():
         return found
     theirs = gate().put_to(user).filter(conversation=found)
     endings = list(theirs.values_list(paging.FIRST_ENDING, flat=True))
     if None in endings:
         return found
-    times = [time for time in [*endings, found.handover_ended_at] if time]
-    return paging.as_of(found, max(times)) if times else None
+    if found.handover_ended_at and _has_handovers():
+        endings.append(found.handover_ended_at)
+    return paging.as_of(found, max(endings)) if endings else None
+
+
+def _has_handovers() -> bool:
+    """Without tickets nobody could close one, so it would stay open to staff for good."""
+    return "tickets" in settings.SAYSO_HELPDESK
 
 
 def file(user: User, pk: UUID) -> Attachment | None:

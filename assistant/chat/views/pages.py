@@ -18,6 +18,8 @@ from assistant.chat.views import visits
 from assistant.models import Assistant, Conversation
 from assistant.profiles import access as assistants
 from assistant.profiles import language_models
+from assistant.tools import registry
+from project.accounts.models import User
 from project.accounts.request_types import SignedInRequest
 
 LIST_PAGE = 30
@@ -39,7 +41,7 @@ def home(request: SignedInRequest) -> HttpResponse:
         "assistants": choices.values(),
         "assistant": chosen,
         "is_closed": not chosen and Assistant.objects.exists(),
-        "starters": (chosen and chosen.suggestions) or settings.SAYSO_STARTERS,
+        "starters": (chosen and chosen.suggestions) or _starters(request.user, chosen),
         "token": uuid4(),
         **visits.context(request),
         **_composer(chosen.model_name if chosen else settings.SAYSO_MODEL),
@@ -79,6 +81,14 @@ def model_status(request: SignedInRequest) -> HttpResponse:
     return render(
         request, "assistant/chat/_model_status.html", {"status": language_models.status()}
     )
+
+
+def _starters(user: User, assistant: Assistant | None) -> list[str]:
+    """The site's, less those that need a tool which this person would not get."""
+    tools = registry.tools_for(user)
+    usable = {None, *(name for name in tools if not assistant or name in assistant.tools)}
+    pairs = (one if isinstance(one, tuple) else (one, None) for one in settings.SAYSO_STARTERS)
+    return [text for text, tool in pairs if tool in usable]
 
 
 def _read(request: SignedInRequest, pk: UUID, *, is_refresh: bool) -> dict[str, Any]:

@@ -75,6 +75,21 @@ def test_supervisors_see_a_conversation_once_it_is_handed_over(
     assert not access.conversations(customer2).exists()
 
 
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_with_tickets_off_a_handover_opens_nothing(
+    chat, customer, supervisor, client, settings, is_closed
+):
+    chat.ask("My lamp hums.", say("Oh dear."))
+    ticket = tickets.hand_over(chat.conversation, actor=customer)
+    if is_closed:
+        tickets.close(ticket, actor=supervisor)
+    client.force_login(supervisor)
+    assert client.get(page := f"/conversations/{chat.conversation.pk}/").status_code == 200
+    settings.SAYSO_HELPDESK = ["articles"]
+    assert client.get(page).status_code == 404
+    assert not access.conversations(supervisor).exists()
+
+
 def test_a_colleague_sees_the_ticket_but_nothing_of_its_conversation(
     chat, customer, customer2, client
 ):

@@ -36,6 +36,20 @@ def keep(client, answer="yes"):
     return client.post("/conversations/keep/", {"keep": answer})
 
 
+def test_starters_are_for_those_who_get_their_tools(client, customer):
+    policy, orders = "What is your return policy?", "Show my recent orders"
+
+    def shown():
+        page = client.get("/").text
+        return [starter for starter in (policy, orders) if starter in page]
+
+    assert shown() == [policy]
+    client.force_login(customer)
+    assert shown() == [policy, orders]
+    Assistant.objects.create(name="Orders", is_for_everyone=True, tools=["list_recent_orders"])
+    assert shown() == [orders]
+
+
 @either_way
 def test_a_row_is_made_at_the_first_message_and_only_then(browser):
     client = browser()
