@@ -21,7 +21,8 @@ def is_available() -> bool:
 
 
 def address_of(user: User) -> str:
-    return user.verified_email or user.email
+    """Blank if no mail can reach them."""
+    return (user.verified_email or user.email) if is_available() else ""
 
 
 def send(*, to: str, subject: str, body: str, key: str, user: User) -> None:

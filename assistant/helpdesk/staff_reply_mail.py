@@ -18,7 +18,7 @@ def _send(messages: list[Message]) -> None:
     if not (reply := _unsent(messages[0])):
         return
     ticket = reply.ticket
-    if not (to := mail.address_of(ticket.requester)) or not mail.is_available():
+    if not (to := mail.address_of(ticket.requester)):
         _finish(reply, Reply.Mail.FAILED)
         return
     link = settings.SAYSO_PUBLIC_URL and settings.SAYSO_PUBLIC_URL + ticket.get_absolute_url()

@@ -1,16 +1,16 @@
 from django.conf import settings
 from django.urls import path
 
-from assistant.helpdesk.views import articles, chat, lists, tickets, uploads
+from assistant.helpdesk.views import articles, chat, demo_mailbox, refunds, tickets, uploads
 
 app_name = "helpdesk"
 
 parts = set(settings.SAYSO_HELPDESK)
 # With or without their part, since what was approved is still owed.
 urlpatterns = [
-    path("refunds/", lists.refunds, name="refunds"),
-    path("refunds/<int:pk>/paid/", lists.pay, name="pay"),
-    path("refunds/<int:pk>/by-hand/", lists.pay_by_hand, name="pay_by_hand"),
+    path("refunds/", refunds.refunds, name="refunds"),
+    path("refunds/<int:pk>/paid/", refunds.pay, name="pay"),
+    path("refunds/<int:pk>/by-hand/", refunds.pay_by_hand, name="pay_by_hand"),
 ]
 if "tickets" in parts:
     urlpatterns += [
@@ -27,7 +27,7 @@ if "tickets" in parts:
 if "articles" in parts:
     urlpatterns += [path("articles/<int:pk>/", articles.article, name="article")]
 if parts & {"tickets", "email"}:
-    urlpatterns += [path("outbox/", lists.outbox, name="outbox")]
+    urlpatterns += [path("outbox/", demo_mailbox.outbox, name="outbox")]
 if parts & {"orders", "articles"}:
     urlpatterns += [
         path("import/", uploads.choose, name="import"),

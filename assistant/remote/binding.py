@@ -76,10 +76,13 @@ def fact_name(identity: str) -> str:
     return f"requester_{identity}"
 
 
+def identities(definition: Json) -> tuple[Identity, ...]:
+    return tuple(sorted(set(definition.get("bind", {}).values())))
+
+
 def facts(definition: Json, user: User) -> Json:
     """The requester's values that this tool takes, as reviewers and auditors see them."""
-    identities = sorted(set(definition.get("bind", {}).values()))
-    found = {fact_name(identity): value_of(user, identity) for identity in identities}
+    found = {fact_name(identity): value_of(user, identity) for identity in identities(definition)}
     if not all(found.values()):
         raise ToolError("permission_denied", "This user may not use this tool.")
     return found

@@ -91,7 +91,7 @@ class RemoteSource(sources.Source):
     def build(self, row: Reviewed) -> Tool:
         definition = row.definition
         schema = binding.offered(definition)
-        identities = tuple(sorted(set(definition.get("bind", {}).values())))
+        identities = binding.identities(definition)
         is_for_staff = not (identities or row.is_for_customers)
         by_schema = definitions.validator(schema)
 

@@ -88,7 +88,7 @@ def _starters(user: User, assistant: Assistant | None) -> list[str]:
     tools = registry.tools_for(user)
     usable = {None, *(name for name in tools if not assistant or name in assistant.tools)}
     pairs = (one if isinstance(one, tuple) else (one, None) for one in settings.SAYSO_STARTERS)
-    return [text for text, tool in pairs if tool in usable]
+    return [str(text) for text, tool in pairs if tool in usable]
 
 
 def _read(request: SignedInRequest, pk: UUID, *, is_refresh: bool) -> dict[str, Any]:

@@ -133,7 +133,7 @@ def _reply(
     files, entry = sending.unsent(attachments, actor=actor), None
 
     is_from_staff = actor.pk != locked.requester_id
-    is_mailed = is_from_staff and mail.is_available() and mail.address_of(locked.requester)
+    is_mailed = is_from_staff and mail.address_of(locked.requester)
     made = locked.replies.create(
         author=actor,
         is_from_staff=is_from_staff,

@@ -244,6 +244,9 @@ class Batch:
         text = problem % {"id": row.external_id, **details}
         self.complain(row.source, text, line=row.line, kind=problem)
 
+    def repeated(self, row: Row, first: Row) -> None:
+        self.fault(row, _("%(id)s is also in %(place)s."), place=first.place)
+
     def count(self, note: str, count: int, **details: object) -> None:
         if count:
             self.notes.append(note % {"count": intcomma(count), **details})

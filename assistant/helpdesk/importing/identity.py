@@ -150,7 +150,7 @@ def _pair(pairs: list[Pair], batch: Batch) -> None:
     unheeded = 0
     for row, stored in pairs:
         if (first := taken.setdefault(stored.pk, row)) is not row:
-            batch.fault(row, _("%(id)s is also in %(place)s."), place=first.place)
+            batch.repeated(row, first)
         row.stored_as = stored.external_id
         row.keeps_customer = bool(stored.tenant__external_id) and "customer_id" not in row.given
         unheeded += row.keeps_customer and row.names_customer and not _has_address(row, stored)

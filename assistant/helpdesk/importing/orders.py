@@ -67,7 +67,7 @@ class Orders:
             if not (only_items or row.names_customer):
                 anonymous += 1
             elif other := into.get(number):
-                self.batch.fault(row, _("%(id)s is also in %(place)s."), place=other.place)
+                self.batch.repeated(row, other)
             else:
                 into[number] = row
                 if not only_items:
@@ -182,7 +182,7 @@ def join_items(batch: Batch) -> None:
     for number, items in batch.items.items():
         row = batch.orders.setdefault(number, items)
         if row.shop not in ("", items.shop):
-            batch.fault(items, _("%(id)s is also in %(place)s."), place=row.place)
+            batch.repeated(items, row)
         row.lines, row.given = items.lines, row.given | {"item"}
 
 

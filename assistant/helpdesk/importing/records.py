@@ -25,7 +25,7 @@ class Invoices:
                 raise UnreadableError(" ".join(map(cells.blank, empty)))
             self.batch.invoices[row.external_id] = row
         elif first.source != self.source or any(v != getattr(first, n) for n, v in found.items()):
-            self.batch.fault(row, _("%(id)s is also in %(place)s."), place=first.place)
+            self.batch.repeated(row, first)
 
     def finish(self) -> None:
         pass

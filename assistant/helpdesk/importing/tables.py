@@ -14,8 +14,8 @@ from assistant.helpdesk.importing.batch import MAX_ROWS, Batch, RefusedError, Un
 from assistant.helpdesk.importing.cells import Conventions
 from assistant.helpdesk.importing.orders import Orders
 from assistant.helpdesk.importing.records import Customers, Invoices
-from assistant.helpdesk.importing.sheets import HEADER_WITHIN, Cells, Sheet
-from assistant.helpdesk.importing.values import Cell
+from assistant.helpdesk.importing.sheets import HEADER_WITHIN, Sheet
+from assistant.helpdesk.importing.values import Cell, Cells
 
 SUM_LABEL = re.compile(r"\W*(totals?|(grand|sub)\W?total|sum)\W*", re.IGNORECASE)
 PROGRESS_ROWS = 2000

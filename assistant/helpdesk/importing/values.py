@@ -1,7 +1,8 @@
 """Reading one cell, as people and spreadsheets write them. Nothing ambiguous is guessed."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Context, Decimal
@@ -19,7 +20,11 @@ from project.core import money
 
 # A workbook's numbers are never ambiguous, so they stay numbers.
 Cell = str | Decimal
+# Cells by column, so that a gap costs nothing.
+Cells = dict[int, Cell]
+Rows = Iterator[tuple[int, Cells]]
 
+UNSEEN = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 TIME = re.compile(
     r"(T|,? (at )?)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([AP]M)?"
     r" ?(Z|UTC|[A-Z]{2,3}T)? ?([+-]\d\d(:?\d\d)?)?$",
@@ -80,6 +85,12 @@ class Priced(Decimal):
 class DateOrder(models.TextChoices):
     DAY_FIRST = "day-first", gettext_lazy("Day first: 31/12/2025")
     MONTH_FIRST = "month-first", gettext_lazy("Month first: 12/31/2025")
+
+
+def tidy(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", UNSEEN.sub("", text))
+    return " ".join(text.split())
 
 
 def identifier(text: str) -> str:

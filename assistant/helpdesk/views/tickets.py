@@ -77,7 +77,7 @@ def ticket(request: SignedInRequest, ticket_id: str) -> HttpResponse:
     colleagues = User.objects.filter(tenant=found.tenant_id).exclude(pk=found.requester_id)
     context |= {
         "has_colleagues": found.tenant_id and colleagues.exists(),
-        "is_mailed": mail.is_available() and mail.address_of(found.requester),
+        "is_mailed": mail.address_of(found.requester),
     }
     return render(request, "assistant/helpdesk/ticket.html", context)
 

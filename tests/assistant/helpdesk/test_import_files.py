@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from assistant.helpdesk.importing import reading, sheets, tables
+from assistant.helpdesk.importing import reading, tables, workbooks
 from assistant.helpdesk.importing.batch import MAX_PROBLEMS, Line, RefusedError
 from assistant.helpdesk.sample import FILES
 
@@ -272,7 +272,7 @@ def test_a_used_column_and_a_faulty_row_are_found_however_far_out():
 
 
 def test_a_text_that_many_cells_share_counts_each_time(monkeypatch):
-    monkeypatch.setattr(sheets, "MAX_UNPACKED_BYTES", 100_000)
+    monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 100_000)
     rows = [HEADER.split(","), *[[7]] * 20]
     zeros = [(f"A{line}", "0" * 10_000) for line in range(2, 22)]
 

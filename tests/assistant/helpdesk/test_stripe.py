@@ -15,6 +15,7 @@ from assistant.helpdesk import erasure
 from assistant.helpdesk.actions.refunds import mark_paid, take_over
 from assistant.helpdesk.models import Order, Refund, Transfer
 from assistant.helpdesk.paying import payer, reading, sdk
+from assistant.tools import registry
 from project.core.errors import ConflictError
 from project.runtime import periodic
 from tests.assistant.helpdesk.refunding import announced
@@ -451,3 +452,8 @@ def test_it_is_swept_and_listed_after_its_part_is_switched_off(
     client.force_login(supervisor)
     assert 'href="/helpdesk/refunds/"' in client.get("/helpdesk/").text
     assert "20.00 USD" in client.get("/helpdesk/refunds/").text
+
+    settings.SAYSO_TOOLS = []
+    assert registry.get("issue_refund") is None
+    work()
+    assert (books(stripe), status(asked)) == ([2000], "paid")

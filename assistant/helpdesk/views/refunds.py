@@ -1,4 +1,4 @@
-"""Refunds to pay, and the demo's outbox."""
+"""The list of refunds, and what staff do with one."""
 
 from collections.abc import Callable
 
@@ -51,13 +51,6 @@ def pay(request: SignedInRequest, pk: int) -> HttpResponse:
 @private
 def pay_by_hand(request: SignedInRequest, pk: int) -> HttpResponse:
     return _act(request, pk, take_over, _("%(refund)s for %(order)s is now yours to pay."))
-
-
-@require_safe
-@private
-def outbox(request: SignedInRequest) -> HttpResponse:
-    page = desk_list(request, access.outbox(request.user))
-    return render(request, "assistant/helpdesk/outbox.html", {"page": page})
 
 
 def _act(request: SignedInRequest, pk: int, act: Callable[..., object], done: str) -> HttpResponse:
