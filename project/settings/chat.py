@@ -44,21 +44,21 @@ SAYSO_GATE = "approvals.gate.ApprovalGate"
 if SAYSO_HELPDESK:
     SAYSO_TOOLS.insert(0, "assistant.helpdesk.tools")
 
-# Prompts that an empty chat suggests, each with the part of the help desk that it needs.
+# Prompts that an empty chat suggests. One that names a tool is for those who get that tool.
+SAYSO_STARTERS: list[StrOrPromise | tuple[StrOrPromise, str]]
 if "orders" in SAYSO_HELPDESK:
-    _starters = [
-        ("orders", _("Where is my order ORD-1042?"))
+    SAYSO_STARTERS = [
+        (_("Where is my order ORD-1042?"), "get_order_status")
         if SAYSO_DEMO
-        else ("articles", _("How long does shipping take?")),
-        ("orders", _("Show my recent orders")),
-        ("articles", _("What is your return policy?")),
-        ("tickets", _("Open a ticket: my lamp arrived broken"))
+        else (_("How long does shipping take?"), "search_knowledge_base"),
+        (_("Show my recent orders"), "list_recent_orders"),
+        (_("What is your return policy?"), "search_knowledge_base"),
+        (_("Open a ticket: my lamp arrived broken"), "create_ticket")
         if SAYSO_DEMO
-        else ("refunds", _("I need a refund")),
+        else (_("I need a refund"), "issue_refund"),
     ]
 else:
-    _starters = [
-        ("articles", _("How do I reset my password?")),
-        ("tickets", _("I want to report a problem")),
+    SAYSO_STARTERS = [
+        (_("How do I reset my password?"), "search_knowledge_base"),
+        (_("I want to report a problem"), "create_ticket"),
     ]
-SAYSO_STARTERS: list[StrOrPromise] = [text for part, text in _starters if part in SAYSO_HELPDESK]
