@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.admin.durations import DurationField
 from approvals.models import Condition, Rule
-from approvals.rules import paths, validation
+from approvals.rules import currencies, paths, validation
 from approvals.rules.conditions import AGES
 from approvals.rules.summary import duration
 from assistant.tools.tool import Json
@@ -154,6 +154,7 @@ def catalogue() -> Json:
         tool.name: {
             name: {
                 "label": _label(name, field),
+                "isCurrency": bool(currencies.NAME.search(name)),
                 "tests": {test: _hint(field, test) for test in validation.OPERATORS[field.kind]},
             }
             for name, field in paths.testable(tool).items()

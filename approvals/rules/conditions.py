@@ -9,7 +9,6 @@ from decimal import Decimal, InvalidOperation
 from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.utils import timezone
 
 from approvals.models import Condition
@@ -58,17 +57,6 @@ def is_on_an_amount(condition: Condition, tool: Tool) -> bool:
     """Any number but a count of entries may be money."""
     field = paths.find(tool, condition.field)
     return bool(field and field.kind == Kind.NUMBER and field.steps[-1] != Over.COUNT)
-
-
-def has_currency(tool: Tool) -> bool:
-    return "currency" in tool.fact_fields or "currency" in tool.parameters.get("properties", {})
-
-
-def currency(tool: Tool, values: Json) -> str | None:
-    """The call's, if its tool has one. A fact comes before an argument, which the model wrote."""
-    if named := values["facts"].get("currency") or values["arguments"].get("currency"):
-        return str(named).strip().upper()
-    return settings.SAYSO_CURRENCY if has_currency(tool) else None
 
 
 def _follow(steps: Sequence[str | Over], value: Any, test: Callable[[Any], bool]) -> bool:

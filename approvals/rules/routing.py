@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from approvals.models import Condition, Rule
-from approvals.rules import conditions
+from approvals.rules import conditions, currencies
 from assistant.tools.tool import Json, Tool
 from project.accounts.models import User
 from project.core.statements import prepared
@@ -63,7 +63,9 @@ def match(
     group_id = rule.requester_group_id
     if group_id and not requester.groups.filter(pk=group_id).exists():
         return Match.NO
-    is_foreign = conditions.currency(tool, values) not in (None, rule.currency)
+    is_foreign = bool(
+        currencies.of_call(tool, values["arguments"], values["facts"]) - {rule.currency}
+    )
     if is_foreign and rule.outcome in (Rule.Outcome.AUTOMATIC, Rule.Outcome.REQUESTER):
         return Match.NO
     outcome = Match.YES

@@ -29,7 +29,7 @@ if (form) {
     form.dataset.outcome = form.elements.outcome.value;
     adder.disabled = !form.elements.tool.value;
     const fields = catalogue[form.elements.tool.value] ?? {};
-    const hasCurrency = "facts.currency" in fields || "arguments.currency" in fields;
+    const hasCurrency = Object.values(fields).some((field) => field.isCurrency);
     currency.hidden = !hasCurrency && !currency.matches(".errors");
     [...rows.children].forEach(fit);
   };

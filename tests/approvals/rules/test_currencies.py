@@ -74,3 +74,50 @@ def test_a_tool_without_currencies_keeps_its_rules_when_the_sites_changes(custom
     settings.SAYSO_CURRENCY = "EUR"
 
     assert routing.route(post_letter, customer, {"to": "a"}, {}, timezone.now()).automatic == rule
+
+
+class Purchase(Arguments):
+    amount: Decimal
+    details: dict = {}
+
+
+@write_tool()
+def buy(context: Context, arguments: Purchase):
+    """Buys."""
+
+
+@pytest.mark.parametrize(
+    ("details", "facts", "is_automatic"),
+    [
+        ({"price": {"currency": "kwd"}}, {}, False),
+        ({"currency_code": "kwd"}, {}, False),
+        ({"sourceCurrencies": ["usd", "kwd"]}, {}, False),
+        ({"lines": [{"ccy": "usd"}, {"ccy": "btc"}]}, {}, False),
+        ({"currencyId": 414}, {}, False),
+        ({"unit": "KWD"}, {}, False),
+        ({"KWD": 40}, {}, False),
+        ({}, {"account": {"currency": "KWD"}}, False),
+        ({"currency": "KWD"}, {"currency": "USD"}, False),
+        ({"price": {"currency": "usd"}, "currency_code": None}, {}, True),
+        ({"concurrency": 2, "scope": "ALL", "name": "Bob", "show_currency": True}, {}, True),
+        ({}, {"currency": "USD", "payment_currency": "EUR"}, True),
+    ],
+)
+def test_a_currency_counts_wherever_the_call_names_it(customer, details, facts, is_automatic):
+    add_rule(("arguments.amount", "below", "50"), tool="buy", outcome="automatic")
+    arguments = {"amount": "40", "details": details}
+
+    route = routing.route(buy, customer, arguments, facts, timezone.now())
+
+    assert bool(route.automatic) == is_automatic
+
+
+def test_only_a_fact_fills_in_a_currency_that_is_left_empty(customer):
+    yen = add_rule(tool="pay", outcome="automatic", currency="JPY", name="Yen")
+
+    def automatic(arguments, facts):
+        return routing.route(pay, customer, arguments, facts, timezone.now()).automatic
+
+    assert automatic({"currency": None}, {"currency": "JPY"}) == yen
+    assert automatic({"lines": [{"currency": "JPY"}, {"currency": None}]}, {}) is None
+    assert automatic({"note": "JPY"}, {}) is None
