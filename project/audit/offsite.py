@@ -1,9 +1,11 @@
 """Sending checkpoints to where the database cannot reach."""
 
 from collections.abc import Callable
+from datetime import timedelta
 
 import httpx2
 from django.conf import settings
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
@@ -13,12 +15,17 @@ from project.runtime import mail, outbox
 from project.runtime.models import Message
 
 WEBHOOK_SECONDS = 10
+# A busy site signs every minute, which is too often for a mailbox.
+WAITS = {"checkpoint.email": timedelta(hours=1), "checkpoint.webhook": timedelta()}
 
 
 def queue(made: Statement) -> None:
     for kind in KINDS:
-        if kind.is_set_up():
-            Message.objects.create(kind=kind.name, details=made.as_json())
+        due_at = timezone.now() + WAITS[kind.name]
+        # It takes the place of one that will go no later, since it covers that one.
+        waiting = Message.objects.filter(kind=kind.name, tries=0, due_at__lte=due_at)
+        if kind.is_set_up() and not waiting.update(details=made.as_json()):
+            Message.objects.create(kind=kind.name, details=made.as_json(), due_at=due_at)
 
 
 def send_now(made: Statement) -> bool:

@@ -68,6 +68,37 @@ def test_copies_go_to_the_data_folder_the_mail_and_the_webhook(people, settings,
     assert webhook.received == [made]
 
 
+def test_the_mailbox_gets_the_newest_once_an_hour_and_the_webhook_each_one(
+    customer, settings, smtp, webhook, monkeypatch
+):
+    settings.SAYSO_CHECKPOINT_EMAIL = "auditor@example.com"
+    start, made = timezone.now(), []
+
+    for minutes in [0, 1, 59, 61, 62]:
+        monkeypatch.setattr(timezone, "now", lambda m=minutes: start + timedelta(minutes=m))
+        record("user.signed_in", actor=customer)
+        checkpoints.make_if_due()
+        made.append(checkpoints.latest().as_json())
+        for kind in offsite.KINDS:
+            outbox.deliver(kind)
+
+    assert webhook.received == made
+    assert [json.loads(m.get_content()) for m in smtp.sent_to("auditor@example.com")] == [made[3]]
+    assert Message.objects.get().details == made[4]
+
+
+def test_a_copy_from_before_the_clock_was_set_back_holds_up_no_other(customer, webhook):
+    offsite.queue(checkpoints.make())
+    Message.objects.update(due_at=timezone.now() + timedelta(days=365))
+    record("user.signed_in", actor=customer)
+
+    offsite.queue(latest := checkpoints.make())
+    for kind in offsite.KINDS:
+        outbox.deliver(kind)
+
+    assert webhook.received == [latest.as_json()]
+
+
 def test_a_copy_that_fails_is_reported_and_can_be_sent_again(people, webhook, caplog):
     webhook.status = 500
     with pytest.raises(CommandError, match="a copy did not arrive"):
