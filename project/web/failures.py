@@ -50,6 +50,11 @@ def middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
     return response
 
 
+def in_plain_text(why: str, status: int) -> HttpResponse:
+    """A refusal for a page's script, which shows the words as they are."""
+    return HttpResponse(why, content_type="text/plain; charset=utf-8", status=status)
+
+
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, TooManyFilesSent):
         most = settings.DATA_UPLOAD_MAX_NUMBER_FILES
@@ -98,7 +103,7 @@ def _answer(
     if _is_api(request):
         return JsonResponse({"code": code, "detail": detail}, status=status)
     if "HX-Request" in request.headers:
-        return HttpResponse(detail, status=status, content_type="text/plain; charset=utf-8")
+        return in_plain_text(detail, status)
     # Without the request, whose user would have to be read from the database.
     page = render_to_string("failure.html", {"heading": heading, "detail": detail})
     return HttpResponse(page, status=status)

@@ -20,6 +20,7 @@ from approvals.queue.forms.filters import FilterForm
 from approvals.queue.presenters.progress import Progress, progress_of
 from project.accounts.request_types import SignedInRequest
 from project.core.errors import ActionError, ForbiddenError, NotFoundError
+from project.web.failures import in_plain_text
 
 View = Callable[..., HttpResponse]
 
@@ -45,7 +46,7 @@ def posted(view: View) -> View:
             return view(request, **parts)
         except ActionError as error:
             if request.htmx:
-                return HttpResponse(error.message, "text/plain; charset=utf-8", error.status)
+                return in_plain_text(error.message, error.status)
             if isinstance(error, NotFoundError):
                 raise Http404 from None
             if isinstance(error, ForbiddenError):

@@ -17,6 +17,7 @@ from assistant.chat import access, actions, feedback, forms
 from assistant.models import Conversation, Entry
 from project.accounts.request_types import SignedInRequest
 from project.core.errors import ActionError
+from project.web.failures import in_plain_text
 
 # Anything else takes a verdict back.
 VERDICTS = {"yes": True, "no": False}
@@ -32,8 +33,7 @@ def change(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpRespon
         try:
             response = view(request, **path) or HttpResponse(status=204)
         except ActionError as error:
-            plain = "text/plain; charset=utf-8"
-            response = HttpResponse(error.message, content_type=plain, status=error.status)
+            response = in_plain_text(error.message, error.status)
         return trigger_client_event(response, "chat:refresh")
 
     return answer

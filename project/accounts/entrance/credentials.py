@@ -22,6 +22,7 @@ from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
 
 from project.core.middleware import Handler, as_middleware
+from project.web.failures import in_plain_text
 from project.web.localisation import ZONE_COOKIE
 
 # In a request, the credential or any other word. In a response, a new credential.
@@ -81,8 +82,7 @@ def _without_redirect(response: HttpResponse) -> HttpResponse:
         return response
     if urlsplit(location).path == reverse(settings.LOGIN_URL):
         text = _("You had been signed out, so that was not done. Try again.")
-        plain = "text/plain; charset=utf-8"
-        return HttpResponse(text, content_type=plain, status=HTTPStatus.UNAUTHORIZED)
+        return in_plain_text(text, HTTPStatus.UNAUTHORIZED)
     return HttpResponseClientRedirect(location)
 
 

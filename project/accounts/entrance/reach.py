@@ -19,6 +19,7 @@ from project.accounts.entrance import visitors
 from project.accounts.entrance.credentials import in_widget
 from project.accounts.models import User
 from project.core.errors import ActionError, ForbiddenError, InvalidError
+from project.web.failures import in_plain_text
 
 FIRST_MESSAGE = "assistant:start"
 FROM_SIGNED_IN_PAGE = "signed-in"
@@ -63,8 +64,7 @@ class Middleware(MiddlewareMixin):
                 cast(Any, request)._messages = SessionStorage(request)
             return _admit(request, route)
         except ActionError as error:
-            plain = "text/plain; charset=utf-8"
-            return HttpResponse(error.message, content_type=plain, status=error.status)
+            return in_plain_text(error.message, error.status)
 
 
 def _admit(request: HttpRequest, route: str) -> HttpResponse | None:
