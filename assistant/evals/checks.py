@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
+from assistant.providers.output_limit import USUAL_BYTES_PER_TOKEN
 from assistant.providers.schemas import NULL_IS_A_VALUE, strict_problem
 from assistant.providers.tool_words import terms
 from assistant.tools import large_catalogue
@@ -12,7 +13,6 @@ from assistant.tools.search import WHEN_NOT_TO_USE, fields, purpose
 from assistant.tools.tool import Json, Tool
 from project.core.text import json_text
 
-BYTES_PER_TOKEN = 4
 VAGUE = re.compile(r"arg\d*|args|data|id|info|input|obj|options|param\d*|params|payload|value|.")
 IDENTITY = re.compile(
     r"(user|customer|tenant|account|requester|caller|actor)(id|uuid|name|email)?|actingas|onbehalfof"
@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 
 def tokens(tool: Tool) -> int:
     """An estimate of what the definition adds to each request; every model counts differently."""
-    return len(json_text(large_catalogue.definition(tool)).encode()) // BYTES_PER_TOKEN
+    return len(json_text(large_catalogue.definition(tool)).encode()) // USUAL_BYTES_PER_TOKEN
 
 
 def findings(tools: Collection[Tool]) -> list[Finding]:

@@ -69,7 +69,7 @@ class Interview:
             try:
                 self._answer(trial)
             except ProviderError as error:
-                trial.error = f"{error} {error.detail}".strip()
+                trial.error = error.in_full
             trial.seconds = time.monotonic() - started
         return trials
 

@@ -203,7 +203,7 @@ class ModelCheck:
                 if isinstance(self.provider, HostedProvider)
                 else "Give the local model more memory and idle cores, or choose another model."
             )
-            line = Line(name, "failed", problem=f"{error} {error.detail}".strip(), remedy=remedy)
+            line = Line(name, "failed", problem=error.in_full, remedy=remedy)
         if line.verdict == "failed":
             # So that one fault does not fail the steps after it too.
             self.turns = before

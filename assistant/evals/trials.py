@@ -78,7 +78,7 @@ class Examiner:
         try:
             reply = self._choice(trial)
         except ProviderError as error:
-            trial.error = f"{error} {error.detail}".strip()
+            trial.error = error.in_full
         else:
             trial.calls, trial.text = list(map(unwrapped, reply.turn.calls)), reply.turn.text
             if reply.stop == Stop.TRUNCATED and trial.calls:

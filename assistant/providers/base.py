@@ -160,6 +160,10 @@ class ProviderError(Exception):
         self.retryable = retryable
         self.retry_after = retry_after
 
+    @property
+    def in_full(self) -> str:
+        return f"{self} {self.detail}".strip()
+
 
 class ContextOverflowError(ProviderError):
     """The history is too long for the model."""

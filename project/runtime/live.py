@@ -1,7 +1,7 @@
 """Telling open pages that something changed.
 
-A message is a hint, never the truth: a page that gets one asks its view again, and it does
-the same whenever it connects. So a lost message costs nothing but a moment.
+A hint is never the truth: a page that gets one asks its view again, and it does
+the same whenever it connects. So a lost one costs nothing but a moment.
 """
 
 import asyncio
@@ -27,15 +27,17 @@ SUPERVISORS = "supervisors"
 POLL_SECONDS = 3
 
 
-class Message(NamedTuple):
+class Hint(NamedTuple):
     event: str
     data: dict[str, str | int]
 
 
 class Subscriber(NamedTuple):
     loop: asyncio.AbstractEventLoop
-    inbox: asyncio.Queue[Message]
+    inbox: asyncio.Queue[Hint]
 
+
+REFRESH = Hint("refresh", {})
 
 _subscribers: dict[str, set[Subscriber]] = {}
 
@@ -46,7 +48,7 @@ def user_topic(user_id: int) -> str:
 
 def publish(topic: str, event: str, **data: str | int) -> None:
     if not settings.REDIS_URL:
-        deliver(topic, Message(event, data))
+        deliver(topic, Hint(event, data))
         return
     broker.unless_down(
         lambda: broker.client().publish(_channel(), json.dumps([topic, event, data]))
@@ -54,7 +56,7 @@ def publish(topic: str, event: str, **data: str | int) -> None:
 
 
 @receiver(broker.recovered)
-def _make_up_for_lost_messages(**kwargs: object) -> None:
+def _make_up_for_lost_hints(**kwargs: object) -> None:
     publish(EVERYONE, "refresh")
 
 
@@ -72,7 +74,7 @@ def _take_erased_words_off_pages(**kwargs: object) -> None:
 
 
 @contextmanager
-def subscribe(topics: Sequence[str]) -> Iterator[asyncio.Queue[Message]]:
+def subscribe(topics: Sequence[str]) -> Iterator[asyncio.Queue[Hint]]:
     subscriber = Subscriber(asyncio.get_running_loop(), asyncio.Queue(maxsize=256))
     for topic in topics:
         _subscribers.setdefault(topic, set()).add(subscriber)
@@ -93,7 +95,7 @@ async def relay_from_redis(url: str) -> None:
         except (redis.RedisError, OSError) as error:
             logger.warning("Pages are polling until Redis is back: %s", str(error))
             await asyncio.sleep(POLL_SECONDS)
-            deliver(EVERYONE, Message("refresh", {}))
+            deliver(EVERYONE, REFRESH)
 
 
 async def _relay(client: redis.asyncio.Redis) -> None:
@@ -107,15 +109,15 @@ async def _relay(client: redis.asyncio.Redis) -> None:
             if is_answer_owed := item is None:
                 await pubsub.ping()
             elif item["type"] == "subscribe":
-                deliver(EVERYONE, Message("refresh", {}))
+                deliver(EVERYONE, REFRESH)
             elif item["type"] == "message":
                 topic, event, data = json.loads(item["data"])
-                deliver(topic, Message(event, data))
+                deliver(topic, Hint(event, data))
 
 
-def deliver(topic: str, message: Message) -> None:
+def deliver(topic: str, hint: Hint) -> None:
     for loop, inbox in tuple(_subscribers.get(topic, ())):
-        loop.call_soon_threadsafe(_put, inbox, message)
+        loop.call_soon_threadsafe(_put, inbox, hint)
 
 
 def _channel() -> str:
@@ -123,10 +125,10 @@ def _channel() -> str:
     return f"sayso:live:{broker.client().get_connection_kwargs().get('db', 0)}"
 
 
-def _put(inbox: asyncio.Queue[Message], message: Message) -> None:
+def _put(inbox: asyncio.Queue[Hint], hint: Hint) -> None:
     if inbox.full():
         # A reader this far behind starts afresh.
         while not inbox.empty():
             inbox.get_nowait()
-        message = Message("refresh", {})
-    inbox.put_nowait(message)
+        hint = REFRESH
+    inbox.put_nowait(hint)

@@ -4,7 +4,7 @@ Workers run in the site's. So do tools, and whatever is counted by the day.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import date, datetime, time
 from functools import cache
 from typing import TYPE_CHECKING
@@ -37,10 +37,8 @@ def using(language: str = "", zone: str = "") -> Iterator[None]:
         yield
 
 
-@contextmanager
-def writing_to(user: "User | None") -> Iterator[None]:
-    with using(user.language, user.time_zone) if user else using():
-        yield
+def writing_to(user: "User | None") -> AbstractContextManager[None]:
+    return using(user.language, user.time_zone) if user else using()
 
 
 def site_today() -> date:

@@ -11,7 +11,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, cast
 
-from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponse
 
@@ -25,6 +24,7 @@ Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 # Browsers reconnect by themselves, and each connection is authorised anew.
 LIFETIME_SECONDS = 120
 KEEP_ALIVE_SECONDS = 20
+MOST_FOR_A_PERSON = 20
 CLOSE = "close"
 
 
@@ -43,7 +43,7 @@ def events(request: HttpRequest) -> HttpResponse:
 
 def close_streams() -> None:
     """End this process's streams, which would otherwise hold up its exit."""
-    live.deliver(live.EVERYONE, live.Message(CLOSE, {}))
+    live.deliver(live.EVERYONE, live.Hint(CLOSE, {}))
 
 
 def with_live_streams(django: Application) -> Application:
@@ -68,7 +68,7 @@ def with_live_streams(django: Application) -> Application:
         held[person] += 1
         try:
             # A hidden tab holds none, and a page that is refused keeps trying.
-            if held[person] > settings.SAYSO_MAX_STREAMS:
+            if held[person] > MOST_FOR_A_PERSON:
                 await send({**start, "status": 429})
             else:
                 await send(start)

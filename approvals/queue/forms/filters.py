@@ -1,6 +1,7 @@
 """Which list is on show. All of it is in the URL, so a view of the queue can be shared."""
 
 import re
+from typing import cast
 from urllib.parse import urlencode
 
 from django import forms
@@ -54,9 +55,7 @@ class FilterForm(forms.Form):
         self.user, self.lanes = user, Lanes(user)
         self.tab = next((tab for tab in Tab if tab == data.get("tab")), Tab.PENDING)
         writes = {name: tool.title for name, tool in write_tools().items()}
-        self.fields["tool"] = forms.ChoiceField(
-            label=_("Action"), required=False, choices={"": _("All actions"), **writes}
-        )
+        cast(forms.ChoiceField, self.fields["tool"]).choices = {"": _("All actions"), **writes}
         if self.tab in ONLY:
             self.fields["only"] = forms.ChoiceField(
                 label=_("Status"), required=False, choices={"": _("Any status"), **ONLY[self.tab]}

@@ -1,21 +1,11 @@
-// Raises `live:queue-changed` on <body>: at once, then at most once a second, and never
-// dropping the last change. A busy queue thus costs each open page a steady amount.
+// Raises `live:queue-changed` on <body>, so seldom that a busy queue costs each page a steady amount.
+import { throttled } from "../sayso/shell.js";
+
 const GAP_MILLISECONDS = 1000;
 // Times go stale, and a tab in the background has no stream.
 const POLL_MILLISECONDS = 20_000;
 const { body } = document;
-let isResting = false, isOwed = false;
-
-function changed() {
-  isOwed = isResting;
-  if (isResting) return;
-  isResting = true;
-  body.dispatchEvent(new CustomEvent("live:queue-changed"));
-  setTimeout(() => {
-    isResting = false;
-    if (isOwed) changed();
-  }, GAP_MILLISECONDS);
-}
+const changed = throttled(GAP_MILLISECONDS, () => body.dispatchEvent(new CustomEvent("live:queue-changed")));
 
 body.addEventListener("live:queue", changed);
 body.addEventListener("live:refresh", changed);

@@ -1,4 +1,5 @@
 // The scrolling transcript. It follows new text only while the reader is at its end.
+import { throttled } from "../sayso/shell.js";
 import { changeDraft, unmarkDraft } from "./draft.js";
 
 const NEAR_END_PIXELS = 48;
@@ -43,18 +44,7 @@ export function setUpTranscript(scroller) {
     return (matchMedia("(pointer: fine)").matches && document.getElementById("message")) || scroller;
   }
 
-  // At once, then once for each gap, and never dropping the last change.
-  let isResting = false, isOwed = false;
-  function refresh() {
-    isOwed = isResting;
-    if (isResting) return;
-    isResting = true;
-    scroller.dispatchEvent(new CustomEvent("live:changed"));
-    setTimeout(() => {
-      isResting = false;
-      if (isOwed) refresh();
-    }, GAP_MILLISECONDS);
-  }
+  const refresh = throttled(GAP_MILLISECONDS, () => scroller.dispatchEvent(new CustomEvent("live:changed")));
 
   // Changes to the draft that arrive during a refresh may be newer than what the refresh brings.
   let newerChanges, restorePlace;

@@ -1,1 +1,1 @@
-"""How customers sign in without a password: by a signed link, or by an emailed code."""
+"""How people come in without a password: by a link or a code, in the widget, or as visitors."""

@@ -31,8 +31,8 @@ async def disconnect(*opened):
         await stream.wait(30)
 
 
-def test_one_person_holds_only_so_many_streams(customer, customer2, settings):
-    settings.SAYSO_MAX_STREAMS = 2
+def test_one_person_holds_only_so_many_streams(customer, customer2, monkeypatch):
+    monkeypatch.setattr("project.web.streams.MOST_FOR_A_PERSON", 2)
     own, other = session_of(customer), session_of(customer2)
 
     async def crowd():

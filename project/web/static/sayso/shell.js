@@ -36,6 +36,21 @@ export function failure(xhr) {
   return hasType(xhr, "text/plain") && ![500, 502, 504].includes(xhr.status) ? xhr.responseText : toasts.dataset.failed;
 }
 
+/** Runs `work` at once, then at most once for each gap, and never drops the last call. */
+export function throttled(gap, work) {
+  let isResting = false, isOwed = false;
+  return function call() {
+    isOwed = isResting;
+    if (isResting) return;
+    isResting = true;
+    work();
+    setTimeout(() => {
+      isResting = false;
+      if (isOwed) call();
+    }, gap);
+  };
+}
+
 function hasType(xhr, type) {
   return xhr.getResponseHeader("Content-Type")?.startsWith(type);
 }
