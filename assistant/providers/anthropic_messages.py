@@ -24,15 +24,8 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
-from assistant.providers.hosted import (
-    HostedProvider,
-    Json,
-    encode,
-    make_reply,
-    read_key,
-    read_url,
-    watch,
-)
+from assistant.providers.environment import read_key, read_url
+from assistant.providers.hosted import HostedProvider, Json, encode, make_reply, watch
 from assistant.providers.remedies import TOO_LARGE_A_GRAMMAR
 from assistant.providers.schemas import MAX_OPTIONAL, MAX_STRICT_TOOLS, MAX_UNIONS, prepare
 from assistant.providers.stored_calls import NOTHING, OPENING, CallIds, as_sent

@@ -26,15 +26,8 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
-from assistant.providers.hosted import (
-    HostedProvider,
-    Json,
-    encode,
-    make_reply,
-    read_key,
-    read_url,
-    watch,
-)
+from assistant.providers.environment import read_key, read_url
+from assistant.providers.hosted import HostedProvider, Json, encode, make_reply, watch
 from assistant.providers.schemas import standard
 from assistant.providers.stored_calls import NO_SIGNATURE, NOTHING, OPENING, CallIds, as_sent
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import replace
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx2
 from pydantic_core import to_json
@@ -19,13 +18,13 @@ from assistant.providers.base import (
     ModelTurn,
     Provider,
     ProviderError,
-    ProviderSetupError,
     Reply,
     Request,
     Sight,
     Stop,
     Usage,
 )
+from assistant.providers.environment import stated_lacks, stated_window
 from assistant.providers.stored_calls import as_object
 from assistant.providers.think_tags import Answer, Habits
 
@@ -59,12 +58,12 @@ class HostedProvider(Provider):
         super().__init__(model)
         self._key = key
         address = os.environ.get(self.address_setting, "").strip()
-        self.context_window = _stated_window() or prices.listed_window(
+        self.context_window = stated_window() or prices.listed_window(
             model, address, self.context_window
         )
         self.max_output_tokens = min(self.max_output_tokens, self.context_window // 4)
         self.is_makers = bool(prices.CLOSED.match(model))
-        lacks = {"reasoning"} if self.is_makers else _stated_lacks()
+        lacks = {"reasoning"} if self.is_makers else stated_lacks()
         self.habits = Habits(model, may_reason="reasoning" not in lacks)
         self.sight = Sight(files.KINDS - lacks, self.file_bytes)
 
@@ -218,41 +217,3 @@ def whole(text: str) -> str:
 
 def encode(value: Any) -> bytes:
     return to_json(value, inf_nan_mode="null")
-
-
-def read_key(*variables: str, required: bool = True) -> str:
-    for variable in variables:
-        if key := os.environ.get(variable, "").strip():
-            if not (key.isascii() and key.isprintable()):
-                raise ProviderSetupError(f"{variable} holds a character that no key has.")
-            return key
-    if required:
-        raise ProviderSetupError(f"Set {' or '.join(variables)} to use this model.")
-    return ""
-
-
-def read_url(variable: str, default: str) -> str:
-    url = os.environ.get(variable, "").strip() or default
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
-        raise ProviderSetupError(f"{variable} must be an address such as {default}.")
-    return url
-
-
-def _stated_window() -> int | None:
-    if setting := os.environ.get("SAYSO_CONTEXT_WINDOW", "").strip():
-        if not setting.isdecimal() or int(setting) < 2048:
-            raise ProviderSetupError("SAYSO_CONTEXT_WINDOW must be a whole number, 2048 or more.")
-        return int(setting)
-    return None
-
-
-def _stated_lacks() -> set[str]:
-    lacks = set(os.environ.get("SAYSO_MODEL_LACKS", "").lower().replace(",", " ").split())
-    if not lacks <= {*files.KINDS, "reasoning"}:
-        raise ProviderSetupError("SAYSO_MODEL_LACKS may list only images, pdfs and reasoning.")
-    return lacks

@@ -8,16 +8,8 @@ from dataclasses import replace
 import openai
 
 from assistant.providers.base import Call, File, Request, ToolSpec
-from assistant.providers.hosted import (
-    Events,
-    HostedProvider,
-    Json,
-    encode,
-    read_key,
-    read_url,
-    watch,
-    whole,
-)
+from assistant.providers.environment import read_key, read_url
+from assistant.providers.hosted import Events, HostedProvider, Json, encode, watch, whole
 from assistant.providers.schemas import prepare, without_stray_nulls
 from assistant.providers.stored_calls import as_object, safe_name, safe_object
 
