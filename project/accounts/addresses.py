@@ -10,6 +10,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from project.accounts import authenticators, events, invitations, sessions
+from project.accounts.actors import current_actor
 from project.accounts.models import (
     HAS_POWER,
     Invitation,
@@ -84,7 +85,7 @@ def accounts_changed(before: dict[int, dict[str, Any]], **kwargs: Any) -> None:
             continue
         if not user.has_power():
             sessions.end_all(user)
-        elif user.ways_in and user != events.current_actor() and not user.uses_single_sign_on:
+        elif user.ways_in and user != current_actor() and not user.uses_single_sign_on:
             sessions.end_all(user, since=user.reset_at if user.ways_in == [WayIn.MAIL] else None)
         else:
             # The address let nobody in, it is their own edit, or their provider vouches for them.
@@ -126,7 +127,7 @@ def _take_address(user: User) -> None:
 def _undo_mailed_password(user: User) -> None:
     user.set_unusable_password()
     # A factor from before the reset has kept out whoever had only the password.
-    since, actor = user.reset_at or user.date_joined, events.current_actor()
+    since, actor = user.reset_at or user.date_joined, current_actor()
     if not Authenticator.objects.filter(user=user, created_at__lt=since).exists():
         authenticators.remove_all(user, actor=actor)
         for invitation in Invitation.objects.filter(invited_by=user):
@@ -136,4 +137,4 @@ def _undo_mailed_password(user: User) -> None:
 def _undo_code(user: User) -> None:
     """A code opens no account with a second factor, so any is newer. A passkey signs in alone."""
     if WayIn.CODE in user.ways_in:
-        authenticators.remove_all(user, actor=events.current_actor())
+        authenticators.remove_all(user, actor=current_actor())

@@ -4,9 +4,6 @@ They hang on the models' signals, so the admin, a command and the shell are all 
 actor is whoever made the current request, or nobody outside one.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 from allauth.core.internal.httpkit import get_client_ip
@@ -14,34 +11,11 @@ from django.contrib.auth import signals as auth
 from django.contrib.auth.models import Group, Permission
 from django.db.models import Model, Q, signals
 from django.dispatch import receiver
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 
+from project.accounts.actors import current_actor
 from project.accounts.models import WATCHED, ApiToken, Tenant, User, users_updated
 from project.audit.record import record
-from project.core.middleware import Handler, as_middleware
-
-# A function, because the API learns who is asking only after the middleware has run.
-_find_actor: ContextVar[Callable[[], object]] = ContextVar("find_actor", default=lambda: None)
-
-
-@contextmanager
-def acting(find_actor: Callable[[], object]) -> Iterator[None]:
-    token = _find_actor.set(find_actor)
-    try:
-        yield
-    finally:
-        _find_actor.reset(token)
-
-
-@as_middleware
-def actor_middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
-    with acting(lambda: request.user):
-        return get_response(request)
-
-
-def current_actor() -> User | None:
-    actor = _find_actor.get()()
-    return actor if isinstance(actor, User) else None
 
 
 def _record(kind: str, subject: User | None = None, **details: Any) -> None:

@@ -15,7 +15,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from project.accounts.events import acting
+from project.accounts.actors import acting
 from project.accounts.models import Invitation, Tenant, User, WayIn
 from project.audit.record import record
 from project.core.errors import ConflictError, ForbiddenError, NotFoundError

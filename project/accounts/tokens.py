@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from project.accounts.events import acting
+from project.accounts.actors import acting
 from project.accounts.models import ApiToken, Scope, User
 from project.core.errors import InvalidError
 from project.core.statements import prepared

@@ -17,7 +17,7 @@ from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 
 from project.audit.models import CallSummary, Event, Link, Payload, WordList
 from project.core.database import ExistsByRow, take_turns
-from project.core.text import search_pattern
+from project.core.searching import search_pattern
 
 Row = TypeVar("Row", CallSummary, Event)
 

@@ -1,10 +1,9 @@
+"""Locks, connections and outages, and the SQL that the ORM lacks."""
+
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from contextvars import ContextVar
-from pathlib import Path
 from typing import Any, TypeVar
 
-from django.core.management import CommandError, call_command
 from django.db import (
     DEFAULT_DB_ALIAS,
     InterfaceError,
@@ -13,10 +12,7 @@ from django.db import (
     connection,
     connections,
 )
-from django.db.migrations.executor import MigrationExecutor
 from django.db.models import CharField, Exists, Model
-
-from project.core import disk
 
 # What a restart, a failover, a deadlock or a session's timeout raises. Trying again may work.
 OUTAGE = (OperationalError, InterfaceError, InternalError)
@@ -32,37 +28,6 @@ class ExistsByRow(Exists):
     """For use under OR or CASE, where PostgreSQL would read the whole inner table for one page."""
 
     template = "EXISTS(%(subquery)s OFFSET 0)"
-
-
-def prepare_database(*, migrate: bool) -> None:
-    """A lone process may migrate. Several would race, so there it is a step of the deploy."""
-    try:
-        _bring_up_to_date(migrate=migrate)
-    except OperationalError as error:
-        if disk.was_full(error):
-            raise CommandError("The database's disk is full. Make room, and try again.") from None
-        raise
-    if connection.vendor == "sqlite":
-        # It holds sessions and conversations, and its folder may be one that anyone can read.
-        with suppress(OSError):
-            file = Path(connection.settings_dict["NAME"])
-            file.chmod(file.stat().st_mode & ~0o007)
-
-
-def _bring_up_to_date(*, migrate: bool) -> None:
-    executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        if not migrate:
-            name = connection.settings_dict["NAME"]
-            if not executor.loader.applied_migrations:
-                raise CommandError(
-                    f"The database {name} is empty. For a new site, run `setup` first. "
-                    "Otherwise run this in the folder that holds your .env."
-                )
-            raise CommandError(
-                f"The database {name} is not up to date. Run the `migrate` command first."
-            )
-        call_command("migrate", verbosity=0)
 
 
 def take_turns() -> None:

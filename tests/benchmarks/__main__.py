@@ -30,7 +30,7 @@ def django_on_postgresql(variables):
         os.environ.update(variables, SAYSO_DATA_DIR=folder, DATABASE_URL=postgres.url)
         os.environ["DJANGO_SETTINGS_MODULE"] = "project.settings"
         django.setup()
-        import_module("project.core.database").prepare_database(migrate=True)
+        import_module("project.core.migrating").prepare_database(migrate=True)
         import_module("project.operations.sample").add_accounts("unused")
         yield
         django.db.connection.close()

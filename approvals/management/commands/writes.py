@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandParser
 
 from approvals.actions import write_pause
-from project.core.database import prepare_database
+from project.core.migrating import prepare_database
 
 
 class Command(BaseCommand):

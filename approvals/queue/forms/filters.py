@@ -19,7 +19,7 @@ from assistant.models import ToolCall
 from assistant.models.calls import OPEN, State
 from project.accounts.models import User
 from project.audit.models import Event
-from project.core.text import search_pattern
+from project.core.searching import search_pattern
 
 MINE, STUCK, FAILED = "mine", "stuck", "failed"
 MANY = 1000

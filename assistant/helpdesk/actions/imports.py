@@ -17,7 +17,7 @@ from assistant.helpdesk.importing.values import Cell
 from assistant.helpdesk.models import ColumnMapping, Order
 from assistant.helpdesk.models.orders import STRIPE_PAYMENT
 from assistant.tools.tool import Json
-from project.accounts.events import acting
+from project.accounts.actors import acting
 from project.accounts.models import User
 from project.audit.record import record
 from project.core.errors import ForbiddenError, InvalidError

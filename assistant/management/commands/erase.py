@@ -5,8 +5,8 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from assistant.privacy import erasure
 from project.accounts.models import User
 from project.audit import erasing
-from project.core.database import prepare_database
 from project.core.errors import ActionError
+from project.core.migrating import prepare_database
 
 
 class Command(BaseCommand):

@@ -18,7 +18,7 @@ from assistant.providers.base import ProviderSetupError
 from assistant.tools import registry, sources
 from project.accounts.models import User
 from project.audit.record import record
-from project.core.database import prepare_database
+from project.core.migrating import prepare_database
 
 
 def share(text: str) -> float:

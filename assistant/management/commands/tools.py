@@ -8,7 +8,7 @@ from assistant.remote import listing
 from assistant.remote.models import Server
 from assistant.remote.source import configured
 from assistant.tools import registry, sources
-from project.core.database import prepare_database
+from project.core.migrating import prepare_database
 from project.core.text import printable
 
 

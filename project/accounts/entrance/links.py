@@ -12,9 +12,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from project.accounts.actors import acting
 from project.accounts.customers import Customer, ensure_tenants, own_id
 from project.accounts.entrance import admission
-from project.accounts.events import acting
 from project.accounts.models import Tenant, UsedLink, User
 from project.audit.record import record
 from project.core.errors import ConflictError, InvalidError

@@ -11,8 +11,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from project.accounts import sessions
+from project.accounts.actors import acting
 from project.accounts.customers import Customer, ensure_tenants
-from project.accounts.events import acting
 from project.accounts.models import User
 from project.accounts.sso.grants import Grant
 from project.audit.record import record

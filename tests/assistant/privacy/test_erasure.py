@@ -16,9 +16,9 @@ from assistant.helpdesk.models import Order, OutboxMessage, Refund, Ticket
 from assistant.models import Conversation, ToolCall
 from assistant.privacy import retention
 from project.accounts import invitations
+from project.accounts.actors import acting
 from project.accounts.customers import Customer, ensure_tenants
 from project.accounts.entrance import admission
-from project.accounts.events import acting
 from project.accounts.models import Tenant, User
 from project.accounts.tokens import create_token
 from project.audit.models import Event

@@ -28,7 +28,7 @@ def main():
     # These settings keep to a database of their own, which each replay empties.
     os.environ.pop("TEST_DATABASE", None)
     django.setup()
-    from project.core.database import prepare_database
+    from project.core.migrating import prepare_database
     from project.operations.startup import calm_the_collector
     from tests.benchmarks.retail import figures, scripts
 

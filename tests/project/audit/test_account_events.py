@@ -7,7 +7,7 @@ from django.contrib.auth.models import Group, Permission
 from django.db import transaction
 from django.http import HttpResponse
 
-from project.accounts.events import actor_middleware
+from project.accounts.actors import actor_middleware
 from project.accounts.models import User
 from project.accounts.tokens import create_token
 from project.audit.models import Event

@@ -12,7 +12,7 @@ from project.audit import checkpoints, erasing, paging, search
 from project.audit.filters import CallFilter, EventFilter
 from project.audit.models import CallSummary, Event, WordList
 from project.audit.record import record
-from project.core.text import search_pattern
+from project.core.searching import search_pattern
 from tests.project.audit.tampering import audit, failure
 
 pytestmark = pytest.mark.django_db(transaction=True)

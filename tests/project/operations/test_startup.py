@@ -7,7 +7,7 @@ from django.db import connection
 
 from project import cli
 from project.audit import checkpoints, formats
-from project.core.database import prepare_database
+from project.core.migrating import prepare_database
 from project.operations import server, startup
 
 

@@ -10,7 +10,7 @@ from assistant.helpdesk.importing import layouts, reading, sheets
 from assistant.helpdesk.importing.batch import ANY_HEADER, RefusedError, check_size
 from assistant.helpdesk.importing.values import DateOrder
 from assistant.tools.tool import Json
-from project.core.database import prepare_database
+from project.core.migrating import prepare_database
 from project.core.text import printable, storable
 
 FIELDS = ", ".join([*layouts.FIELDS, layouts.KEEP, layouts.IGNORE])

@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from project.accounts import encryption
-from project.core.database import prepare_database
 from project.core.environment import setting
+from project.core.migrating import prepare_database
 
 
 class Command(BaseCommand):

@@ -4,8 +4,8 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from project.accounts.models import Scope, User
 from project.accounts.tokens import DEFAULT_DAYS, create_token
-from project.core.database import prepare_database
 from project.core.errors import InvalidError
+from project.core.migrating import prepare_database
 
 
 class Command(BaseCommand):

@@ -12,8 +12,8 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from project.audit import checkpoints, formats, keys, offsite
 from project.audit.exports import export
 from project.audit.verification import exported, live
-from project.core.database import prepare_database
 from project.core.errors import ActionError, InvalidError
+from project.core.migrating import prepare_database
 
 PROGRESS_SECONDS = 2
 

@@ -4,8 +4,8 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
 from django.db import connection
 
-from project.core.database import prepare_database
 from project.core.environment import stored_secret
+from project.core.migrating import prepare_database
 from project.operations import sample, server, startup
 
 

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
 from django.db import connection
 
-from project.core.database import prepare_database
+from project.core.migrating import prepare_database
 from project.operations import server, startup
 
 

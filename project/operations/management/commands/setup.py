@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 
 from assistant.tools import registry
 from project.accounts.models import User
-from project.core.database import prepare_database
 from project.core.environment import stored_secret
+from project.core.migrating import prepare_database
 from project.operations import startup
 from project.operations.checklist import checks, trials
 

@@ -6,8 +6,8 @@ from django.core.management import BaseCommand
 from django.db import connection
 
 from assistant.profiles import language_models
-from project.core.database import prepare_database
 from project.core.environment import refuse
+from project.core.migrating import prepare_database
 from project.operations import startup
 from project.runtime.workers import Workers
 
