@@ -28,7 +28,7 @@ if "tickets" in settings.SAYSO_HELPDESK:
 if "refunds" in settings.SAYSO_HELPDESK:
     api.add_router("", "assistant.helpdesk.refunds_api.router")
 if "orders" in settings.SAYSO_HELPDESK:
-    api.add_router("", "assistant.helpdesk.api.router")
+    api.add_router("", "assistant.helpdesk.orders_api.router")
 
 
 @api.exception_handler(ActionError)

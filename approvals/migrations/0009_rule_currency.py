@@ -3,7 +3,7 @@
 import django.core.validators
 from django.db import migrations, models
 
-import approvals.models.rules
+import project.core.money
 
 
 class Migration(migrations.Migration):
@@ -16,7 +16,7 @@ class Migration(migrations.Migration):
             model_name="rule",
             name="currency",
             field=models.CharField(
-                default=approvals.models.rules.site_currency,
+                default=project.core.money.site_currency,
                 max_length=3,
                 validators=[
                     django.core.validators.RegexValidator(

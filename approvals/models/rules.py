@@ -5,9 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-
-def site_currency() -> str:
-    return str(settings.SAYSO_CURRENCY)
+from project.core.money import site_currency
 
 
 class Rule(models.Model):

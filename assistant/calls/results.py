@@ -8,7 +8,7 @@ from assistant.calls.gate import gate
 from assistant.models import Conversation, ToolCall
 from assistant.models.calls import State
 from assistant.profiles import language_models
-from assistant.tools import audiences, executor
+from assistant.tools import audiences, cutting
 from assistant.tools.tool import Json, ToolError
 from project.web.localisation import site_day, site_today
 
@@ -49,7 +49,7 @@ def update(call: ToolCall) -> Json:
         "result": result(call),
         "arguments": call.arguments,
     }
-    content = executor.fit(news, most_bytes(call.conversation))
+    content = cutting.fit(news, most_bytes(call.conversation))
     return {"id": uuid.uuid4().hex, "action_id": call.pk.hex, "content": content}
 
 

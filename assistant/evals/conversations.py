@@ -12,7 +12,7 @@ from assistant.evals.casefile import Conversation, Exchange, Expected
 from assistant.evals.trials import Attempt, Examiner, matches, unwrapped
 from assistant.profiles import language_models
 from assistant.providers.base import Call, ProviderError, Result, ResultsTurn, Stop, Turn, UserTurn
-from assistant.tools import audiences, executor
+from assistant.tools import audiences, cutting, executor
 from assistant.tools.registry import FIND_TOOLS
 from assistant.tools.tool import Context, Json, Kind, ToolError, UnfinishedError
 from project.accounts.models import User
@@ -102,7 +102,7 @@ class Interview:
         except UnfinishedError as unfinished:
             result = unfinished.error.result
         most = language_models.max_result_bytes(self.examiner.model, sharing=sharing)
-        return Result(executor.fit(audiences.without(result), most), is_error="error" in result)
+        return Result(cutting.fit(audiences.without(result), most), is_error="error" in result)
 
     def _mark(self, trial: TurnTrial, call: Call) -> Expected | None:
         """Strike off the expected call that this is, if it is one."""

@@ -27,7 +27,7 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
-from assistant.tools import executor, large_catalogue
+from assistant.tools import cutting, executor, large_catalogue
 from assistant.tools.registry import FIND_TOOLS
 from assistant.tools.tool import Json, Tool, ToolError
 
@@ -107,9 +107,9 @@ class Examiner:
         try:
             arguments = executor.validate(finder, executor.parse_arguments(call.arguments))
         except ToolError as error:
-            return Result(executor.fit(error.result, most), is_error=True)
+            return Result(cutting.fit(error.result, most), is_error=True)
         return Result(
-            executor.fit(large_catalogue.find(arguments["query"], self.tools.values()), most)
+            cutting.fit(large_catalogue.find(arguments["query"], self.tools.values()), most)
         )
 
     def ask(self, trial: Attempt, turns: list[Turn]) -> Reply:

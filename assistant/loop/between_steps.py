@@ -8,7 +8,7 @@ from assistant.calls.proposals import ALREADY_REJECTED
 from assistant.loop import snapshots, transcript, turns
 from assistant.loop.turns import Phase
 from assistant.models import Conversation, Entry, ToolCall
-from assistant.tools import executor
+from assistant.tools import cutting
 from project.core.text import json_text
 
 
@@ -49,7 +49,7 @@ def _close_step(conversation: Conversation, calls: list[ToolCall]) -> None:
     """Give every call of the step its one result."""
     most = results.most_bytes(conversation, sharing=len(calls))
     parts = [
-        {"content": executor.fit(results.result(call), most)}
+        {"content": cutting.fit(results.result(call), most)}
         | ({"is_error": True} if call.error else {})
         for call in calls
     ]

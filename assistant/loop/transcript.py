@@ -39,7 +39,8 @@ def _locked(pk: Any) -> QuerySet[Conversation]:
 @prepared
 def _due(pk: Any, *, models: tuple[str, ...]) -> QuerySet[Conversation]:
     may_continue = access.has_an_assistant(OuterRef("owner"), OuterRef("assistant"), models)
-    return _locked.build(pk).filter(due_at__lte=Now()).annotate(may_continue=may_continue)
+    due: QuerySet[Any] = _locked.build(pk).filter(due_at__lte=Now())
+    return due.annotate(may_continue=may_continue)
 
 
 def post(conversation: Conversation, kind: Entry.Kind, **fields: Any) -> Entry:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from assistant.tools import executor
+from assistant.tools import cutting
 from assistant.tools.audiences import FOR_STAFF
 from assistant.tools.tool import Json
 from project.core.text import json_text
@@ -27,7 +27,7 @@ class Reply:
     @property
     def result(self) -> Json:
         if not self.is_whole:
-            return {"truncated": executor.TRUNCATED, "text": self.content}
+            return {"truncated": cutting.TRUNCATED, "text": self.content}
         if self.content in ("", None):
             return {"status": self.status}
         if isinstance(self.content, dict):

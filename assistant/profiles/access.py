@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Exists, F, JSONField, QuerySet, Subquery
+from django.db.models import Exists, F, JSONField, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
@@ -34,10 +34,11 @@ def choose(user: User, assistant_id: int | None) -> Assistant | None:
 
 
 def may_continue(conversation: Conversation) -> bool:
-    return _account(conversation.owner_id, conversation.pk, models=models())[0].has_an_assistant
+    [owner] = _account(conversation.owner_id, conversation.pk, models=models())
+    return bool(owner.has_an_assistant)
 
 
-def has_an_assistant(user_id: Any, chosen_id: Any, models: tuple[str, ...]) -> Exists:
+def has_an_assistant(user_id: Any, chosen_id: Any, models: tuple[str, ...]) -> Q:
     """Where none is defined, everyone has the default one."""
     return Exists(_usable(user_id, chosen_id, models)) | ~Exists(Assistant.objects.all())
 
@@ -52,6 +53,7 @@ def tools_for(
     user: User, conversation_id: UUID | None, *, only: str | None = None
 ) -> dict[str, Tool]:
     """The tools of the conversation's assistant. Without one, of all that this person may use."""
+    # The caller's copy of the account may be from before a model's or a tool's long wait.
     [user] = _account(user.pk, conversation_id, models=models())
     tools = registry.tools_for(user, only=only)
     if user.has_an_assistant and not user.tool_lists:
@@ -75,7 +77,8 @@ class _Items(Subquery):
 def _account(user_id: Any, conversation_id: Any, *, models: tuple[str, ...]) -> QuerySet[Any]:
     """With all that decides what it may use in the conversation."""
     chosen_id = Subquery(Conversation.objects.filter(pk=conversation_id).values("assistant"))
-    return User.objects.filter(pk=user_id).annotate(
+    account: QuerySet[Any] = User.objects.filter(pk=user_id)
+    return account.annotate(
         is_auditor=Exists(roles_of(user_id).filter(codename="audit")),
         has_an_assistant=has_an_assistant(user_id, chosen_id, models),
         tool_lists=_Items(_usable(user_id, chosen_id, models).values(item=F("tools"))),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from assistant.tools import executor
+from assistant.tools import cutting
 from assistant.tools.tool import Json
 from project.core.text import json_text
 
@@ -16,8 +16,8 @@ def without(value: Any, keys: tuple[str, ...] = PRIVATE) -> Any:
 
 
 def fit(result: Json, max_bytes: int) -> str:
-    """`executor.fit`, with each audience's part cut apart, so that none spills into another's."""
+    """`cutting.fit`, with each audience's part cut apart, so that none spills into another's."""
     if len((whole := json_text(result)).encode()) <= max_bytes:
         return whole
-    parts = {key: executor.cut(without(result[key]), max_bytes) for key in PRIVATE if key in result}
-    return json_text(executor.cut(without(result), max_bytes) | parts)
+    parts = {key: cutting.cut(without(result[key]), max_bytes) for key in PRIVATE if key in result}
+    return json_text(cutting.cut(without(result), max_bytes) | parts)

@@ -1,4 +1,4 @@
-"""The one place where a tool's code runs: arguments are checked, and time and size are bounded."""
+"""The one place where a tool's code runs: arguments are checked, and time is bounded."""
 
 import logging
 import threading
@@ -29,14 +29,12 @@ from assistant.tools.tool import (
 )
 from project.accounts.models import User
 from project.core.database import BORROWS_BRIEFLY, release_connection, through_an_outage
-from project.core.text import canonical, json_text
+from project.core.text import canonical
 from project.web import localisation
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-
-TRUNCATED = "Too long; this is the beginning."
 
 
 def parse_arguments(text: str) -> Json:
@@ -132,32 +130,6 @@ def within_deadline(tool: Tool, user: User, work: Callable[[], T]) -> T:
         database.revoke()
         raise UnfinishedError(ToolError("timeout", f"The tool took over {seconds:g} seconds."))
     return outcome.result()
-
-
-def fit(result: Json, max_bytes: int) -> str:
-    """The result as JSON text for a model: whole, or cut and marked so."""
-    return json_text(cut(result, max_bytes))
-
-
-def cut(value: Any, max_bytes: int) -> Any:
-    text = whole = json_text(value)
-    kept = max_bytes
-    while len(text.encode()) > max_bytes and kept:
-        beginning = whole.encode()[:kept].decode(errors="ignore")
-        value = {"truncated": TRUNCATED, "text": beginning}
-        text, kept = json_text(value), kept * 9 // 10
-    return value
-
-
-def uncut(result: Json) -> Json:
-    """With the fields that are left of it, if `cut` made it text."""
-    if result.get("truncated") != TRUNCATED:
-        return result
-    try:
-        fields = dict(from_json(result["text"], allow_partial="trailing-strings"))
-    except (KeyError, TypeError, ValueError):
-        return result
-    return {key: value for key, value in result.items() if key != "text"} | fields
 
 
 def guarded(tool: Tool, work: Callable[[], T]) -> T:

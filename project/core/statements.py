@@ -66,10 +66,10 @@ class prepared(Generic[Row]):  # noqa: N801
     def __call__(self, *values: Any, **fixed: Hashable) -> list[Row]:
         rows, compiler, sql = self._select(len(values), **fixed)
         database = connections[DEFAULT_DB_ALIAS]
-        filled = _filled(sql, values, database)
+        _, found = _run(_filled(sql, values, database), database)
         # Copies, since threads share the originals.
         rows, query, compiler = _copied(rows), _copied(rows.query), _copied(compiler)
-        compiler.connection, compiler.execute_sql = database, lambda *_, **__: [_run(filled)[1]]
+        compiler.connection, compiler.execute_sql = database, lambda *_, **__: [found]
         rows._query, query.get_compiler = query, lambda *_, **__: compiler
         return list(rows._iterable_class(rows))
 
@@ -84,7 +84,7 @@ class prepared(Generic[Row]):  # noqa: N801
         shape = [(k, v if isinstance(v, Expression) else None) for k, v in changes.items()]
         database = connections[DEFAULT_DB_ALIAS]
         sql = self._update(len(values), tuple(shape))
-        return _run(_filled(sql, [*values, *changes.values()], database))[0]
+        return _run(_filled(sql, [*values, *changes.values()], database), database)[0]
 
     def _build_select(self, count: int, **fixed: Hashable) -> tuple[Any, Any, Sql]:
         rows = self.build(*map(Slot, range(count)), **fixed)
@@ -126,7 +126,7 @@ def insert_all(rows: Sequence[Model], *, asking: Sql | None = None) -> bool:
         f'INSERT INTO "{meta.db_table}" ({columns}) VALUES {", ".join(tuples)}'  # noqa: S608
         f' RETURNING "{meta.pk.column}", {f"EXISTS({asking.text})" if asking else "FALSE"}'
     )
-    _, returned = _run(Sql(text, [*params, *(asking.params if asking else ())]))
+    _, returned = _run(Sql(text, [*params, *(asking.params if asking else ())]), database)
     # Numbers are given in the order of the rows, though they may come back in any.
     for row, (pk, _) in zip(rows, sorted(returned), strict=True):
         row.pk = pk if meta.auto_field else row.pk
@@ -143,7 +143,8 @@ def save(row: Model) -> None:
 
 def delete(row: Model) -> None:
     """For a row with a number for its key, to which nothing refers."""
-    _run(Sql(f'DELETE FROM "{row._meta.db_table}" WHERE id = %s', [row.pk]))  # noqa: S608
+    text = f'DELETE FROM "{row._meta.db_table}" WHERE id = %s'  # noqa: S608
+    _run(Sql(text, [row.pk]), connections[DEFAULT_DB_ALIAS])
 
 
 @cache
@@ -151,11 +152,11 @@ def by_pk(model: type[Stored]) -> prepared[Stored]:
     return prepared(lambda pk: model._base_manager.filter(pk=pk))
 
 
-def _run(sql: Sql) -> tuple[int, list[Any]]:
+def _run(sql: Sql, database: BaseDatabaseWrapper) -> tuple[int, list[Any]]:
     """Gives the number of rows that it touched, and those that it returns."""
     token = RUNS_OFTEN.set(True)
     try:
-        cursor = connections[DEFAULT_DB_ALIAS].cursor()
+        cursor = database.cursor()
     finally:
         RUNS_OFTEN.reset(token)
     with cursor:

@@ -14,7 +14,7 @@ from approvals.requests.provenance.matching import Message, Passage, Sought
 from approvals.requests.provenance.origin import Origin, Source, values_of
 from approvals.rules import paths
 from assistant.models import Attachment, Entry, ToolCall
-from assistant.tools import audiences, executor, registry
+from assistant.tools import audiences, cutting, registry
 from assistant.tools.tool import Context, Json, Tool
 from project.audit.models import Event
 from project.core.addresses import in_ascii
@@ -55,7 +55,7 @@ class _Result:
         self.call_id, self.tool = call.id, call.tool
         self.arguments = list(scalars(json.loads(call.arguments_json or "{}")))
         self.asked = Passage("\n".join(self.arguments))
-        result = executor.uncut(stored := audiences.without(json.loads(call.result_json)))
+        result = cutting.uncut(stored := audiences.without(json.loads(call.result_json)))
         untrusted = tool.untrusted if tool else ("*",)
         if untrusted and "truncated" in result and result is stored:
             # It has lost its fields.

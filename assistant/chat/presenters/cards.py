@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from assistant.calls.gate import Standing, gate
 from assistant.models import ToolCall
 from assistant.models.calls import State
-from assistant.tools import audiences, executor, registry
+from assistant.tools import audiences, cutting, registry
 from assistant.tools.description import Description
 from assistant.tools.tool import Json, Kind
 from project.accounts.models import User
@@ -164,7 +164,7 @@ class Card:
     def result(self) -> Json | None:
         if self.call.state != State.SUCCEEDED:
             return None
-        result = executor.uncut(self.call.result_for(self.viewer))
+        result = cutting.uncut(self.call.result_for(self.viewer))
         shown = dict(localised(audiences.without(result, (FOR_MODEL,))))
         if self.is_cut:
             del shown["truncated"]
@@ -172,7 +172,7 @@ class Card:
 
     @property
     def is_cut(self) -> bool:
-        return bool(self.call.result.get("truncated") == executor.TRUNCATED)
+        return bool(self.call.result.get("truncated") == cutting.TRUNCATED)
 
     @property
     def _error(self) -> Json:

@@ -6,7 +6,7 @@ from assistant.calls.gate import Standing
 from assistant.chat.presenters.cards import Card
 from assistant.models import ToolCall
 from assistant.models.calls import UNFINISHED, State
-from assistant.tools import ToolError, executor
+from assistant.tools import ToolError, cutting
 from tests.support.driving import add_rule, approve, reject, settle
 from tests.support.model_server import call, raw_call, say
 from tests.support.pages import words
@@ -116,6 +116,6 @@ def test_a_result_is_put_for_people_and_arguments_stay_exact(chat, shown, superv
     assert "Due 1 Feb 2030" in shown()
     assert "Offer a ticket" not in shown()
 
-    ToolCall.objects.update(result_json=executor.fit({"text": "long " * 99}, 200))
+    ToolCall.objects.update(result_json=cutting.fit({"text": "long " * 99}, 200))
     assert "This is only the start of a long result." in shown()
-    assert executor.TRUNCATED not in shown()
+    assert cutting.TRUNCATED not in shown()

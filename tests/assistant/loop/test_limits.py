@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from assistant.chat import actions
 from assistant.models import Conversation
-from assistant.tools import executor
+from assistant.tools import cutting
 from project.audit.models import Event
 from project.core.errors import ConflictError, InvalidError, LimitError
 from project.core.text import json_text
@@ -80,7 +80,7 @@ def test_a_long_error_keeps_its_code(chat, settings):
 def test_a_fitted_result_is_always_json_within_its_size(text, most):
     whole = {"value": text * 20}
 
-    fitted = executor.fit(whole, most)
+    fitted = cutting.fit(whole, most)
 
     assert len(fitted.encode()) <= most
     assert fitted == json_text(whole) or "truncated" in json.loads(fitted)
