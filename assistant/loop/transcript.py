@@ -1,6 +1,6 @@
 """Writing to a conversation. Every function here needs it locked, and `save` ends the change."""
 
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.db.models import OuterRef, QuerySet
@@ -39,8 +39,8 @@ def _locked(pk: Any) -> QuerySet[Conversation]:
 @prepared
 def _due(pk: Any, *, models: tuple[str, ...]) -> QuerySet[Conversation]:
     may_continue = access.has_an_assistant(OuterRef("owner"), OuterRef("assistant"), models)
-    due: QuerySet[Any] = _locked.build(pk).filter(due_at__lte=Now())
-    return due.annotate(may_continue=may_continue)
+    due = _locked.build(pk).filter(due_at__lte=Now())
+    return cast("QuerySet[Conversation]", due.annotate(may_continue=may_continue))
 
 
 def post(conversation: Conversation, kind: Entry.Kind, **fields: Any) -> Entry:

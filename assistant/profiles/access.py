@@ -77,8 +77,7 @@ class _Items(Subquery):
 def _account(user_id: Any, conversation_id: Any, *, models: tuple[str, ...]) -> QuerySet[Any]:
     """With all that decides what it may use in the conversation."""
     chosen_id = Subquery(Conversation.objects.filter(pk=conversation_id).values("assistant"))
-    account: QuerySet[Any] = User.objects.filter(pk=user_id)
-    return account.annotate(
+    return User.objects.filter(pk=user_id).annotate(  # type: ignore[no-redef]
         is_auditor=Exists(roles_of(user_id).filter(codename="audit")),
         has_an_assistant=has_an_assistant(user_id, chosen_id, models),
         tool_lists=_Items(_usable(user_id, chosen_id, models).values(item=F("tools"))),
