@@ -23,7 +23,7 @@ def of_call(tool: Tool, arguments: Json, facts: Json) -> set[str]:
     named, elsewhere = set(), set()
     for path, value in leaves([arguments, {"currency": stated} if stated else facts]):
         keys = [step for step in path if isinstance(step, str)]
-        if keys and NAME.search(keys[-1]) and not isinstance(value, bool):
+        if any(map(NAME.search, keys)) and not isinstance(value, bool):
             named.add(str(value or usual).strip().upper())
         elsewhere |= CODES & {*keys, str(value)}
     if not named and has_currency(tool):
