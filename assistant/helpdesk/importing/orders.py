@@ -108,7 +108,8 @@ class Orders:
         for name in reversed(self.statuses):
             meanings = self.shop.statuses[name.removeprefix("status:")]
             if text := found.pop(name, "").lower():
-                meaning = meanings.get(text) or meanings.get("*") or "{}"
+                otherwise = "{}, not paid" if says_unpaid(text) else "{}"
+                meaning = meanings.get(text) or meanings.get("*") or otherwise
                 # Never empty, which would leave a stored "payment pending" in place.
                 status = meaning.format(found.get("status", "")).lstrip(", ") or text
                 found["status"] = status[-60:]

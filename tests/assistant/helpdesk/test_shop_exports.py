@@ -140,6 +140,7 @@ OWN_ORDER = f"{PLAIN},Payment status\n1,C-1,jo@example.com,Shipped,2026-03-01,8,
         (SHOPIFY_ORDER, "voided,unfulfilled,2026-03-02", "paid,unfulfilled,2026-03-02"),
         *((WOO_ORDER, status, "processing") for status in ["wc-pending", "On hold", "failed"]),
         *((OWN_ORDER, status, "Paid") for status in ["Unpaid", "Pending"]),
+        *((OWN_ORDER, status, "Paid") for status in ["Payment failed", "NOT_PAID", "Sin pagar"]),
     ],
 )
 def test_nothing_is_left_to_refund_until_the_export_says_paid(start, unpaid, paid):
