@@ -48,7 +48,9 @@ def answer(
     if question.request.call.requester_id != actor.pk or actor.is_auditor:
         raise ForbiddenError(_("Only the person who was asked can answer."))
     conversation = states.lock(question.request.call).conversation
-    if key and conversation and conversation.entries.filter(idempotency_key=key).exists():
+    if key and conversation and (sent := conversation.entries.filter(idempotency_key=key).first()):
+        if not _is_the_answer(sent, question, text, attachments):
+            raise ConflictError(_("That idempotency key was used for another message."))
         return
     locked, files = _lock_pending(question.request), sending.unsent(attachments, actor=actor)
     text = "" if files and not text.strip() else _cleaned(text)
@@ -75,6 +77,16 @@ def follow_up(request: ApprovalRequest, text: str, *, actor: User) -> None:
         locked.followed_up_at = note.created_at
         locked.save(update_fields=["followed_up_at"])
         _announce(locked, "request.followed_up", actor, note=text)
+
+
+def _is_the_answer(sent: Entry, question: Question, text: str, files: Collection[UUID]) -> bool:
+    question.refresh_from_db(fields=["answer"])
+    return (
+        sent.about == question.request.call_id
+        and sent.text == (text.strip() and _cleaned(text))
+        and sending.are_same(sending.of(sent), files)
+        and question.answer == (sent.text or sending.names(sending.of(sent)))
+    )
 
 
 def _lock_pending(request: ApprovalRequest) -> ApprovalRequest:

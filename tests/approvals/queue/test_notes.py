@@ -94,6 +94,20 @@ def test_a_question_is_seen_and_answered_through_the_api(ask, sam, api, model, c
     assert (actors("request.question_answered"), len(model.requests)) == ([customer.pk], 1)
 
 
+def test_an_answer_under_a_used_key_is_refused_rather_than_dropped(ask, sam, api, customer):
+    request = ask(to="Ann")
+    for words in ["Which branch?", "Which desk?"]:
+        sam.post(url("ask", request), {"text": words})
+    first, second = api(customer, "get", path := f"/calls/{request.call_id}/questions").json()
+
+    def send(question, words):
+        address, headers = f"{path}/{question['id']}/answer", {"Idempotency-Key": "a"}
+        return api(customer, "post", address, {"text": words}, **headers).status_code
+
+    assert [send(first, "North"), send(first, "North ")] == [200, 200]
+    assert [send(first, "South"), send(second, "North")] == [409, 409]
+
+
 def test_a_question_is_unread_until_it_is_on_screen(ask, sam, casey):
     request = ask(to="Ann")
     chat_page(casey, request)
