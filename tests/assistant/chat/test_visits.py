@@ -5,6 +5,7 @@ import pytest
 from django.utils import timezone
 
 from assistant.chat import visits
+from assistant.loop.generation import Generation
 from assistant.models import Conversation, Spend, ToolCall
 from assistant.privacy.erasure import erase_person
 from project.accounts.models import User
@@ -62,6 +63,21 @@ def test_a_conversation_comes_along_gains_their_tools_and_is_erased_with_them(mo
     assert not Payload.objects.filter(text__contains="a private word")
     assert not User.objects.filter(is_visitor=True)
     assert not ToolCall.objects.exists()
+
+
+def test_a_read_is_checked_for_the_account_that_took_over_meanwhile(model, customer, monkeypatch):
+    chat, reply = visit(model), Generation.reply
+
+    def reply_slowly(generation):
+        if Conversation.objects.filter(owner=chat.user):
+            visits.bring_along(chat.user, to=customer)
+            User.objects.filter(pk=customer.pk).update(is_active=False)
+        return reply(generation)
+
+    monkeypatch.setattr(Generation, "reply", reply_slowly)
+    read = chat.propose(call("offer_a_person"))
+
+    assert (read.requester, read.state) == (customer, "refused")
 
 
 def test_only_an_old_visitor_who_proved_no_address_is_erased(model, customer):

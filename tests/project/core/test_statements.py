@@ -6,7 +6,7 @@ from django.db.models import F
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from assistant.models import Conversation
+from assistant.models import Conversation, Entry
 from project.audit.models import Event
 from project.audit.record import record
 from project.core import statements
@@ -40,6 +40,13 @@ def test_values_and_expressions_are_written(customer):
     assert titled.update("b", made.created_at, length=F("length") + 2, draft="no") == 0
 
     assert Conversation.objects.filter(length=2, draft="%s", due_at__lte=Now()).get() == made
+
+
+def test_a_key_may_need_more_than_32_bits(customer):
+    made = statements.insert(Conversation(owner=customer))
+    entry = made.entries.create(pk=2**31, kind=Entry.Kind.USER)
+
+    assert statements.by_pk(Entry)(entry.pk) == [entry]
 
 
 def test_a_change_writes_its_events_together_and_wakes_once(customer, django_assert_num_queries):
