@@ -11,6 +11,7 @@ from assistant.calls.gate import gate
 from assistant.calls.results import UNKNOWN_OUTCOME
 from assistant.models import ToolCall
 from assistant.models.calls import State
+from assistant.profiles import access
 from assistant.tools import executor, registry, timeouts
 from assistant.tools.tool import (
     MAX_ERROR_CHARACTERS,
@@ -53,14 +54,16 @@ def execute(call_id: UUID | str) -> None:
             _write(call)
 
 
-def start_reads(reads: list[ToolCall], *, just_checked: bool) -> ToolCall | None:
+def start_reads(reads: list[ToolCall]) -> ToolCall | None:
     """In the transaction that stores them.
 
     Gives one that it has started, which this worker must then `finish_read`. That saves it the
-    queue. The others run beside it, in the reads' own pool, which checks each one again.
+    queue. The others run beside it, in the reads' own pool.
     """
     first = reads[0]
-    is_ours = just_checked and pools.pool(pools.MODEL).has_room(first.requester_id, first.tool)
+    is_ours = pools.pool(pools.MODEL).has_room(first.requester_id, first.tool) and (
+        first.tool in access.tools_for(first.requester, first.conversation_id, only=first.tool)
+    )
     for read in reads[is_ours:]:
         wake.read_worker(read.pk)
     if not is_ours:

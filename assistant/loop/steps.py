@@ -80,7 +80,7 @@ def _take_step(conversation: Conversation) -> ToolCall | None:
         with generation.draft:
             reply = _within_bounds(generation.reply())
         proposed = list(map(_proposal, reply.turn.calls))
-        if _have_facts(proposed):
+        if any((tool := registry.get(one.name)) and tool.has_facts for one in proposed):
             # Reading them may take long, and a crash meanwhile must not lose the record.
             generation.record_apart()
         _check_calls(conversation, reply, proposed)
@@ -96,10 +96,6 @@ def _take_step(conversation: Conversation) -> ToolCall | None:
         return None
     finally:
         generation.record_apart()
-
-
-def _have_facts(proposed: list[Proposal]) -> bool:
-    return any((tool := registry.get(one.name)) and tool.has_facts for one in proposed)
 
 
 def _within_bounds(reply: Reply) -> Reply:
@@ -165,7 +161,7 @@ def _store(conversation: Conversation, reply: Reply, proposed: list[Proposal]) -
         _finish(conversation, reply.stop, is_empty=not text.strip())
     if reads := [call for call in calls if call.state == State.PROPOSED]:
         # The last of them to end wakes the loop, which then reads the inbox.
-        read, has_work = execution.start_reads(reads, just_checked=not _have_facts(proposed)), False
+        read, has_work = execution.start_reads(reads), False
     else:
         goes_on = all(call.has_ended for call in calls) if calls else conversation.answer_owed
         has_work = goes_on or bool(transcript.inbox(conversation))

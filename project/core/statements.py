@@ -12,6 +12,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import (
+    BigIntegerField,
     BooleanField,
     CharField,
     Expression,
@@ -89,7 +90,7 @@ class prepared(Generic[Row]):  # noqa: N801
     def _build_select(self, count: int, **fixed: Hashable) -> tuple[Any, Any, Sql]:
         rows = self.build(*map(Slot, range(count)), **fixed)
         compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        sql = Sql(*compiler.as_sql())
+        sql = _with_constants(*compiler.as_sql())
         columns = [column for column, *_ in compiler.select[: compiler.col_count]]
         converters = compiler.get_converters(columns)
         compiler.get_converters = lambda columns: converters
@@ -103,7 +104,7 @@ class prepared(Generic[Row]):  # noqa: N801
         query.add_update_values(
             {k: v or Slot(place, field(k)) for place, (k, v) in enumerate(shape, start=count)}
         )
-        return Sql(*query.get_compiler(DEFAULT_DB_ALIAS).as_sql())
+        return _with_constants(*query.get_compiler(DEFAULT_DB_ALIAS).as_sql())
 
 
 def insert(row: Stored) -> Stored:
@@ -152,6 +153,13 @@ def by_pk(model: type[Stored]) -> prepared[Stored]:
     return prepared(lambda pk: model._base_manager.filter(pk=pk))
 
 
+def _with_constants(text: str, params: Sequence[Any]) -> Sql:
+    """Only slots stay parameters: a plan that is kept must see that a partial index applies."""
+    quoted = connections[DEFAULT_DB_ALIAS].schema_editor().quote_value
+    cells = ["%s" if type(p) is Slot else quoted(p).replace("%", "%%") for p in params]
+    return Sql(text.replace("%%", "%%%%") % tuple(cells), [p for p in params if type(p) is Slot])
+
+
 def _run(sql: Sql, database: BaseDatabaseWrapper) -> tuple[int, list[Any]]:
     """Gives the number of rows that it touched, and those that it returns."""
     token = RUNS_OFTEN.set(True)
@@ -188,7 +196,7 @@ def _compiled(expression: Expression) -> Sql:
     return Sql(*query.get_compiler(DEFAULT_DB_ALIAS).compile(expression.resolve_expression(query)))
 
 
-_adapters: dict[type, "Field[Any, Any]"] = {}
+_adapters: dict[type, "Field[Any, Any]"] = {int: BigIntegerField()}
 
 
 def _adapter(kind: type, sample: Any) -> "Field[Any, Any]":

@@ -23,7 +23,7 @@ def test_a_cycle_keeps_every_event_in_few_queries_and_wake_ups(people, model, mo
 
     # A draft is stored as often as the model's pace asks.
     counted = [sql for sql in seen if not sql.startswith(("BEGIN", "PRAGMA")) and not is_draft(sql)]
-    assert len(counted) <= 106
+    assert len(counted) <= 107
     assert published.count("conversation") == 9
     assert [event.kind for event in Event.objects.order_by("pk")[before:]] == [
         "message.sent",

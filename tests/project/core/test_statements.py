@@ -42,6 +42,16 @@ def test_values_and_expressions_are_written(customer):
     assert Conversation.objects.filter(length=2, draft="%s", due_at__lte=Now()).get() == made
 
 
+def test_a_constant_is_written_into_the_statement_as_text(customer):
+    title = "100%s '; --"
+    made = statements.insert(Conversation(owner=customer, title=title, length=7))
+    odd = Conversation.objects.alias(rest=F("length") % 2).filter(rest=1, title=title)
+    theirs = statements.prepared(lambda owner_id: odd.filter(owner=owner_id))
+
+    assert theirs(customer.pk) == [made]
+    assert len(theirs.sql(customer.pk).params) == 1
+
+
 def test_a_key_may_need_more_than_32_bits(customer):
     made = statements.insert(Conversation(owner=customer))
     entry = made.entries.create(pk=2**31, kind=Entry.Kind.USER)
