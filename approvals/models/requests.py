@@ -36,9 +36,7 @@ class ApprovalRequest(models.Model):
     call = models.OneToOneField(ToolCall, on_delete=models.CASCADE, related_name="request")
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.PENDING)
     # Empty only inside the transaction that makes the request.
-    revision = models.ForeignKey(
-        "Revision", on_delete=models.SET_NULL, null=True, related_name="+", db_index=False
-    )
+    revision = models.ForeignKey("Revision", on_delete=models.SET_NULL, null=True, related_name="+")
     # The name of the rule that approved it, where no person did.
     approved_by_rule = models.CharField(max_length=120, blank=True)
     denied_by_rule = models.CharField(max_length=120, blank=True)
@@ -195,6 +193,7 @@ class Revision(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["request", "number"], name="one_revision_a_number")
         ]
+        indexes = [models.Index(fields=["author"], condition=Q(author__isnull=False), name="edits")]
 
     def __str__(self) -> str:
         return f"Revision {self.number}"
