@@ -53,7 +53,9 @@ def stuck() -> set[UUID]:
         accepted = staff.accepted(Requirement(**groups, is_escalated=at_last))
         available = len(accepted) - _barred_among(accepted)
         is_short |= Q(**groups, at_last=at_last, quorum__gt=available)
-    return set(requirements.filter(is_short).values_list("request_id", flat=True))
+    # Outside a CASE, SQLite would start from the group, and read all its requirements.
+    short = requirements.filter(Case(When(is_short, then=True), default=False))
+    return set(short.values_list("request_id", flat=True))
 
 
 def _barred_among(ids: set[int]) -> Combinable:

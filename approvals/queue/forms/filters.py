@@ -110,21 +110,22 @@ class FilterForm(forms.Form):
         if words:
             # Both tests of the state, so that SQLite sees that the index of open calls will do.
             waiting = ToolCall.objects.filter(state__in=OPEN, state=State.AWAITING_APPROVAL)
-            found = list(waiting.filter(_mention(words)).values_list("pk", flat=True)[:MANY])
+            theirs = _mention(words, pk__in=waiting.values("requester"))
+            found = list(waiting.filter(theirs).values_list("pk", flat=True)[:MANY])
             if len(found) < MANY:
                 return NOT_CLOSED & Q(call__in=found)
         return self.lanes.to_see(self.chosen.get("tool", "")) & mention
 
 
-def _mention(words: list[str], call: str = "") -> Q:
-    """For calls that have every word. `call` is the path to them."""
+def _mention(words: list[str], call: str = "", **among: object) -> Q:
+    """For calls that have every word. `call` is the path to them, and `among` narrows people."""
     found = Q()
     for word in words:
         pattern = search_pattern(word)
         people = _has("tenant__external_id", word, pattern)
         for field in ["username", "email", "first_name", "last_name", "tenant__name"]:
             people |= _has(field, word, re.escape(word))
-        by_them = Q(**{f"{call}requester__in": User.objects.filter(people)})
+        by_them = Q(**{f"{call}requester__in": User.objects.filter(people, **among)})
         found &= _has(f"{call}arguments_json", word, pattern + IN_A_VALUE) | by_them
     return found
 
