@@ -45,9 +45,11 @@ def erase_old(before: datetime, **kwargs: Any) -> QuerySet[Any]:
     ended = Refund.objects.filter(Q(paid_at__lt=before) | Q(failed_at__lt=before))
     ended.exclude(reason=ERASED).update(reason=ERASED)
     owed = Refund.objects.owed().values("call_id")
-    unclosed = Ticket.objects.exclude(status=Ticket.Status.CLOSED)
-    awaited = Q(pk__in=unclosed.values("conversation")) | Q(calls__in=owed)
-    return Conversation.objects.filter(awaited).values("pk")
+    unclosed = Ticket.objects.filter(status__in={*Ticket.Status} - {Ticket.Status.CLOSED})
+    refunding = ToolCall.objects.filter(pk__in=owed).values("conversation")
+    # For an OR, the database would read every call.
+    awaited = refunding.union(unclosed.order_by().values("conversation"))
+    return Conversation.objects.filter(pk__in=awaited).values("pk")
 
 
 def _delete_files(tickets: QuerySet[Ticket]) -> None:
@@ -57,9 +59,11 @@ def _delete_files(tickets: QuerySet[Ticket]) -> None:
 
 def _forget_lookups(person: User) -> None:
     """Other people's look-ups of a ticket hold a copy of what this person wrote on it."""
-    written_on = Ticket.objects.filter(Q(requester=person) | Q(replies__author=person))
-    tickets = set(written_on.values_list("pk", flat=True))
-    lookups = ToolCall.objects.filter(tool="get_ticket_status", state=State.SUCCEEDED)
+    tickets = {*Reply.objects.filter(author=person).values_list("ticket", flat=True)}
+    tickets.update(person.tickets.values_list("pk", flat=True))
+    # Only the call log has an index of tools.
+    logged = CallSummary.objects.filter(tool="get_ticket_status").values("pk")
+    lookups = ToolCall.objects.filter(pk__in=logged, state=State.SUCCEEDED)
     for call in lookups.exclude(requester=person).iterator():
         if ids.ticket_pk(call.arguments["ticket_id"]) in tickets:
             erasure.replace_result(call, {"ticket": ERASED})

@@ -263,7 +263,12 @@ class Refund(models.Model):
         verbose_name = _("refund")
         verbose_name_plural = _("refunds")
         ordering = ["pk"]
-        indexes = [models.Index(fields=["paid_at"], name="refunds_by_payment")]
+        indexes = [
+            models.Index(fields=["paid_at"], name="refunds_by_payment"),
+            models.Index(
+                fields=["failed_at"], condition=Q(failed_at__isnull=False), name="failed_refunds"
+            ),
+        ]
         constraints = [models.CheckConstraint(condition=Q(amount__gt=0), name="refund_amount")]
 
     def __str__(self) -> str:

@@ -23,7 +23,7 @@ def refunds(request: SignedInRequest) -> HttpResponse:
     if not access.has_refunds():
         raise Http404
     status, rows = request.GET.get("status"), access.refunds(request.user)
-    failed = rows.exclude(failed_at=None)
+    failed = rows.filter(failed_at__isnull=False)
     if status == "paid":
         rows = rows.exclude(paid_at=None).order_by("-paid_at")
     elif status == "failed":
