@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
@@ -10,6 +10,8 @@ from django.utils.translation import gettext_lazy as _
 from assistant.chat import access
 from assistant.models import Assistant, ToolCall
 from assistant.profiles.admin import AssistantAdmin
+from assistant.tools import registry
+from project.accounts.models import User
 from project.core.masking import Masker, mask
 from project.core.text import json_text
 from project.web import tables
@@ -32,6 +34,18 @@ class CallAdmin(ListedByRole[ToolCall], ReadOnly[ToolCall]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ToolCall]:
         return access.calls(person(request))
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[ToolCall], search_term: str
+    ) -> tuple[QuerySet[ToolCall], bool]:
+        """Django's own would join every call to its requester."""
+        for word in search_term.split():
+            people = list(User.objects.filter(username__iexact=word).values_list("pk", flat=True))
+            found = Q(requester__in=people)
+            if not people or registry.get(word.lower()):
+                found |= Q(tool__in=[word, word.lower()])
+            queryset = queryset.filter(found)
+        return queryset, False
 
     def get_object(self, request: HttpRequest, *args: Any, **kwargs: Any) -> ToolCall | None:
         if (call := super().get_object(request, *args, **kwargs)) and call.has_ended:

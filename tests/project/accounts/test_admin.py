@@ -163,3 +163,16 @@ def test_a_supervisor_on_the_staff_sees_only_the_calls_routed_to_them(client, ch
     User.objects.filter(pk=supervisor.pk).update(is_staff=True)
     client.force_login(supervisor)
     assert list(client.get(CALLS).context["cl"].result_list) == [letter]
+
+
+def test_calls_are_found_by_their_tool_and_their_requester(staff, chat, customer2):
+    chat.propose(call("look_up", key="k") + call("post_letter", to="ann"))
+    User.objects.filter(pk=customer2.pk).update(username="look_up")
+
+    def found(text):
+        return sorted(row.tool for row in staff.get(CALLS, {"q": text}).context["cl"].result_list)
+
+    assert found("Customer") == ["look_up", "post_letter"]
+    assert found("customer POST_letter") == ["post_letter"]
+    assert found("look_up") == ["look_up"]
+    assert found("nobody") == found("supervisor") == found("post") == []
