@@ -5,13 +5,14 @@ from unittest import mock
 import pytest
 from django.test import Client
 
+from approvals import staffing
 from approvals.actions import notes
 from assistant.admin import CallAdmin
 from assistant.attachments import uploads
 from assistant.models import ToolCall
 from project.accounts.models import supervisors
 from tests.benchmarks.in_process import queries
-from tests.support.copies import add_people, add_waiting
+from tests.support.copies import add_people, add_waiting, copy, key, seconds_ago
 from tests.support.driving import request_for, vote
 from tests.support.model_server import call
 from tests.support.past import Past
@@ -81,6 +82,40 @@ def test_finding_supervisors_reads_no_other_account(grown):
 
 def test_clearing_up_reads_only_what_is_due(grown):
     assert not grown({"files": uploads.clear_unsent})
+
+
+def test_finding_stuck_requests_reads_only_the_oldest(grown, monkeypatch):
+    monkeypatch.setattr(staffing, "SEARCHED", 100)
+    assert not grown({"stuck": staffing.stuck})
+
+
+def test_the_list_of_refunds_reads_none_that_is_paid(page, chat, auditor):
+    chat.propose(call("post_letter", to="Ann"))
+    past, refunds = Past(chat.conversation), page(auditor, "/helpdesk/refunds/")
+
+    def work_with(numbers):
+        paid = {"call_id": key("refund"), "paid_at": seconds_ago()}
+        copy(past.refund, numbers, **paid)
+        return work(refunds)
+
+    assert work_with(range(400)) * 1.2 + 10 > work_with(range(400, 4000))
+
+
+def test_the_admin_finds_a_persons_calls_without_reading_the_rest(page, chat, customer, people):
+    request = request_for(chat.propose(call("post_letter", to="Ann")))
+    add_people(customer, 5)
+    search = page(people["admin"], "/admin/assistant/toolcall/?q=customer2")
+    few = work(search)
+    add_waiting(request, range(2000), people=5)
+    assert work(search) < 1.2 * few + 10
+
+
+def test_a_search_of_the_queue_reads_only_the_accounts_that_wait(page, chat, customer, supervisor):
+    chat.propose(call("post_letter", to="Ann"))
+    search = page(supervisor, "/approvals/?requester=nobody")
+    few = work(search)
+    add_people(customer, 2000)
+    assert work(search) < 1.2 * few + 10
 
 
 def test_a_refresh_reads_no_votes_of_a_request_that_is_over(page, chat, customer, supervisor):

@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -13,7 +12,6 @@ from assistant.models import Conversation, Entry, ToolCall
 from project.accounts.entrance import visitors
 from project.accounts.models import User
 from project.audit import erasing
-from project.audit.models import Event
 from project.audit.record import record
 from project.core.database import take_turns
 from project.core.errors import ConflictError
@@ -44,7 +42,7 @@ def bring_along(visitor: User, *, to: User) -> None:
 def erase_old() -> None:
     """A periodic job, for visitors who proved no address.
 
-    They go together, since erasing anyone reads the whole audit record, and refreshes every page.
+    They go together, since erasing anyone refreshes every page.
     """
     old = visitors.strangers().filter(date_joined__lt=timezone.now() - KEPT_FOR)
     take_turns()
@@ -62,7 +60,6 @@ def erase_old() -> None:
     for visitor in leaving:
         erasing_person.send(sender=None, person=visitor)
     leaving.delete()
-    about_them = Event.objects.filter(Q(actor_id__in=ids) | Q(payload__subject_id__in=ids))
-    erasing.erase_payloads(about_them, cause="person")
+    erasing.erase_payloads(erasing.events_of(ids), cause="person")
     for pk in ids:
         record("audit.person_erased", actor=None, account=pk)

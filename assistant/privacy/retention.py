@@ -1,6 +1,7 @@
 """Removing whatever has been finished with for `SAYSO_RETENTION_DAYS`."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -31,21 +32,19 @@ def apply() -> None:
     for _receiver, still_needed in erasing_old.send(sender=None, before=before):
         if still_needed is not None:
             idle = idle.exclude(pk__in=still_needed)
-    while _delete_some(before, idle):
-        pass
+    lone = ToolCall.objects.filter(conversation=None, ended_at__lt=before).exclude(state__in=OPEN)
+    for name, rows in [("conversations", idle), ("calls_without_one", lone)]:
+        # Found once, or every batch would read past all that stay.
+        ids = list(rows.values_list("pk", flat=True))
+        for start in range(0, len(ids), BATCH):
+            _delete(name, rows.filter(pk__in=ids[start : start + BATCH]), before)
     # A call's evidence goes all at once, when the call has been over for long enough.
     old = Event.objects.filter(~Exists(in_use.filter(pk=OuterRef("call_id"))), at__lt=before)
     erasing.erase_payloads(old, cause="retention")
 
 
 @transaction.atomic(durable=True)
-def _delete_some(before: datetime, idle: QuerySet[Conversation]) -> bool:
-    lone = ToolCall.objects.filter(conversation=None, ended_at__lt=before).exclude(state__in=OPEN)
-    counts = {}
-    for name, rows in [("conversations", idle), ("calls_without_one", lone)]:
-        ids = list(rows.select_for_update(skip_locked=True).values_list("pk", flat=True)[:BATCH])
+def _delete(name: str, rows: QuerySet[Any], before: datetime) -> None:
+    if ids := list(rows.select_for_update(skip_locked=True).values_list("pk", flat=True)):
         rows.filter(pk__in=ids).delete()
-        counts[name] = len(ids)
-    if found := any(counts.values()):
-        record("audit.retention_applied", actor=None, before=before, deleted=counts)
-    return found
+        record("audit.retention_applied", actor=None, before=before, deleted={name: len(ids)})

@@ -1,5 +1,7 @@
 """Emptying payloads in the one way that verification accepts."""
 
+from collections.abc import Collection
+
 from django.contrib.auth import get_user_model
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -51,19 +53,26 @@ def erase_person(person_id: int, names: list[str]) -> int:
     for event in by_them.filter(kind__regex=ACTS).select_related("payload").order_by("pk"):
         _keep_without_the_person(event, person_id)
 
-    theirs = Q(actor_id=person_id) | Q(payload__subject_id=person_id)
+    besides = []
     # A refusal may say who decided first, and an answer repeats its question.
     for echo, source in [
         ("request.decision_refused", "request.voted"),
         ("request.question_answered", "request.question_asked"),
     ]:
-        theirs |= Q(kind=echo, call_id__in=by_them.filter(kind=source).values("call_id"))
+        besides.append(Q(kind=echo, call_id__in=by_them.filter(kind=source).values("call_id")))
     for name in filter(None, names):
-        theirs |= Q(kind__in=NAMING, payload__text__icontains=f'"{name}"')
+        besides.append(Q(kind__in=NAMING, call_id=None, payload__text__icontains=f'"{name}"'))
 
-    count = erase_payloads(Event.objects.filter(theirs), cause="person")
+    count = erase_payloads(events_of([person_id], *besides), cause="person")
     record("audit.person_erased", actor=None, account=person_id, events_erased=count)
     return count
+
+
+def events_of(people: Collection[int], *besides: Q) -> QuerySet[Event]:
+    """Those by or about these people. For an OR, the database would read the whole record."""
+    about = Payload.objects.filter(subject_id__in=people).values("pk")
+    others = [Event.objects.filter(way).values("pk") for way in [Q(actor_id__in=people), *besides]]
+    return Event.objects.filter(pk__in=about.union(*others, all=True))
 
 
 def deleted_accounts(username: str) -> list[int]:

@@ -72,6 +72,13 @@ class Payload(models.Model):
 
     class Meta:
         default_permissions = []
+        indexes = [
+            models.Index(
+                fields=["subject_id"],
+                condition=Q(subject_id__isnull=False),
+                name="payloads_by_subject",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"Payload of #{self.pk}"

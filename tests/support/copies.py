@@ -1,6 +1,12 @@
 """Many waiting requests, copied from one in SQL: the ORM takes minutes."""
 
+from datetime import timedelta
+
 from django.db import connection, transaction
+from django.utils import timezone
+
+from approvals.models import ApprovalRequest
+from assistant.models import Conversation, ToolCall
 
 OTHER_PEOPLE = 5000
 
@@ -69,3 +75,15 @@ def add_waiting(request, numbers, people=OTHER_PEOPLE):
     ids = {"id": key("request"), "call_id": key("write"), "revision_id": "1000000 + n"}
     copy(request, numbers, created_at=at, **ids)
     copy(request.requirements.get(), numbers, request_id=key("request"))
+
+
+@transaction.atomic
+def add_expired(request, numbers, days_ago, people=OTHER_PEOPLE):
+    """Conversations whose request expired then."""
+    add_waiting(request, numbers, people)
+    then = timezone.now() - timedelta(days=days_ago)
+    requests = ApprovalRequest.objects.filter(revision__in=[1000000 + number for number in numbers])
+    requests.update(state="expired", lane=None, due_at=None, closed_at=then)
+    calls = ToolCall.objects.filter(request__in=requests)
+    calls.update(state="expired", result_json="{}", ended_at=then)
+    Conversation.objects.filter(calls__in=calls).update(updated_at=then)

@@ -50,7 +50,7 @@ class Past:
 
         copy(self.customer.tenant, numbers, id=ID, external_id="'C' || n", email="n || '@x.test'")
         copy(self.order, numbers, id=ID, external_id="'PAST-' || n", tenant_id=tenant)
-        paid_at = one_in(100, "NULL", at)
+        paid_at = one_in(20, "NULL", at)
         copy(self.refund, numbers, id=ID, order_id=ID, call_id=key("refund"), paid_at=paid_at)
         copy(
             self.ticket,
@@ -59,7 +59,7 @@ class Past:
             tenant_id=tenant,
             requester_id=person,
             conversation_id=chat,
-            status=one_in(101, "'open'", "'closed'"),
+            status=one_in(19, "'open'", "'closed'"),
             status_since=at,
             is_reminded="true",
         )
