@@ -4,7 +4,7 @@ The record's indexes find the span's conversations, so none outside it is read.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import median
@@ -41,16 +41,16 @@ class Replies:
 
     @classmethod
     def of(cls, times: Iterable[tuple[datetime, datetime | None]]) -> "Replies":
-        pairs = list(times)
-        waits = [(replied - asked).total_seconds() for asked, replied in pairs if replied]
-        return cls(median(waits) if waits else None, len(waits), len(pairs) - len(waits))
+        each = [(replied - asked).total_seconds() if replied else None for asked, replied in times]
+        waits = [wait for wait in each if wait is not None]
+        return cls(median(waits) if waits else None, len(waits), len(each) - len(waits))
 
 
 class Outcomes:
     def __init__(self, span: Span) -> None:
         self.span = span
         self.counts: Counter[str] = Counter()
-        self._count_conversations()
+        self.assistant = Replies.of(self._count_conversations())
         self._count_handovers()
         self.total = self.counts.total()
         self.rows = [
@@ -69,7 +69,8 @@ class Outcomes:
         rated = Entry.objects.filter(is_helpful__isnull=False, is_helpful__in=[False])
         return self.span.within(rated, "created_at").order_by("-created_at", "-pk")
 
-    def _count_conversations(self) -> None:
+    def _count_conversations(self) -> Iterator[tuple[datetime, datetime | None]]:
+        """Gives the times of each one's first message and first reply as it goes."""
         started = self._events("conversation.started").values("conversation_id")
         entries = Entry.objects.filter(conversation=OuterRef("pk"))
         rows = with_state(Conversation.objects.filter(pk__in=started)).annotate(
@@ -78,15 +79,17 @@ class Outcomes:
             had_staff=Q(is_handed_over=True) | Q(handover_ended_at__isnull=False),
         )
         fields = ["first_asked", "first_reply", "had_staff", "is_solved", "state", "updated_at"]
-        found = list(rows.values_list(*fields))
-        # By erasure or retention.
-        self.deleted = started.distinct().count() - len(found)
-        for asked, _replied, had_staff, is_solved, state, updated_at in found:
+        found, kept = rows.values_list(*fields).iterator(), 0
+        for asked, replied, had_staff, is_solved, state, updated_at in found:
+            kept += 1
             if had_staff:
                 self.counts["handed_over"] += 1
             elif asked:
                 self.counts[_outcome(is_solved, state, updated_at)] += 1
-        self.assistant = Replies.of((asked, replied) for asked, replied, *_rest in found if asked)
+            if asked:
+                yield asked, replied
+        # By erasure or retention.
+        self.deleted = started.distinct().count() - kept
 
     def _count_handovers(self) -> None:
         kept = Conversation.objects.filter(pk=OuterRef("conversation_id"))

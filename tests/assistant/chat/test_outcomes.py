@@ -1,6 +1,7 @@
 """The overview's section on whether the assistant helped."""
 
 import re
+import tracemalloc
 from datetime import timedelta
 from html import unescape
 
@@ -14,7 +15,9 @@ from assistant.models import Conversation, Entry
 from assistant.privacy import erasure, retention
 from assistant.templatetags import outcomes as tags
 from project.audit.filters import Span
+from project.audit.models import Event
 from tests.project.audit.test_search import work_of
+from tests.support.copies import copy, key
 from tests.support.driving import Chat, settle
 from tests.support.model_server import call, say
 from tests.support.pages import words
@@ -127,3 +130,20 @@ def test_conversations_outside_the_span_cost_nothing(answered, customer):
         return work_of(lambda: list(outcomes().rated_down))
 
     assert work_with(5) * 2 > work_with(500)
+
+
+def test_the_spans_conversations_are_not_all_held_in_memory(answered):
+    conversation = answered().conversation
+    started = Event.objects.get(kind="conversation.started")
+
+    def most_bytes(numbers):
+        copy(conversation, numbers, id=key("chat"))
+        copy(started, numbers, conversation_id=key("chat"))
+        tracemalloc.start()
+        try:
+            assert outcomes().deleted == 0
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert most_bytes(range(4000)) * 1.5 > most_bytes(range(4000, 12_000))
