@@ -7,17 +7,20 @@ from datetime import datetime
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, OuterRef, QuerySet
 
 from project.audit import index
 from project.audit.formats import HEADER, START, Entry, Json, link_hash, timestamp
 from project.audit.models import Event, Link
+from project.core.database import ExistsByRow
 
 BATCH = 500
+FEW = 2000
 
 
 def unsealed(since: datetime | None = None) -> QuerySet[Event]:
-    events = Event.objects.filter(link=None)
+    # Given a join and a busy hour, PostgreSQL would read every link.
+    events = Event.objects.filter(~ExistsByRow(Link.objects.filter(event=OuterRef("pk"))))
     return events.filter(at__gte=since) if since else events
 
 
@@ -26,6 +29,14 @@ def seal(since: datetime | None) -> None:
     for ids in id_batches(unsealed(since)):
         while not _try_to_seal(ids):
             pass
+
+
+def seal_if_few(since: datetime | None) -> bool:
+    """For someone who is waiting. With a backlog it links nothing, and gives False."""
+    ids = list(unsealed(since).values_list("pk", flat=True)[: FEW + 1])
+    while 0 < len(ids) <= FEW and not _try_to_seal(ids):
+        pass
+    return len(ids) <= FEW
 
 
 def _try_to_seal(ids: list[int]) -> bool:

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from heapq import merge
 from pathlib import Path
 
@@ -59,8 +59,16 @@ def make() -> Statement | None:
 
 def catch_up() -> None:
     """Seal what is new, which needs no key. Whatever reads the call log does this first."""
-    last = latest()
-    chain.seal(since=clock_steps.oldest_allowed(last) if last else None)
+    chain.seal(_oldest_sealable())
+
+
+def try_to_catch_up() -> bool:
+    """For a page, which leaves a backlog to the workers, and says that it is behind."""
+    return chain.seal_if_few(_oldest_sealable())
+
+
+def _oldest_sealable() -> datetime | None:
+    return clock_steps.oldest_allowed(last) if (last := latest()) else None
 
 
 def check_key(last: Statement | None) -> None:

@@ -39,12 +39,13 @@ def for_auditors(view: View) -> View:
 
 @for_auditors
 def overview(request: HttpRequest) -> HttpResponse:
-    checkpoints.catch_up()
+    is_behind = not checkpoints.try_to_catch_up()
     today = site_today()
     month = {"since": str(today - timedelta(days=29)), "until": str(today)}
     form = Span({name: request.GET.get(name) or day for name, day in month.items()})
     context: dict[str, Any] = {
         "form": form,
+        "is_behind": is_behind,
         "verified": Event.objects.filter(kind="audit.verified", call_id=None).order_by("pk").last(),
         "checkpoint": checkpoints.latest(),
     }
@@ -57,10 +58,10 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 @for_auditors
 def calls(request: HttpRequest) -> HttpResponse:
-    checkpoints.catch_up()
+    is_behind = not checkpoints.try_to_catch_up()
     form = CallFilter(request.GET)
     form.offer_choices()
-    context: dict[str, Any] = {"form": form}
+    context: dict[str, Any] = {"form": form, "is_behind": is_behind}
     if form.is_valid():
         page = paging.page(form.unsearched(), request.GET, form.cleaned_data["q"])
         context |= {"page": page, "rows": rows.call_rows(page.rows)}
@@ -69,10 +70,13 @@ def calls(request: HttpRequest) -> HttpResponse:
 
 @for_auditors
 def call(request: HttpRequest, call_id: UUID) -> HttpResponse:
-    checkpoints.catch_up()
-    summary = get_object_or_404(CallSummary, pk=call_id)
+    is_behind = not checkpoints.try_to_catch_up()
     events = timeline.events_of_call(call_id)
+    if is_behind and events and not CallSummary.objects.filter(pk=call_id).exists():
+        return render(request, "project/audit/behind.html", {"is_behind": True})
+    summary = get_object_or_404(CallSummary, pk=call_id)
     context = {
+        "is_behind": is_behind,
         "call": summary,
         "row": rows.call_rows([summary])[0],
         "steps": timeline.Timeline(events).steps,
@@ -84,9 +88,9 @@ def call(request: HttpRequest, call_id: UUID) -> HttpResponse:
 
 @for_auditors
 def events(request: HttpRequest) -> HttpResponse:
-    checkpoints.catch_up()
+    is_behind = not checkpoints.try_to_catch_up()
     form = EventFilter(request.GET)
-    context: dict[str, Any] = {"form": form}
+    context: dict[str, Any] = {"form": form, "is_behind": is_behind}
     if form.is_valid():
         chosen = form.unsearched().select_related("payload")
         page = paging.page(chosen, request.GET, form.cleaned_data["q"])

@@ -1,4 +1,4 @@
-"""The sealer keeps the call log, and no reader sees it behind."""
+"""The sealer keeps the call log, and a page that is behind says so."""
 
 from uuid import uuid4
 
@@ -11,6 +11,8 @@ from project.audit.models import CallSummary, Checkpoint, Event, Link, Payload
 from project.audit.record import record
 from project.core.text import sha256
 from tests.project.audit.tampering import audit, unguarded
+from tests.support.copies import copy
+from tests.support.work import work
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -114,3 +116,33 @@ def test_a_damaged_payload_does_not_stop_the_sealer(text):
 
     checkpoints.make()
     assert (Link.objects.count(), CallSummary.objects.count()) == (Event.objects.count(), 1)
+
+
+def test_a_page_leaves_a_backlog_to_the_workers_and_says_that_it_is_behind(browse, monkeypatch):
+    monkeypatch.setattr(chain, "FEW", 5)
+    old = move(uuid4(), "proposed")
+    checkpoints.catch_up()
+    sealed, new = Link.objects.count(), [move(uuid4(), "proposed", "failed") for _ in range(3)]
+    paths = ["", "events/", "overview/", f"calls/{old}/", f"calls/{new[0]}/"]
+
+    def pages():
+        responses = [browse.get(f"/audit/{path}") for path in paths]
+        return [(page.status_code, "is behind the record" in page.text) for page in responses]
+
+    assert pages() == [(200, True)] * 5
+    assert browse.get(f"/audit/calls/{uuid4()}/").status_code == 404
+    assert Link.objects.count() == sealed
+
+    assert str(new[0]) in audit("export", "--format", "csv")
+    assert pages() == [(200, False)] * 5
+
+
+def test_finding_a_backlog_takes_no_more_work_for_a_longer_one(monkeypatch):
+    monkeypatch.setattr(chain, "FEW", 100)
+    event = record("message.sent", actor=None)
+
+    def work_with(more):
+        copy(event, range(more))
+        return work(checkpoints.try_to_catch_up)
+
+    assert work_with(200) * 1.2 + 10 > work_with(2000)
