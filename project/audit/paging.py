@@ -16,7 +16,7 @@ from project.core.database import ExistsByRow
 PAGE_SIZE = 50
 BATCH = 500
 # What a page reads in search of a text: the blocks that may have it, or else so many rows.
-SEARCHED_BLOCKS = 64
+SEARCHED_BLOCKS = 32
 SEARCHED_ROWS = {CallSummary: 500, Event: 5000}
 
 
@@ -39,7 +39,7 @@ def page(rows: QuerySet[Row], query: Mapping[str, object], text: str = "") -> Pa
     if (few := search.from_the_lists(rows, text, SEARCHED_BLOCKS)) is not None:
         return _page(few, query)
     edge, most = _find(rows, query.get("before")), SEARCHED_ROWS[rows.model]
-    last_and_next = list(_before(rows, edge)[most - 1 : most + 1])
+    last_and_next = list(_before(rows.select_related(None), edge)[most - 1 : most + 1])
     if last := last_and_next[0] if len(last_and_next) == 2 else None:
         rows = rows.filter(at__gte=last.at).exclude(at=last.at, pk__lt=last.pk)
     # Row by row, or PostgreSQL may try the pattern on every payload.

@@ -28,6 +28,7 @@ BLOCKS_AT_A_TIME = 200
 MOST_BLOCKS, MOST_MATCHES = 400, 5000
 
 WORD = re.compile(r"[0-9]+[A-Za-z]*|[A-Za-z]+|[^\x00-\x7f]+")
+NOT_PLAIN = re.compile(r"[^A-Za-z0-9@._-]")
 # Python takes these for ASCII letters when it ignores case, and PostgreSQL may not.
 NEARLY_ASCII = {0x130: "i", 0x131: "i", 0x17F: "s", 0x212A: "k"}
 
@@ -55,7 +56,13 @@ def from_the_lists(rows: QuerySet[Row], text: str, most_blocks: int) -> QuerySet
 def by_reading(rows: QuerySet[Row], text: str, exists: type[Exists] = Exists) -> QuerySet[Row]:
     owner = "event__call_id" if issubclass(rows.model, CallSummary) else "pk"
     theirs = Payload.objects.filter(**{owner: OuterRef("pk")})
-    return rows.filter(exists(theirs.filter(text__iregex=search_pattern(text))))
+    return rows.filter(exists(theirs.filter(_has(text))))
+
+
+def _has(text: str) -> Q:
+    """PostgreSQL is slow at an id's pattern, so the text's longest plain part goes first."""
+    plain = max(NOT_PLAIN.split(text), key=len)
+    return Q(text__iregex=re.escape(plain)) & Q(text__iregex=search_pattern(text))
 
 
 def _few_matches(text: str, most_blocks: int) -> list[int] | None:
@@ -64,7 +71,8 @@ def _few_matches(text: str, most_blocks: int) -> list[int] | None:
     if not text.isprintable() or not (sought := _split(text.translate(NEARLY_ASCII))):
         return None
     has_all = Q()
-    for word in sought:
+    # Numbers first: they rule out the most, and each test unpacks the list again.
+    for word in sorted(sought):
         # As in `search_pattern`, a number is found only whole, and letters anywhere.
         has_all &= Q(words__contains=f" {word} " if word[0] in digits else word)
     full = full_blocks()
@@ -77,7 +85,7 @@ def _few_matches(text: str, most_blocks: int) -> list[int] | None:
                 return None
         start = block + 1
     # Given a join, PostgreSQL may try the pattern on every payload first.
-    payload = Payload.objects.filter(pk=OuterRef("event_id"), text__iregex=search_pattern(text))
+    payload = Payload.objects.filter(_has(text), pk=OuterRef("event_id"))
     links = Link.objects.filter(spans, ExistsByRow(payload))
     ids = list(links.values_list("event_id", flat=True)[:MOST_MATCHES])
     return ids if len(ids) < MOST_MATCHES else None
