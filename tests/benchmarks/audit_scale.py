@@ -1,4 +1,4 @@
-"""How the audit pages, verification and export grow with the record, on PostgreSQL.
+"""How the audit pages, verification, exports and erasure grow with the record, on PostgreSQL.
 
     python -m tests.benchmarks.audit_scale [EVENTS]
 
@@ -13,7 +13,9 @@ import tempfile
 import time
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import django
 import psutil
@@ -25,15 +27,23 @@ SMALL = 10_000
 REPEATS = 10
 
 
-def page_milliseconds(server):
+def signed_in():
     from django.test import Client
-    from django.utils import timezone
 
     from project.accounts.models import User
+
+    client, auditor = Client(SERVER_NAME="localhost"), User.objects.get(username="auditor")
+    client.force_login(auditor)
+    return client, auditor
+
+
+def page_milliseconds(server):
+    from django.utils import timezone
+
+    from project.accounts.tokens import create_token
     from project.audit.models import CallSummary
 
-    client = Client(SERVER_NAME="localhost")
-    client.force_login(User.objects.get(username="auditor"))
+    client, auditor = signed_in()
     today = timezone.localdate()
     month = f"since={today - timedelta(days=29)}&until={today}"
     old = CallSummary.objects.order_by("at")[100]
@@ -59,18 +69,53 @@ def page_milliseconds(server):
         "Text, an old order": "?q=ORD-345",
         "Text, a rare name": "?q=rare-approver",
         "Text, in one request of 250": "?q=urgent",
+        "The same, with Search all the rest": "?q=urgent&whole=1",
+        "Text, in 25 requests at either size": "?q=overdue",
         "Text, common": "?q=shipped",
         "Text in other events, no match": "events/?q=nobody",
         "Text in other events, common": "events/?q=customer3",
         "Text with no match, of common words": "?q=my+shipped",
     }
+    loads = {name: partial(client.get, f"/audit/{path}") for name, path in pages.items()}
+    token = {"Authorization": f"Bearer {create_token(auditor, actor=None)}"}
+    for name, query in [
+        ("a rare tool", "scope=calls&tool=rare_tool"),
+        ("an old order", "scope=calls&q=ORD-345"),
+        ("a rare approver", "scope=calls&approver=rare-approver"),
+        ("a rare person's other events", "scope=events&actor=rare-customer"),
+    ]:
+        form = dict(parse_qsl(query), format="csv")
+        loads[f"Download CSV, of {name}"] = partial(client.post, f"/audit/export/?{query}", form)
+        address = f"/api/v1/audit/export?{query}"
+        loads[f"JSON Lines in the API, of {name}"] = partial(client.get, address, headers=token)
+    return {f"{name} (ms)": milliseconds(server, load) for name, load in loads.items()}
+
+
+def milliseconds(server, load):
+    assert load().status_code == 200
+    started = processor_seconds(server)
+    for _ in range(REPEATS):
+        assert b"".join(load())
+    return (processor_seconds(server) - started) / REPEATS * 1000
+
+
+def erasing_milliseconds(server):
+    """Last, since they change the record."""
+    from django.core.management import call_command
+
+    from tests.benchmarks.commands import retain
+
     figures = {}
-    for name, path in pages.items():
-        assert client.get(f"/audit/{path}").status_code == 200
+    for name, job in {
+        "Erase a rare person": partial(
+            call_command, "erase", "rare-customer", "--yes", stdout=sys.stderr
+        ),
+        "Retention, of a tenth of the record": retain(days=329),
+        "Retention again, with nothing due": retain(days=329),
+    }.items():
         started = processor_seconds(server)
-        for _ in range(REPEATS):
-            client.get(f"/audit/{path}")
-        figures[f"{name} (ms)"] = (processor_seconds(server) - started) / REPEATS * 1000
+        job()
+        figures[f"{name} (ms)"] = (processor_seconds(server) - started) * 1000
     return figures
 
 
@@ -121,7 +166,9 @@ def measure(size):
         seed(size)
         connection.cursor().execute("ANALYZE")
         scratch, export = folder / "output", folder / "export.jsonl"
-        figures = command("Seal everything", "checkpoint", output=scratch)
+        first_page = partial(signed_in()[0].get, "/audit/")
+        figures = {"First page, with nothing sealed (ms)": milliseconds(server, first_page)}
+        figures |= command("Seal everything", "checkpoint", output=scratch)
         started = processor_seconds(server)
         while WordList.objects.count() < Link.objects.count() // search.BLOCK:
             search.extend()
@@ -135,6 +182,16 @@ def measure(size):
         offline = ["verify", export, "--public-key", keys.public_key()]
         figures |= command("Verify the export", *offline, output=scratch)
         figures |= command("Export calls as CSV", "export", "--format", "csv", output=scratch)
+        figures |= command(
+            "Export other events as CSV",
+            "export",
+            "--format",
+            "csv",
+            "--scope",
+            "events",
+            output=scratch,
+        )
+        figures |= erasing_milliseconds(server)
         connection.close_pool()
         return figures
 

@@ -32,20 +32,22 @@ def seed(size):
         cast = [*map(chance.choice, [customers, approvers, WRITES, MODELS])]
         if number < 3:
             cast = [*rare, "rare_tool", "rare:model"]
-        events += cycle(chance, start + year * number / cycles, number, *cast)
+        remark = "It is urgent." * (number % 250 == 0)
+        remark += "It is overdue." * (number % (cycles // 25 + 1) == 1)
+        events += cycle(chance, start + year * number / cycles, number, remark, *cast)
         if len(events) >= 15_000 or number == cycles - 1:
             insert(events)
             events = []
 
 
-def cycle(chance, at, number, customer, approver, tool, model):
+def cycle(chance, at, number, remark, customer, approver, tool, model):
     """A message, a read, and a write that is approved or, one time in ten, rejected."""
     conversation, read, write = (UUID(int=chance.getrandbits(128)) for _ in range(3))
     usage = {"model": model, "usd": "0.004", "input_tokens": 1900, "cache_read_tokens": 1500}
     usage |= {"output_tokens": 60, "seconds": 1.2, "snapshot": sha256("prompt")}
     order = {"order_id": f"ORD-{number}"}
     arguments = {"to": f"person{number}@example.com", "body": "Where is my order? " * 5, **order}
-    arguments["body"] += "It is urgent." * (number % 250 == 0)
+    arguments["body"] += remark
     shown = {"revision": 1, "digest": sha256(str(write))}
     needs = {"rule": "", "quorum": 1, "group": None, "uncertain": False}
     met = shown | {"requirements": [needs | {"approvers": [approver.pk]}]}

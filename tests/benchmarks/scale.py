@@ -1,4 +1,4 @@
-"""The queue, the chat, the desk and the sweep, on a small database and then on a large one."""
+"""Pages, the sweep and the commands, on a small database and then on a large one."""
 
 import time
 from statistics import median
@@ -11,7 +11,8 @@ from approvals.models import ApprovalRequest
 from assistant.models import Conversation, ToolCall
 from project.accounts.models import User
 from project.accounts.tokens import create_token
-from tests.benchmarks import model
+from project.audit.models import Event
+from tests.benchmarks import commands, model
 from tests.benchmarks.in_process import Sayso, run_periodic_jobs
 from tests.benchmarks.table import Row
 from tests.support.copies import add_people, add_waiting, copy, key, owner, seconds_ago
@@ -20,6 +21,16 @@ from tests.support.past import Past
 WAITING, CALLS = 100_000, 1_000_000
 SMALL = 1000
 RARE = "post_letter"
+SEARCHES = {
+    "calls, by tool": f"assistant/toolcall/?q={RARE}",
+    "calls, by person": "assistant/toolcall/?q=customer2",
+    "accounts": "accounts/user/?q=other77@example.com",
+    "tenants": "accounts/tenant/?q=nobody",
+    "orders": "helpdesk/order/?q=nobody",
+    "tickets": "helpdesk/ticket/?q=nobody",
+    "refunds": "helpdesk/refund/?q=nobody",
+    "articles": "helpdesk/article/?q=nobody",
+}
 
 
 def add_finished_calls(request, count):
@@ -27,6 +38,12 @@ def add_finished_calls(request, count):
     place = {"conversation_id": key("chat", chat), "step": "1", "index": f"n / {WAITING}"}
     place["created_at"] = seconds_ago()
     copy(read, range(count), id=key("read"), requester_id=owner(read.requester_id, chat), **place)
+
+
+def add_beginnings(numbers):
+    """The overview finds conversations by these events."""
+    event = Event.objects.filter(kind="conversation.started").earliest("pk")
+    copy(event, numbers, conversation_id=key("past"), at=seconds_ago())
 
 
 def add_rare(request):
@@ -51,7 +68,7 @@ def page(username, path, rows=None):
 
     def load():
         response = client.get(path, headers=headers)
-        assert response.status_code == 200
+        assert response.status_code == 200, path
         assert rows in (None, response.text.count("data-id="))
 
     return load
@@ -63,11 +80,14 @@ def timings(jobs):
         cursor.execute("CHECKPOINT")
 
     def milliseconds(job):
-        started = time.perf_counter()
-        job()
-        return 1000 * (time.perf_counter() - started)
+        times = []
+        while len(times) < 21 and (len(times) < 3 or sum(times) < 2):
+            started = time.perf_counter()
+            job()
+            times.append(time.perf_counter() - started)
+        return 1000 * median(times)
 
-    return {name: median(milliseconds(job) for _ in range(21)) for name, job in jobs.items()}
+    return {name: milliseconds(job) for name, job in jobs.items()}
 
 
 def measure():
@@ -76,14 +96,10 @@ def measure():
         yield from at_both_sizes(Sayso().ask(model.message("waiting")))
 
 
-def at_both_sizes(request):
-    run_periodic_jobs()
-    request.refresh_from_db()
-    add_people(request.call.requester)
-    add_rare(request)
-    past = Past(request.call.conversation)
+def pages(request):
+    file = request.call.requester.attachments.exclude(entry=None).first()
     refresh = f"/conversations/{request.call.conversation_id}/transcript/"
-    jobs = {
+    return {
         "The queue page": page("supervisor", "/approvals/"),
         "The queue in the API": page("supervisor", "/api/v1/approvals?state=pending"),
         "Requests in any state, in the API": page("supervisor", "/api/v1/approvals"),
@@ -98,18 +114,44 @@ def at_both_sizes(request):
         "The inbox of tickets": page("supervisor", "/helpdesk/"),
         "The refunds to pay": page("supervisor", "/helpdesk/refunds/"),
         "The admin's list of calls": page("admin", "/admin/assistant/toolcall/"),
+        "The admin's first page": page("admin", "/admin/"),
+        **{
+            f"The admin's search of {name}": page("admin", f"/admin/{path}")
+            for name, path in SEARCHES.items()
+        },
+        "The auditors' overview": page("auditor", "/audit/overview/"),
+        "A file's download": page("customer", f"/attachments/{file.pk}/"),
+        "A file's download in the API": page("customer", f"/api/v1/attachments/{file.pk}"),
         "The sweep and every periodic job": run_periodic_jobs,
     }
-    add_waiting(request, range(SMALL))
-    past.add(range(SMALL))
-    small = timings(jobs)
 
+
+def at_both_sizes(request):
+    run_periodic_jobs()
+    # Or `after_restore` would have every copy to mark as unknown.
+    ToolCall.objects.filter(request=request).update(effect="database")
+    request = ApprovalRequest.objects.get(pk=request.pk)
+    add_people(request.call.requester)
+    add_rare(request)
+    past = Past(request.call.conversation)
+
+    def figures(numbers):
+        add_waiting(request, numbers)
+        past.add(numbers)
+        add_beginnings(numbers)
+        times, jobs = timings(pages(request)), commands.jobs(request)
+        found = {name: (ms, None) for name, ms in times.items()}
+        return found | {name: commands.cost(job) for name, job in jobs.items()}
+
+    small = figures(range(SMALL))
     add_finished_calls(request, CALLS - WAITING)
-    add_waiting(request, range(SMALL, WAITING))
-    past.add(range(SMALL, WAITING))
+    large = figures(range(SMALL, WAITING))
     assert ApprovalRequest.objects.filter(state="pending").count() >= WAITING
     assert ToolCall.objects.count() >= CALLS
     assert Conversation.objects.filter(owner=request.call.requester).count() >= WAITING / 10
-    for name, large in timings(jobs).items():
-        figures = f"{large:.1f} ms, {large / small[name]:.2f}x its {small[name]:.1f} ms at 1,000"
-        yield Row(f"{name}, at 100,000 waiting", figures, "2x", large <= 2 * small[name])
+    for name, (ms, megabytes) in large.items():
+        small_ms, small_megabytes = small[name]
+        text = f"{ms:.1f} ms, {ms / small_ms:.2f}x its {small_ms:.1f} ms at 1,000"
+        if megabytes is not None:
+            text += f"; {megabytes:.1f} MB, from {small_megabytes:.1f}"
+        yield Row(f"{name}, at 100,000 waiting", text, "2x", ms <= 2 * small_ms)
