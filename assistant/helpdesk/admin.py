@@ -89,11 +89,15 @@ class OrderAdmin(Audited):
 
 @admin.register(Invoice)
 class InvoiceAdmin(Audited):
-    list_display = ["external_id", "order", "status", "issued_on", "due_on", "total"]
+    list_display = ["external_id", "order", "status", "issued_on", "due_on", "amount"]
     list_filter = ["status"]
     list_select_related = ["order"]
     search_fields = ["external_id", "order__external_id"]
     autocomplete_fields = ["order"]
+
+    @admin.display(description=_("total"), ordering="total")
+    def amount(self, invoice: Invoice) -> str:
+        return money.written(invoice.total, invoice.order.currency)
 
 
 @admin.register(Ticket)
@@ -114,6 +118,8 @@ class RefundAdmin(DeskList):
     list_display = ["__str__", "order", "created_at", "paid_at", "paid_by"]
     list_select_related = ["order", "paid_by"]
     search_fields = ["order__external_id"]
+    # Its heading has both, with as many decimals as the currency has.
+    exclude = ["amount", "currency"]
 
 
 @admin.register(Upload)

@@ -102,6 +102,16 @@ def test_every_admin_page_opens(shop, admin, client):
         assert client.get(f"/admin/helpdesk/{path}/", follow=True).status_code == 200
 
 
+def test_the_admin_writes_amounts_with_their_currencys_decimals(shop, admin, client):
+    client.force_login(admin)
+    order = Order.objects.get(external_id="ORD-1042")
+    refund = order.refunds.create(amount="89.99", currency="USD", call_id=uuid.uuid4())
+    for path in ["invoice", f"refund/{refund.pk}/change"]:
+        page = client.get(f"/admin/helpdesk/{path}/").text
+        assert "89.99 USD" in page
+        assert "89.990" not in page
+
+
 def test_not_even_a_superuser_deletes_a_ticket_in_the_admin(shop, admin, client):
     client.force_login(admin)
     path = f"/admin/helpdesk/ticket/{Ticket.objects.get().pk}/delete/"
