@@ -12,8 +12,12 @@ from project.web.admin_access import ListedByRole, ReadOnly
 
 @admin.register(Event)
 class EventAdmin(ListedByRole[Event], ReadOnly[Event]):
-    list_display = ["id", "at", "label", "tool", "actor_id", "call_id"]
+    list_display = ["id", "at", "what", "tool", "actor_id", "call_id"]
     readonly_fields = ["payload_text"]
+
+    @admin.display(description=_("event"))
+    def what(self, event: Event) -> str:
+        return event.label
 
     @admin.display(description=_("details"))
     def payload_text(self, event: Event) -> str:

@@ -18,7 +18,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="refund",
             name="failed_at",
-            field=models.DateTimeField(null=True),
+            field=models.DateTimeField(null=True, verbose_name="failed"),
         ),
         migrations.AddField(
             model_name="refund",

@@ -255,7 +255,7 @@ class Refund(models.Model):
     )
     payer = models.CharField(max_length=10, choices=Payer, blank=True)
     # A refund that has failed no longer counts against its order.
-    failed_at = models.DateTimeField(null=True)
+    failed_at = models.DateTimeField(_("failed"), null=True)
 
     objects = Refunds.as_manager()
 

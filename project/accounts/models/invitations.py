@@ -13,6 +13,7 @@ class Invitation(models.Model):
     groups = models.ManyToManyField(Group, verbose_name=_("roles"), blank=True, related_name="+")
     tenant = models.ForeignKey(
         Tenant,
+        verbose_name=_("tenant"),
         on_delete=models.CASCADE,
         null=True,
         blank=True,
@@ -23,7 +24,9 @@ class Invitation(models.Model):
         _("admin"), default=False, help_text=_("Manages accounts and rules, and reads everything.")
     )
     hash = models.CharField(max_length=64, unique=True, editable=False)
-    invited_by = models.ForeignKey(User, on_delete=models.CASCADE, related_name="+")
+    invited_by = models.ForeignKey(
+        User, verbose_name=_("invited by"), on_delete=models.CASCADE, related_name="+"
+    )
     expires_at = models.DateTimeField(_("expires"))
 
     class Meta:
