@@ -27,6 +27,9 @@ DRAWS_NOTHING = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200a\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
     r"\ufff0-\ufff8\U000e0000-\U000e0fff]"
 )
+# Many everyday emoji are several pictures with this joiner between them.
+PICTURE = r"\u2600-\u27bf\U0001f300-\U0001faff"
+JOINS_EMOJI = re.compile(rf"(?:(?<=[{PICTURE}])|(?<=[{PICTURE}]\ufe0f))\u200d[{PICTURE}]")
 ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?")
 # A value under such a name may only look like a date.
 IDENTIFIER = re.compile(r"(^|_)(id|number|code|sku|reference|version)s?$|[a-z]Ids?$")
@@ -115,13 +118,15 @@ def label(name: str) -> str:
         # An id, not a field's name.
         return name
     words = re.sub(r"\b(id|url)(?=s?\b)", lambda match: match[0].upper(), name.replace("_", " "))
-    return wording("field", name, str(capfirst(words)))
+    return str(capfirst(wording("field", name, words)))
 
 
 def _revealed(match: re.Match[str]) -> str:
     character, before = match[0], match.string[match.start() - 1 : match.start()]
     # This selector after a symbol only asks for its emoji form.
     if character == "\ufe0f" and before and unicodedata.category(before) == "So":
+        return character
+    if JOINS_EMOJI.match(match.string, match.start()):
         return character
     if unicodedata.category(character) in INVISIBLE_CATEGORIES or DRAWS_NOTHING.match(character):
         name = unicodedata.name(character, "")

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 from django.template.loader import render_to_string
+from django.utils import translation
 from django.utils.html import strip_tags
 from django.utils.translation import trans_real
 from hypothesis import given
@@ -39,6 +40,18 @@ def test_an_invisible_character_is_shown_as_its_code(character):
 def test_ordinary_text_in_any_script_is_left_alone():
     text = "Zoë\t東京 שלום\r\nनमस्ते ❤\ufe0f\n"
     assert display.reveal(text) == text
+
+
+def test_a_joiner_is_left_alone_only_between_two_emoji():
+    joined = "🤷\u200d♀\ufe0f 👩🏽\u200d💻 ❤\ufe0f\u200d🔥"
+    assert display.reveal(joined) == joined
+    for text in ["🔥\u200da", "a\u200d🔥", "🔥\u200d\u200d🔥", "a\ufe0f\u200d🔥", "🔥\u200d"]:
+        assert "\u200d" not in display.reveal(text)
+
+
+def test_a_translated_label_starts_with_a_capital():
+    with translation.override("es"):
+        assert display.label("details") == "Detalles"
 
 
 def test_markup_stays_text():
