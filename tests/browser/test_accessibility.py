@@ -9,6 +9,7 @@ from django.views.decorators.cache import cache_control
 
 from assistant.profiles import language_models
 from project import urls
+from project.accounts.models import User
 from tests.browser.every_page import every_page
 from tests.project.accounts.support import signed_in
 from tests.support.pages import chromium, faults
@@ -56,6 +57,8 @@ def whole_page_templates():
 
 @pytest.mark.slow
 def test_every_page_is_accessible_and_fits_the_window(live_server, people, model, settings):
+    settings.SAYSO_NAME = "Oak & Ash, makers of lamps, desks and shelves since 1921"
+    User.objects.update(last_name="Wolfeschlegelsteinhausenbergerdorff" * 2)
     pages = every_page(one_of_everything(people, model, settings), people)
     assert whole_page_templates().difference(*(page.templates for page in pages)) == set()
     pages = list({page.shape: page for page in pages}.values())
