@@ -30,6 +30,7 @@ class CallRow:
     gist: str
     requester: Person | None
     voters: list[Person | None]
+    is_confirmed: bool
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,16 @@ class EventRow:
 def call_rows(calls: list[CallSummary]) -> list[CallRow]:
     events = Event.objects.filter(
         call_id__in=[call.pk for call in calls],
-        kind__in=["call.proposed", "request.revised", "request.voted"],
+        kind__in=["call.proposed", "request.revised", "request.voted", "request.confirmed"],
     )
     details: dict[UUID | None, dict[str, Any]] = defaultdict(dict)
     voters: dict[UUID | None, list[int | None]] = defaultdict(list)
-    for event in events.select_related("payload").order_by("pk"):
+    events = events.select_related("payload").order_by("pk")
+    for event in events:
         details[event.call_id] |= event.details
         if event.kind == "request.voted" and event.actor_id not in voters[event.call_id]:
             voters[event.call_id].append(event.actor_id)
+    confirmed = {event.call_id for event in events if event.kind == "request.confirmed"}
     people = People(pk for call in calls for pk in [call.requester_id, *voters[call.pk]])
     return [
         CallRow(
@@ -59,6 +62,7 @@ def call_rows(calls: list[CallSummary]) -> list[CallRow]:
             gist=_gist(list(scalars(details[call.pk].get("arguments")))),
             requester=people.get(call.requester_id, details[call.pk].get("subject")),
             voters=[people.get(pk) for pk in voters[call.pk]],
+            is_confirmed=call.pk in confirmed,
         )
         for call in calls
     ]

@@ -65,6 +65,13 @@ def test_the_requester_confirms_and_no_staff_are_asked(
     call_command("audit", "verify")
 
 
+def test_auditors_see_that_the_requester_decided(chat, confirm, people, client):
+    confirm(asked := chat.propose(CHARGE, "Charge 5"))
+    client.force_login(people["auditor"])
+    assert "Decided by The requester" in words(client.get(f"/audit/calls/{asked.pk}/"))
+    assert ">The requester</td>" in client.get("/audit/").text
+
+
 def test_the_card_confirms_exactly_what_it_shows(chat, client):
     asked = chat.propose(CHARGE, "Charge 5")
     client.force_login(chat.user)
