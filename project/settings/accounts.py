@@ -46,6 +46,10 @@ ACCOUNT_REAUTHENTICATION_TIMEOUT: int = setting(
     "SAYSO_FRESH_SECONDS", Annotated[int, Field(ge=30, le=86_400)], 300
 )
 MFA_ADAPTER = "project.accounts.encryption.MfaAdapter"
+MFA_FORMS = {
+    "add_webauthn": "project.accounts.passkey_forms.AddForm",
+    "edit_webauthn": "project.accounts.passkey_forms.EditForm",
+}
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_TOTP_ISSUER = SAYSO_NAME
 MFA_TOTP_TOLERANCE = 1
