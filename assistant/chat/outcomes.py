@@ -14,7 +14,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from assistant.chat.access import with_state
-from assistant.models import Conversation, Entry
+from assistant.models import Conversation, Entry, ToolCall
+from assistant.tools.tool import Kind
 from project.audit.filters import Span
 from project.audit.models import Event
 from project.core.database import ExistsByRow
@@ -73,9 +74,14 @@ class Outcomes:
         """Gives the times of each one's first message and first reply as it goes."""
         started = self._events("conversation.started").values("conversation_id")
         entries = Entry.objects.filter(conversation=OuterRef("pk"))
+        # A request's card is a reply too.
+        card = ToolCall.objects.filter(
+            conversation=OuterRef("conversation"), step=OuterRef("position"), kind=Kind.WRITE
+        )
+        replies = entries.filter(~Q(text="") | Q(ExistsByRow(card)), kind=Entry.Kind.MODEL)
         rows = with_state(Conversation.objects.filter(pk__in=started)).annotate(
             first_asked=_first(entries.filter(kind=Entry.Kind.USER)),
-            first_reply=_first(entries.filter(kind=Entry.Kind.MODEL).exclude(text="")),
+            first_reply=_first(replies),
             had_staff=Q(is_handed_over=True) | Q(handover_ended_at__isnull=False),
         )
         fields = ["first_asked", "first_reply", "had_staff", "is_solved", "state", "updated_at"]

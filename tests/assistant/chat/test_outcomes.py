@@ -56,6 +56,12 @@ def rate_down(chat):
     return f"/conversations/{chat.conversation.pk}/#entry-{answer.pk}"
 
 
+def test_a_request_that_waits_is_a_reply(chat):
+    chat.propose(call("post_letter", to="ann"))
+
+    assert (outcomes().assistant.answered, outcomes().assistant.unanswered) == (1, 0)
+
+
 def test_each_conversation_has_one_outcome_and_silence_is_not_solved(
     answered, customer, model, later
 ):
