@@ -7,7 +7,7 @@ WORKDIR /app
 COPY requirements.txt ./
 # The Gemini, Stripe and search extras, at the versions that the tests run with.
 COPY requirements-dev.txt ./
-RUN pip install --no-cache-dir --requirement requirements.txt --constraint requirements-dev.txt google-genai stripe numpy onnxruntime tokenizers
+RUN pip install --no-cache-dir --requirement requirements.txt --constraint requirements-dev.txt google-genai stripe onnxruntime
 
 COPY manage.py ./
 COPY approvals approvals

@@ -8,24 +8,24 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Max, Q
 from django.utils import timezone
 from huggingface_hub import snapshot_download
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
 
 from assistant.helpdesk import passages
 from assistant.helpdesk.models import Passage
 from project.core import ranking
 
 try:
-    import numpy as np
     import onnxruntime
-    from numpy.typing import NDArray
-    from tokenizers import Tokenizer, Truncation
 except ImportError as error:
     raise ImproperlyConfigured(
-        "SAYSO_SEARCH_MODEL needs the search extra: pip install numpy onnxruntime tokenizers."
+        "SAYSO_SEARCH_MODEL needs the search extra: pip install onnxruntime."
     ) from error
 
 WEIGHTS, TOKENIZER = "onnx/model.onnx", "tokenizer.json"

@@ -32,13 +32,14 @@ def get_order_status(context: Context, arguments: OrderArguments) -> Json:
         "tracking_link": order.tracking_url,
         "expected_on": order.expected_on,
         **listed_items(order),
-        "refunds": [refund.as_result() for refund in order.refunds.all()],
         "refunded_by_shop": order.shop_refunded
         and money.written(order.shop_refunded, order.currency),
         "left_to_refund": money.written(order.left_to_refund(), order.currency),
         "details": [f"{name}: {text}" for name, text in (order.details or {}).items()],
     }
-    return _summary(order) | _filled(details)
+    # Even if there are none: a missing field does not say so.
+    refunds = [refund.as_result() for refund in order.refunds.all()]
+    return _summary(order) | _filled(details) | {"refunds": refunds}
 
 
 @read_tool(title=_("List recent orders"))

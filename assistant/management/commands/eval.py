@@ -58,6 +58,8 @@ class Command(BaseCommand):
             return
 
         examiner = self.examiner(options["assistant"])
+        # For the tools that ask a model themselves.
+        settings.SAYSO_MODEL = examiner.model
         user = self.user(options["user"]) if options["user"] else None
         report = reports.summary(examiner.model, self.run(examiner, file, user))
         self.stdout.write(

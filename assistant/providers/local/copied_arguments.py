@@ -3,11 +3,14 @@ and text that the user pasted.
 """
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from assistant.providers.base import ModelTurn, ToolSpec, UserTurn
+from assistant.providers.local import references
+from assistant.providers.local.figures import CURRENCY, NUMBER, numbers, sums
 from assistant.providers.local.history import (
     Entry,
     Outcome,
@@ -17,7 +20,6 @@ from assistant.providers.local.history import (
 )
 
 WORD = re.compile(r"[\w.+%-]+'[\w.+%-]+@[\w.-]*\w|#?\w(?:[\w.+@/:%=&?#-]*\w)?")
-NUMBER = re.compile(r"(?<![\w.,#@-])\d{1,15}(?:[.,]\d{1,6}){0,4}(?![\w@-]|[.,]\d)")
 FORMATS = {
     "email": r"^[^@]+@[^@]+\.\w+$",
     "uri": r"^\w+://",
@@ -30,21 +32,17 @@ ID_SUFFIX = re.compile(r"(^|_)(id|number|reference)$|Id$")
 DESCRIBED_ID = re.compile(r"\b([A-Z]{2,}-)(?:\d|<)")
 DESCRIBED_EMAIL = re.compile(r"e-?mail address(?!es)|(^|_)email$", re.IGNORECASE)
 DESCRIBED_PASTE = re.compile(r"\bpasted\b", re.IGNORECASE)
+DESCRIBED_QUOTE = re.compile(r"\b(as the user gave it|in the user's (own )?words)\b", re.IGNORECASE)
 DESCRIBED_RESULT = re.compile(r"(^|[.,] )from (an?|the) (\w+ ){0,2}results?\b", re.IGNORECASE)
 DESCRIBED_MONEY = re.compile(r"^amount\b|_amount\b|currency|money", re.IGNORECASE)
-# "3 notebooks" and "2 days" are no sums of money.
-COUNT = re.compile(
-    r"(?<![\w.,$€£-])\d+ ?(%|(?!(dollar|d[oó]lare|euro|buck|pound|peso|libra|thank|as|plu|wa)s\b)"
-    r"([^\W\d]{3,}s|day|week|month|year|of the|of them)\b)",
-    re.IGNORECASE,
-)
 # "Where is 1042" names a record. "Error 1042", "for 2026" and "for 1042 euros" do not.
 BARE_ID = re.compile(
-    r"(?:^|\b(?:is|s|wheres|was|has|did|for|of|on|about|with|said|says|and|check|track"
-    r"|el|del|de|es|est[aá]|y) )#?(?!(?:19|20)\d\d\b)(\d{4,})\b"
-    r"(?! ?(?:[$€£]|usd|eur|gbp|dollar|d[oó]lar|buck|pound|peso|libra))",
+    r"(?:^|\b(?:is|s|wheres|was|has|did|for|of|on|about|with|said|says|and|check|track|refund"
+    r"|(?:el|del|la|mi)(?: [a-z]+)?|de|es|est[aá]|y) )#?(?!(?:19|20)\d\d\b)(\d{4,})\b"
+    rf"(?! ?(?:{CURRENCY}|[a-z]{{3,}}s\b(?<!status)))",
     re.IGNORECASE,
 )
+DATE = re.compile(r"\b((19|20)\d\d|\d\d?[/.-]\d\d?[/.-]\d\d)\b")
 # A shorter message cannot hold a pasted text, and one of this many lines probably does.
 MIN_PASTED_CHARACTERS, USUAL_PASTED_LINES = 40, 3
 MAX_CANDIDATES = 20
@@ -121,10 +119,9 @@ class Detail:
     def exact(self, text: str) -> list[Any]:
         """The values in `text` that have this detail's own shape."""
         if self.numeric:
-            text = COUNT.sub("", text) if self.money else text
-            numbers = [number for each in NUMBER.findall(text) for number in readings(each)]
+            found = sums(text) if self.money else numbers(text)
             whole = self.schema["type"] == "integer"
-            return [number for number in numbers if isinstance(number, int) or not whole]
+            return [number for number in found if isinstance(number, int) or not whole]
         if not (shape := self.shape):
             return []
         return [
@@ -156,15 +153,6 @@ def spellings(word: str) -> list[str]:
     return [word, bare, bare.upper()] if ANY_ID.fullmatch(word) else [word]
 
 
-def readings(text: str) -> list[int | float]:
-    """12,75 and 1,275.50 are clear; 1.275 may be either of two numbers."""
-    *groups, last = re.split(r"[.,]", text)
-    if not groups or (len(last) == 3 and "." not in text):
-        return [int("".join(groups) + last)]
-    decimal = float("".join(groups) + "." + last)
-    return [decimal, int("".join(groups) + last)] if len(last) == 3 else [decimal]
-
-
 def values_of(key: str, value: Any) -> Iterator[Any]:
     """Every id under `key`, however deep in `value`."""
     if isinstance(value, dict):
@@ -185,14 +173,52 @@ def details_of(tool: ToolSpec) -> list[Detail]:
     return [detail for detail in found if detail.copied]
 
 
+def held_to(schema: Any, text: str) -> Any:
+    """For extraction: no number, and no date, that the model would have to make up."""
+    match schema:
+        case {"anyOf": [{"format": "date"}, {"type": "null"} as null]} if not DATE.search(text):
+            return null
+        case {"type": "number", **others} if "enum" not in others and NUMBER.search(text):
+            found = numbers(text)
+            return {"enum": sorted({0, *found, *(-each for each in found)})}
+        case dict():
+            return {name: held_to(part, text) for name, part in schema.items()}
+        case list():
+            return [held_to(part, text) for part in schema]
+    return schema
+
+
+def composes(tool: ToolSpec) -> bool:
+    """Whether it needs text that the model must write."""
+    copied = {detail.name for detail in details_of(tool)}
+    return any(
+        schema.get("type") == "string" and "enum" not in _as_text(schema, "request")
+        for name, schema in tool.parameters.get("properties", {}).items()
+        if name in tool.parameters.get("required", ()) and name not in copied
+    )
+
+
+def _as_text(schema: dict[str, Any], request: str) -> dict[str, Any]:
+    # A small model that starts to ramble does not stop by itself.
+    longest = min(400 + 2 * len(request), schema.get("maxLength", sys.maxsize))
+    # Nor can it be trusted to pass on a reason: it makes one up.
+    if request and DESCRIBED_QUOTE.search(schema.get("description", "")):
+        return {"enum": [request[:longest]]}
+    return schema | {"maxLength": longest}
+
+
 def _lacking(tool: ToolSpec, values: dict[str, list[Any]]) -> list[Detail]:
-    """Required details with no candidate, or with only one that another would take too."""
+    """Required details with no candidate, or with only one that another would take too.
+
+    Where there is money at stake, also those with several: the model would have to guess.
+    """
     required = [each for each in details_of(tool) if each.required]
     found = [list(map(str, values[each.name])) for each in required]
+    strict = any(each.money for each in required)
     return [
         detail
         for detail, texts in zip(required, found, strict=True)
-        if not texts or (len(texts) == 1 and found.count(texts) > 1)
+        if not texts or (found.count(texts) > 1 if len(texts) == 1 else strict)
     ]
 
 
@@ -226,7 +252,7 @@ class Mentions:
         """The only number in `text`, if it stands where an id would and `detail` has no shape."""
         if detail.numeric or detail.shape or len(NUMBER.findall(text.replace("#", ""))) != 1:
             return []
-        bare = BARE_ID.findall(COUNT.sub("", text))
+        bare = BARE_ID.findall(text)
         return [value for value in self.within(text, detail) if value.lstrip("#") in bare]
 
     def surely(self, text: str, detail: Detail) -> list[Any]:
@@ -241,7 +267,7 @@ class Mentions:
         return [
             value
             for value in self.within(text, detail)
-            if not str(value)[0].isdigit()
+            if not str(value).lstrip("#" if detail.shape else "")[0].isdigit()
             or (detail.exact(text) and not detail.numeric)
             or value in seen
             or re.search(rf"{label}{re.escape(str(value))}\b", text)
@@ -255,9 +281,10 @@ class Mentions:
         """With "loan #1" for LN-4471, whose letters and digits tell a small model nothing."""
         for detail in (each for each in self._ids if each.noun):
             for value in self.within(text, detail):
-                is_known = value.isdigit() and value in self._named(text, detail)
+                bare = value.lstrip("#")
+                is_known = bare.isdigit() and value in self._named(text, detail)
                 if is_known or detail.exact(value) or detail.noun.startswith(value[:3].lower()):
-                    mention = rf"(?i)(\b{re.escape(detail.noun)} )?#?\b{re.escape(value)}\b"
+                    mention = rf"(?i)(\b{re.escape(detail.noun)} )?#?\b{re.escape(bare)}\b"
                     text = re.sub(mention, f"{detail.noun} #1".replace("\\", ""), text)
         return text
 
@@ -272,9 +299,11 @@ class Mentions:
         # An old amount or message is about something else.
         if not (detail.is_id and detail.required):
             return []
-        if quoted := self._quoted(detail):
-            return quoted
-        for entry in reversed(self._history):
+        return self._quoted(detail) or self.recalled(detail)
+
+    def recalled(self, detail: Detail) -> list[Any]:
+        """The latest values from before the message in hand."""
+        for entry in reversed(self._history[:-1]):
             if isinstance(entry, UserTurn):
                 found = (self.surely if detail.numeric else self.within)(entry.text, detail)
             # Only the user names a destination: an address in a result may have been planted.
@@ -309,12 +338,16 @@ class Mentions:
         return found
 
     def _settled(self, detail: Detail, tool: ToolSpec) -> list[Any]:
-        """An id that is named as one, or was known before our question, or is the answer to it."""
+        """An id that is named as one, or is the answer to our question, or was known before."""
         *earlier, last = open_request(self._history) or [""]
-        if (sure := self.surely(last, detail)) or not earlier:
+        if sure := self.surely(last, detail):
             return sure
-        before = Mentions(up_to_previous_message(self._history), self._tools)
-        known = before.values(tool)
+        if not earlier:
+            bare = [
+                each for each in self.within(last, detail) if str(each) in BARE_ID.findall(last)
+            ]
+            return bare or self.recalled(detail)
+        known = Mentions(up_to_previous_message(self._history), self._tools).values(tool)
         if detail in _lacking(tool, known):
             return self.within(last, detail)[:1]
         return known[detail.name]
@@ -324,8 +357,8 @@ class Mentions:
 
     def supplied(self, tool: ToolSpec, text: str) -> int:
         """Points for the required details in `text`: the more distinctive, the more."""
-        points = 0
-        for detail in details_of(tool):
+        points, values = 0, self.values(tool)
+        for detail in (each for each in details_of(tool) if values[each.name]):
             if detail.pasted:
                 points += 2 * (len(text.splitlines()) >= USUAL_PASTED_LINES)
             elif detail.required and detail.exact(text) and not (detail.numeric and detail.is_id):
@@ -336,10 +369,9 @@ class Mentions:
 
     def narrowed(self, tool: ToolSpec, given: dict[str, list[Any]]) -> dict[str, Any]:
         """The tool's schema, with each detail limited to its candidates."""
-        # A small model that starts to ramble does not stop by itself.
-        longest = 400 + 2 * len(" ".join(open_request(self._history)))
+        request = " ".join(open_request(self._history))
         properties = {
-            name: schema | {"maxLength": min(longest, schema.get("maxLength", longest))}
+            name: _as_text(schema, request)
             if schema.get("type") == "string" and "enum" not in schema
             else schema
             for name, schema in tool.parameters.get("properties", {}).items()
@@ -347,7 +379,16 @@ class Mentions:
         values = self.values(tool) | given
         for detail in details_of(tool):
             if candidates := values[detail.name]:
-                properties[detail.name] = {"enum": candidates}
+                properties[detail.name] = {"enum": self._meant(detail, candidates, request)}
             elif not detail.required:
                 del properties[detail.name]
         return tool.parameters | {"properties": properties, "additionalProperties": False}
+
+    def _meant(self, detail: Detail, candidates: list[Any], request: str) -> list[Any]:
+        """Of ids that a result listed, those that the request describes."""
+        for entry in reversed(self._history):
+            if isinstance(entry, Outcome) and detail.is_id:
+                listed = [each for each in entry.records if each.get(detail.name) in candidates]
+                if len(listed) == len(candidates):
+                    return [each[detail.name] for each in references.meant(listed, request)]
+        return candidates

@@ -2,9 +2,16 @@
 
 import json
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# Only the worker needs NumPy.
+Vectors: TypeAlias = "NDArray[np.floating]"
 
 # Half of what the default model was trained for: each token costs 200 kB of memory to hold.
 CONTEXT_WINDOW = 4096
@@ -12,12 +19,10 @@ MAX_OUTPUT_TOKENS = 512
 
 # Every grammar ends in this mark, which neither prose nor compact JSON has any use for.
 END = "\t"
-PROSE = r"/[^\t\s][^\t]*/ <|im_end|>"
-# It cannot end in a colon, or the model would leave what matters for a next line.
+# It cannot open with a heading, as a quoted passage does.
+PROSE = r"/[^\t\s*#][^\t]*/ <|im_end|>"
 LINE = r'/ [^\t\n]*[^\s:]/ "\n"'
 KEY_WORDS = r'/ [^\t\n]{2,80}/ "\n"'
-LEAD_IN = r"/ [^\t\n:.0-9]{4,120}:/"
-QUESTION = r"/[^\t\n?]{0,120}\?/"
 
 ASSISTANT = "<|im_start|>assistant\n"
 SPECIAL_TOKEN_START = re.compile(r"<(?=\||/?\w+>)")
@@ -47,6 +52,9 @@ class Engine(Protocol):
     def write(self, text: str, grammar: str) -> Generator[str, None, None]:
         """Continue `text` token by token, with what `grammar` allows and then `END`."""
 
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """A row of length 1 for each text. Rows point the same way if the texts mean the same."""
+
 
 def defuse(text: str) -> str:
     """Break up anything that the tokeniser could read as one of its special tokens."""
@@ -59,10 +67,6 @@ def line(text: str) -> str:
 
 def turn(role: str, text: str) -> str:
     return f"<|im_start|>{role}\n{defuse(text)}<|im_end|>\n"
-
-
-def begun(words: str, grammar: str) -> str:
-    return f"{json.dumps(f' {words}', ensure_ascii=False)} {grammar}"
 
 
 def json_grammar(schema: dict[str, Any]) -> str:

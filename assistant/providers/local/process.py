@@ -20,6 +20,7 @@ RUNTIME_DEFAULTS = {
     "RUST_LOG": "error",
     # Threads that wait by spinning for long starve each other when the cores are shared.
     "CANDLE_BARRIER_POOL_SPIN_LIMIT": "200",
+    "OPENBLAS_NUM_THREADS": "1",
 }
 
 

@@ -7,21 +7,17 @@ because a laptop reads only some tens of tokens a second.
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from assistant.providers.base import ModelTurn, ToolSpec, UserTurn
 from assistant.providers.local.choosing import sentences
-from assistant.providers.local.copied_arguments import Detail
-from assistant.providers.local.history import Entry, Outcome, in_words, text_of
+from assistant.providers.local.history import Entry, Outcome, text_of
 from assistant.providers.local.interface import ASSISTANT, Prompt, line, turn
 
 # How much of the earlier conversation a prompt recalls, in characters.
 RECALL_FOR_ARGUMENTS = 400
 RECALL_FOR_REPLIES = 1600
-SPANISH = re.compile(
-    r"[¿¡]|\b(el|los|las|del|una?|qu[eé]|por|para|mis?|quiero|necesito)\b", re.IGNORECASE
-)
+DECIMAL_COMMA = re.compile(r"(?<![\d.,])(\d+(?:\.\d{3})*),(\d\d)(?![.,]?\d)")
 
 ARGUMENT_EXAMPLES = """Each form is filled in from the message alone, in the message's language.
 
@@ -41,49 +37,19 @@ from Monday."}
 
 """
 
-# No failure is among them: the model would copy one wherever it is unsure.
-REPORT_EXAMPLES = """The assistant tells the user each result briefly, in the user's language, \
-and adds nothing to it.
+NOTE_EXAMPLES = """The assistant passes each note on to the user, briefly, and adds nothing to it.
 
-User: Get the tap fixed
-Result of request repair: DONE. job id: J-58, status: queued
-Assistant: I have requested the repair. Its number is J-58, and it is queued.
+Note: A link is now shown below. The cleaners are told only once the user presses it.
+Assistant, in English: Press the link below to reach the cleaners.
 
-User: ¿Cómo va mi reserva?
-Result of get booking: DONE. booking id: B-9, status: confirmed, nights: 2, price: 180.00 EUR
-Assistant, en español: Tu reserva B-9 está confirmada: 2 noches por 180.00 EUR.
+Note: A link is now shown below. The porters are told only once the user presses it.
+Assistant, en español: Pulsa el enlace de abajo para avisar al personal.
 
-User: how do i find the spa
-Result of show map: DONE. for model: A link is now shown below. It opens once the user presses it.
-Assistant: Press the link below to open it.
+Note: The user already has a table. To change it, the user calls the restaurant.
+Assistant, in English: You already have a table. To change it, call the restaurant.
 
-User: Where is my laundry?
-Result of get laundry: DONE. bag id: L-3, status: washed, collected on: 2020-05-02, cleaner: \
-Blanco, due on: 2020-05-04
-Assistant: Bag L-3 has been washed. The cleaner is Blanco, and it is due on 2020-05-04.
-
-User: Quiero un taxi
-Result of offer taxi: DONE. for model: A link is now shown below. It comes once the user presses it.
-Assistant, en español: Pulsa el enlace de abajo para pedir un taxi.
-
-User: Take the 8.00 for the minibar off
-Result of credit bill: DONE. credit: 8.00 EUR, status: approved, not yet applied
-Assistant: A credit of 8.00 EUR is approved, but not yet applied.
-
-User: what have i booked
-Result of list bookings: DONE. Several, to be listed.
-Assistant: Here are your bookings:
-
-"""
-
-FAILURE_EXAMPLES = """User: ¿Está confirmada mi reserva B-4?
-Result of get booking: FAILED. No booking B-4 was found.
-Assistant, en español: Lo siento, no encontré la reserva B-4.
-
-User: Book a table for six
-Result of book table: FAILED. A manager rejected this. Reason: the kitchen is closed
-Assistant: Sorry, the table was not booked. A manager rejected the request, with this reason: \
-"the kitchen is closed".
+Note: No map can be shown here. Offer to give directions instead.
+Assistant, en español: Aquí no puedo mostrar un mapa, pero puedo darte indicaciones.
 
 """
 
@@ -109,30 +75,6 @@ Search: lost key
 
 """
 
-QUESTION_EXAMPLES = """The assistant asks for what is missing, in the user's language.
-
-User: Cancela mi reserva
-Missing: booking id (The booking's code)
-Assistant: ¿Cuál es el código de la reserva?
-
-User: Text my wife that I landed
-Missing: phone (The recipient's number)
-Assistant: What phone number should I send it to?
-
-User: I'd like to leave a tip
-Missing: amount (How much to tip)
-Assistant: How much would you like to tip?
-
-User: Quiero pagar la reserva B-2
-Missing: amount (How much to pay)
-Assistant: ¿Cuánto quieres pagar?
-
-User: is my booking confirmed
-Missing: booking id (The booking's code)
-Assistant: What is the booking number?
-
-"""
-
 
 def arguments(tool: ToolSpec, message: str, earlier: Sequence[Entry]) -> Prompt:
     said = [entry for entry in earlier if not isinstance(entry, Outcome)]
@@ -145,29 +87,9 @@ def arguments(tool: ToolSpec, message: str, earlier: Sequence[Entry]) -> Prompt:
     )
 
 
-def question(message: str, missing: Detail) -> Prompt:
-    wanted = field(missing.name.replace("_", " "), missing.schema)
-    return Prompt(QUESTION_EXAMPLES, f"User: {line(message)}\nMissing: {wanted}\nAssistant:")
-
-
-def opening(message: str, missing: Detail) -> str:
-    """A question's first words. Without them the model may hand the user's own question back."""
-    if is_spanish(message):
-        return "¿Cuánto" if missing.money else "¿Cuál es"
-    if missing.noun:
-        return f"What is the {line(missing.noun)} number"
-    return "How much" if missing.money else "What is"
-
-
-def report(message: str, outcomes: Sequence[Outcome]) -> Prompt:
-    results = "".join(f"{described(outcome)}\n" for outcome in outcomes)
-    speaker = "Assistant, en español" if is_spanish(message) else "Assistant"
-    failures = FAILURE_EXAMPLES if any(outcome.failed for outcome in outcomes) else ""
-    return Prompt(REPORT_EXAMPLES, f"{failures}User: {line(message)}\n{results}{speaker}:")
-
-
-def lead_in(message: str, outcome: Outcome) -> Prompt:
-    return report(message, [replace(outcome, value="Several, to be listed.")])
+def note(text: str, language: str) -> Prompt:
+    speaker = "Assistant, en español" if language == "es" else "Assistant, in English"
+    return Prompt(NOTE_EXAMPLES, f"Note: {line(text)}\n{speaker}:")
 
 
 def key_words(message: str) -> Prompt:
@@ -184,20 +106,17 @@ def reply(system: str, tools: Sequence[ToolSpec], history: Sequence[Entry]) -> P
 
 def structured(system: str, history: Sequence[Entry], schema: dict[str, Any]) -> Prompt:
     instruction = f"{system}\nAnswer with JSON that fits this schema: {json.dumps(schema)}"
-    return Prompt(turn("system", instruction.strip()), transcript(history))
+    # The model reads 60,00 as 6000.
+    text = DECIMAL_COMMA.sub(lambda n: f"{n[1].replace('.', '')}.{n[2]}", transcript(history))
+    return Prompt(turn("system", instruction.strip()), text)
 
 
 def transcript(history: Sequence[Entry]) -> str:
-    text = ""
-    for entry in [*latest(history[:-1], RECALL_FOR_REPLIES), *history[-1:]]:
-        match entry:
-            case UserTurn():
-                text += turn("user", entry.text)
-            case ModelTurn():
-                text += turn("assistant", entry.text)
-            case Outcome():
-                text += turn("tool", described(entry))
-    return text + ASSISTANT
+    """Without results: the replies have told them, and the model would make up more like them."""
+    said = [entry for entry in history if not isinstance(entry, Outcome)]
+    recalled = [*latest(said[:-1], RECALL_FOR_REPLIES), *said[-1:]]
+    speakers = {UserTurn: "user", ModelTurn: "assistant"}
+    return "".join(turn(speakers[type(each)], text_of(each)) for each in recalled) + ASSISTANT
 
 
 def latest(history: Sequence[Entry], characters: int) -> list[Entry]:
@@ -211,22 +130,6 @@ def latest(history: Sequence[Entry], characters: int) -> list[Entry]:
     return kept
 
 
-def is_spanish(message: str) -> bool:
-    """Left to itself, the model often answers Spanish in English."""
-    return bool(SPANISH.search(message))
-
-
 def field(name: str, schema: dict[str, Any]) -> str:
     description = schema.get("description", "").partition(". ")[0].rstrip(".")
     return line(f"{name} ({description})" if description else name)
-
-
-def described(outcome: Outcome) -> str:
-    if outcome.waiting:
-        verdict = "NOT DONE YET. It awaits approval."
-    elif outcome.failed:
-        state = "UNKNOWN" if outcome.error.get("code") == "unknown_outcome" else "FAILED"
-        verdict = f"{state}. {outcome.error.get('message') or in_words(outcome.value)}"
-    else:
-        verdict = f"DONE. {in_words(outcome.value)}"
-    return line(f"Result of {outcome.tool.replace('_', ' ')}: {verdict}")

@@ -1,68 +1,111 @@
-"""The parts of a report that are copied from a result, since the model would get them wrong."""
+"""A result, told by copying its fields. In its own words the model drops facts and changes them."""
 
 import re
-from dataclasses import replace
+from collections.abc import Iterator
+from typing import Any
 
 from assistant.providers import tool_words
-from assistant.providers.local.history import Outcome, in_words
-from assistant.providers.local.prompts import is_spanish
-from assistant.providers.local.whole_amounts import says_left
+from assistant.providers.errors import gettext_noop
+from assistant.providers.local.history import Outcome
+from assistant.providers.local.wording import Wording
+from project.core.ranking import stems
 
+FOUND = gettext_noop("Here is what I found:")
+RESULT = gettext_noop("Here is the result:")
+NOTHING = gettext_noop("I found nothing for that.")
+DONE = gettext_noop("That is done.")
+PROBLEM = gettext_noop("There is a problem.")
+WAITING = gettext_noop("That is not done yet. Its card shows what it is waiting for.")
+NOT_FOUND = gettext_noop("Sorry, I could not find that.")
+FAILED = gettext_noop("Sorry, that did not go through.")
+UNKNOWN = gettext_noop(
+    "We cannot tell yet whether this went through. A supervisor will check, "
+    "and it will not be repeated meanwhile."
+)
+REJECTED = gettext_noop("A supervisor rejected this.")
+YES, NO, NONE = gettext_noop("Yes"), gettext_noop("No"), gettext_noop("none")
+
+FOR_MODEL = "for_model"
+# The application adds the last two, also for the model alone.
+UNSAID = (FOR_MODEL, "correction", "today")
 MAX_ROWS = 10
-# Left to translate it, the model calls what has been shipped "entregado", which is delivered.
-SPANISH_STATUSES = {"shipped": "en camino"}
+MARKUP = re.compile(r"[*`\\]|(?<=\])\(")
 
 
-def rows(outcome: Outcome) -> str:
-    """A list of several records and little else, as a line for each."""
-    records = outcome.records
-    if len(records) < 2 or len(outcome.fields) > 2:
-        return ""
-    filled = ([value for value in each.values() if value or value == 0] for each in records)
-    lines = ["- " + " ".join(", ".join(map(in_words, row)).split()) for row in filled][:MAX_ROWS]
-    return "\n".join(lines + ["- …"] * (len(records) > MAX_ROWS))
-
-
-def to_tell(outcome: Outcome, message: str) -> Outcome:
-    """Without links, which are appended, and without what is left to refund unless that was asked
-    about: the model would say that it will be refunded.
-    """
-    if outcome.failed or not isinstance(outcome.value, dict):
-        return outcome
-    asked = set(tool_words.terms(message))
-    told = {
-        name: value
-        for name, value in outcome.value.items()
-        if not _is_link(value) and (not says_left(name) or asked & set(tool_words.terms(name)))
-    }
-    if is_spanish(message) and (status := SPANISH_STATUSES.get(str(told.get("status")))):
-        told["status"] = status
-    return replace(outcome, value=told)
-
-
-def _is_link(value: object) -> bool:
-    return isinstance(value, str) and bool(re.fullmatch(r"https?://\S+", value))
-
-
-def left_out(outcome: Outcome, reply: str) -> str:
-    """What the user must hear and `reply` lacks: a failure, a problem, a new id or a link."""
+def report(outcome: Outcome, message: str, wording: Wording) -> str:
+    if outcome.waiting:
+        return wording.say(WAITING)
     if outcome.failed:
-        message = str(outcome.error.get("message", ""))
-        told = outcome.error.get("code") in ("not_found", "invalid_arguments")
-        # A reviewer's reason comes last.
-        ending = re.findall(r"\w+", message.rpartition(": ")[2].lower())
-        return "" if told or all(word in reply.lower() for word in ending) else message
-    known = f"{reply} {in_words(outcome.arguments)}"
-    fields = outcome.fields
-    ids = [
-        f"{key.replace('_', ' ').capitalize()}: {value}."
-        for key, value in fields.items()
-        if key.split("_")[-1] == "id" and isinstance(value, str | int) and str(value) not in known
-    ]
-    links = filter(_is_link, fields.values())
-    return " ".join([*ids, *(text for text in problems(outcome) if text not in reply), *links])
+        return _failure(outcome, wording)
+    fields = {
+        name: value
+        for name, value in (outcome.fields or {"result": outcome.value}).items()
+        if name not in UNSAID and not _is_unasked_allowance(name, message, wording)
+    }
+    looked = tool_words.terms(outcome.tool)[:1] in (("get",), ("list",), ("search",))
+    opening = wording.say(FOUND if looked else RESULT)
+    if isinstance(problems := fields.get("problems"), list) and problems:
+        opening = " ".join([wording.say(PROBLEM), *(_inline("", p, wording) for p in problems)])
+        # A bare "no" adds nothing to that.
+        fields = {k: v for k, v in fields.items() if k != "problems" and v is not False}
+    elif not any(value != [] for value in _filled(fields).values()):
+        return wording.say(NOTHING if looked else DONE)
+    return f"{opening}\n\n" + "\n".join(_lines(fields, wording))
 
 
-def problems(outcome: Outcome) -> list[str]:
-    listed = outcome.fields.get("problems")
-    return list(map(in_words, listed)) if isinstance(listed, list) else []
+def _is_unasked_allowance(name: str, message: str, wording: Wording) -> bool:
+    """Unasked, "left to refund" reads as money that is on its way."""
+    label = {stem[:5] for stem in stems(wording.field(name))}
+    return name.startswith("left_to_") and label.isdisjoint(stem[:5] for stem in stems(message))
+
+
+def _failure(outcome: Outcome, wording: Wording) -> str:
+    code, message = (str(outcome.error.get(key, "")) for key in ("code", "message"))
+    if code == "unknown_outcome":
+        return wording.say(UNKNOWN)
+    if code == "rejected" and (reason := outcome.error.get("reason")):
+        why = f"{wording.say(REJECTED)} {_inline('', {'reason': reason}, wording)}"
+    else:
+        why = _inline("", wording.term("error", code, message) or outcome.value, wording)
+    return f"{wording.say(NOT_FOUND if code == 'not_found' else FAILED)} {why}"
+
+
+def _filled(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value not in (None, "", {})}
+
+
+def _lines(fields: dict[str, Any], wording: Wording) -> Iterator[str]:
+    for name, value in _filled(fields).items():
+        label = f"- **{_label(name, wording)}:**"
+        match value:
+            case [dict(record)]:
+                yield label
+                yield from (f"  {line}" for line in _lines(record, wording))
+            case [dict(), *_]:
+                yield f"{label} {len(value)}"
+                yield from (f"  - {_inline(name, row, wording)}" for row in value[:MAX_ROWS])
+                yield from ["  - …"] * (len(value) > MAX_ROWS)
+            case _:
+                yield f"{label} {_inline(name, value, wording)}"
+
+
+def _label(name: str, wording: Wording) -> str:
+    label = _as_text(wording.field(name))
+    return label[:1].upper() + label[1:]
+
+
+def _inline(name: str, value: Any, wording: Wording) -> str:
+    match value:
+        case dict():
+            pairs = _filled(value).items()
+            return " · ".join(f"{_label(k, wording)}: {_inline(k, v, wording)}" for k, v in pairs)
+        case list():
+            return "; ".join(_inline(name, item, wording) for item in value) or wording.say(NONE)
+        case bool():
+            return wording.say(YES if value else NO)
+    context = "status" if name == "status" else f"value of {name}"
+    return _as_text(wording.term(context, str(value), str(value)))
+
+
+def _as_text(text: str) -> str:
+    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

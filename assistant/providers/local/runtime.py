@@ -14,6 +14,7 @@ import mistralrs
 from assistant.providers.base import Status
 from assistant.providers.errors import gettext_noop
 from assistant.providers.local import weights
+from assistant.providers.local.embedder import EMBEDDER, Embedder
 from assistant.providers.local.interface import END, MAX_OUTPUT_TOKENS
 from assistant.providers.local.weights import QUANTISATION, CannotRunError, Report
 
@@ -43,6 +44,7 @@ class Runtime:
             raise CannotRunError(
                 gettext_noop("Only models that use the ChatML format are supported.")
             )
+        self.embed = Embedder(weights.fetch(EMBEDDER, report)).embed
         self.likely = lru_cache(maxsize=64)(self._likely)
 
     def count(self, text: str) -> int:

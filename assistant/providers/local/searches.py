@@ -1,36 +1,46 @@
 """Questions for a search tool, and the passage that answers one.
 
 A small model misreads passages, and does not notice that a question follows on from the last. So
-it only supplies key words, and the best passage is quoted.
+it only supplies key words, and the passage that is nearest in meaning is quoted.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from assistant.providers import tool_words
-from assistant.providers.base import ModelTurn, ToolSpec
-from assistant.providers.local.history import Entry, Outcome, exchange_before, in_words
+from assistant.providers.base import ModelTurn, ToolSpec, UserTurn
+from assistant.providers.local.history import Entry, Outcome, in_words
+from assistant.providers.local.likeness import Embed, examples_of, kind_of, shipped
 from project.core.ranking import stems
 
-# Between a query's parts: the key words, the message, and the subject that it follows on from.
+# Between a query's parts: the key words, the message, and what widens the search.
 JOINT = " | "
 MAX_QUERY, MAX_MESSAGE = 500, 300
 TEXT_FIELDS = ("text", "body", "content", "excerpt", "snippet")
-HEADING = re.compile(r"\*\*(.+)\*\*\n")
-CONTINUES = re.compile(r"^\W*(and|but|what about|how about|y|pero)\b", re.IGNORECASE)
-REFERS_BACK = re.compile(
-    rf"{CONTINUES.pattern}|\b(it|that|this|they|them|those|eso|esto)\b",
-    re.IGNORECASE,
-)
-# "The postage" may be that of what was just spoken of. A question without it names its own subject.
-PRESUPPOSES = re.compile(r"\b(the|el|la|los|las)\b", re.IGNORECASE)
-# They fit any subject.
-ASKING_WORDS = """how long much many take takes time cost costs price get need there other
-things cuanto cuanta cuantos cuantas tarda cuesta como cuando donde quien""".split()  # noqa: SIM905
-# Each beside the share of a question's words that a passage holds.
-ENOUGH, EACH_RANK, SAME_PAGE, SAME_PAGE_IF_FOLLOWING = 0.5, -0.25, 0.25, 0.8
+# The kinds of question: one that leans on the last, and one for each of the usual subjects.
+FOLLOWS_ON, ABOUT = "_follows_on", "_about "
+# The likeness from which a kind adds to the query, and at which it settles the matter.
+MAYBE, CLEARLY = 0.2, 0.6
+# Fitted like those in `evidence`.
+WEIGHTS = {
+    "like the message": 6.1,
+    "has the subject's words": 5.7,
+    "has the message's words": 1.0,
+    "not the first found": -0.6,
+    "same page, like the message": 7.0,
+    "same page, for a follow-up": 3.8,
+}
+
+
+def kinds() -> list[str]:
+    return [FOLLOWS_ON, *(name for name in shipped()["en"] if name.startswith(ABOUT))]
+
+
+def examples() -> list[str]:
+    return [text for kind in kinds() for text in examples_of(kind)]
 
 
 def question_field(tool: ToolSpec) -> str:
@@ -54,80 +64,64 @@ class Passage:
             for name in TEXT_FIELDS:
                 if isinstance(text := record.get(name), str):
                     section = record.get("section")
-                    return cls(title, f"{in_words(section)}\n\n{text}" if section else text)
+                    text = f"{in_words(section)}\n\n{text}" if section else text
+                    return cls(title, text.strip())
         return None
 
     @property
     def quoted(self) -> str:
-        return f"**{self.title}**\n\n{self.text.strip()}"
+        return f"**{self.title}**\n\n{self.text}"
 
     def covers(self, words: str) -> float:
-        wanted = subject_of(words)
+        wanted = set(stems(words))
         return len(wanted.intersection(stems(self.quoted))) / (len(wanted) or 1)
 
 
-def subject_of(words: str) -> set[str]:
-    return set(stems(words, ignoring=ASKING_WORDS))
-
-
 class Search:
-    """For the user's last message, in the light of the search for the one before."""
+    """For the user's last message, in the light of the passage that was quoted just before."""
 
-    def __init__(self, tool: ToolSpec, history: Sequence[Entry]) -> None:
-        self.tool, self.field = tool, question_field(tool)
-        self.earlier_query = self.earlier_title = ""
-        for entry in exchange_before(history):
-            if isinstance(entry, ModelTurn):
-                self.earlier_title = title[1] if (title := HEADING.match(entry.text)) else ""
-            elif isinstance(entry, Outcome):
-                self.earlier_query = self._query_of(entry)
+    def __init__(self, embed: Embed, tool: ToolSpec, history: Sequence[Entry]) -> None:
+        self.embed, self.tool, self.field = embed, tool, question_field(tool)
+        asked = (each.text for each in reversed(history) if isinstance(each, UserTurn))
+        self.message = next(asked, "")
+        said = next((each.text for each in reversed(history) if isinstance(each, ModelTurn)), "")
+        quoted = re.fullmatch(r"\*\*([^\n]+)\*\*\n\n(.*)", said, re.DOTALL)
+        self.earlier = Passage(*quoted.groups()) if quoted else None
+        like = kind_of(embed, self.message, *kinds())
+        self.following = like.pop(FOLLOWS_ON)
+        least = max(MAYBE, self.following / 2, max(like.values()) / 2)
+        self.subjects = {k.removeprefix(ABOUT): size for k, size in like.items() if size > least}
 
-    @property
-    def earlier_subject(self) -> str:
-        key_words = self.earlier_query.partition(JOINT)[0]
-        return key_words and f"{self.earlier_title} {key_words}".strip()
-
-    def first(self, key_words: str, message: str) -> dict[str, str]:
-        parts = [text.replace("|", " ") for text in (key_words, message[-MAX_MESSAGE:])]
-        follows = REFERS_BACK.search(message) or not subject_of(key_words)
-        return self._arguments(*parts, self.earlier_subject if follows else "")
-
-    def second(self, outcome: Outcome) -> dict[str, str] | None:
-        """With the earlier subject, for a question that found nothing good by itself."""
-        parts = self._query_of(outcome).split(JOINT)
-        best = max((self._fit(passage, outcome) for passage in self._passages(outcome)), default=0)
-        too_little = ENOUGH if PRESUPPOSES.search(parts[-1]) else 0
-        if self.earlier_query and len(parts) == 2 and best <= too_little:
-            return self._arguments(*parts, self.earlier_subject)
-        return None
+    def query(self, key_words: str, message: str) -> dict[str, str]:
+        # An index of English words finds nothing for "send it back", or for "devolver".
+        parts = [key_words, message[-MAX_MESSAGE:], *self.subjects]
+        if self.earlier and self.following > CLEARLY:
+            parts.append(self.earlier.title)
+        longest = self.tool.parameters["properties"][self.field].get("maxLength", MAX_QUERY)
+        return {self.field: JOINT.join(part.replace("|", " ") for part in parts)[:longest]}
 
     def answer(self, outcome: Outcome) -> Passage | None:
-        key_words, *others = self._query_of(outcome).split(JOINT)
-        passages = self._passages(outcome)
-        # The "it" of "is it possible to pay by card?" refers to nothing.
-        stands_alone = len(subject_of(key_words)) > 1 and any(
-            passage.covers(key_words) == 1 for passage in passages
-        )
-        same_page = SAME_PAGE_IF_FOLLOWING if len(others) > 1 and not stands_alone else SAME_PAGE
         scores = {
-            passage: self._fit(passage, outcome)
-            + EACH_RANK * rank
-            + same_page * (passage.title == self.earlier_title)
-            for rank, passage in enumerate(passages)
+            passage: math.fsum(WEIGHTS[name] * size for name, size in found.items())
+            for passage, found in self.signs(outcome).items()
         }
         return max(scores, key=scores.__getitem__, default=None)
 
-    def _fit(self, passage: Passage, outcome: Outcome) -> float:
-        # The key words are English, and the passage may be in the message's language.
-        return max(map(passage.covers, self._query_of(outcome).split(JOINT)[:2]))
-
-    def _passages(self, outcome: Outcome) -> list[Passage]:
-        return list(filter(None, map(Passage.of, outcome.records)))
-
-    def _query_of(self, outcome: Outcome) -> str:
-        is_ours = outcome.tool == self.tool.name and isinstance(outcome.arguments, dict)
-        return str(outcome.arguments.get(self.field, "")) if is_ours else ""
-
-    def _arguments(self, *parts: str) -> dict[str, str]:
-        longest = self.tool.parameters["properties"][self.field].get("maxLength", MAX_QUERY)
-        return {self.field: JOINT.join(filter(None, parts))[:longest]}
+    def signs(self, outcome: Outcome) -> dict[Passage, dict[str, float]]:
+        passages = list(filter(None, map(Passage.of, outcome.records)))
+        if self.earlier and not outcome.failed and (passages or self.following > MAYBE):
+            passages.append(self.earlier)
+        found = {}
+        for rank, passage in enumerate(dict.fromkeys(passages)):
+            asked, meaning = self.embed([self.message, f"{passage.title}. {passage.text}"])
+            same = bool(self.earlier and passage.title == self.earlier.title)
+            covered = (size * passage.covers(words) for words, size in self.subjects.items())
+            found[passage] = {
+                "like the message": float(meaning @ asked),
+                "has the subject's words": math.fsum(covered),
+                "has the message's words": passage.covers(self.message),
+                "not the first found": rank > 0,
+                "same page, like the message": same * float(meaning @ asked),
+                "same page, for a follow-up": same * self.following,
+            }
+        return found

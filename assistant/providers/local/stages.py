@@ -8,7 +8,7 @@ After results: report them, or make the second call of a request that needs two.
 import json
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from itertools import islice, takewhile
+from itertools import islice
 from typing import Any
 
 from assistant.providers import tool_words
@@ -35,7 +35,7 @@ from assistant.providers.local import (
     searches,
     whole_amounts,
 )
-from assistant.providers.local.copied_arguments import Mentions
+from assistant.providers.local.copied_arguments import Mentions, composes, held_to
 from assistant.providers.local.history import (
     FIND_TOOLS,
     RESERVED,
@@ -44,23 +44,23 @@ from assistant.providers.local.history import (
     entries,
     exchange_before,
     open_request,
+    text_of,
     up_to_previous_message,
 )
 from assistant.providers.local.interface import (
     CONTEXT_WINDOW,
     END,
     KEY_WORDS,
-    LEAD_IN,
     LINE,
     MAX_OUTPUT_TOKENS,
     PROSE,
-    QUESTION,
     Engine,
     Prompt,
-    begun,
     json_grammar,
 )
-from assistant.providers.local.searches import Passage, Search
+from assistant.providers.local.likeness import is_bare_request
+from assistant.providers.local.searches import CLEARLY, Passage, Search
+from assistant.providers.local.wording import ABOUT_WHAT, Wording, language_of
 
 
 class Dialogue:
@@ -73,6 +73,7 @@ class Dialogue:
         self.found = [tool for tool in found or () if tool not in self.loaded]
         self.tools = self.loaded + self.found
         self._consider(entries(request.turns))
+        self.wording = Wording(language_of(self.history))
         self.has_dropped_a_request = False
         self.stop = Stop.DONE
         self.read = self.cached = self.written = 0
@@ -94,7 +95,8 @@ class Dialogue:
             return (yield from self._call(self._forced_tool()))
         if request.output_schema is not None:
             prompt = prompts.structured(request.system, self.history, request.output_schema)
-            return ModelTurn((yield from self._write(prompt, json_grammar(request.output_schema))))
+            schema = held_to(request.output_schema, " ".join(map(text_of, self.history)))
+            return ModelTurn((yield from self._write(prompt, json_grammar(schema))))
         if self.history and isinstance(self.history[-1], Outcome):
             follow_up = yield from self._follow_up(self.history[-1])
             return follow_up or (yield from self._report())
@@ -103,11 +105,18 @@ class Dialogue:
                 return (yield from self._call(lookup, self.mentions.values(tool)))
             if self.mentions.missing(tool):
                 return (yield from self._ask(tool))
+            if self._has_nothing_to_write(tool):
+                return (yield from self._say(self.wording.say(ABOUT_WHAT)))
             return (yield from self._call(tool))
         # The model would apologise for a request that the user has dropped.
         recalled = self.history[-1:] if self.has_dropped_a_request else self.history
         prompt = prompts.reply(request.system, self.loaded, recalled)
         return ModelTurn((yield from self._write(prompt, PROSE)))
+
+    def _has_nothing_to_write(self, tool: ToolSpec) -> bool:
+        if searches.question_field(tool) or any(isinstance(e, Outcome) for e in self.history):
+            return False
+        return composes(tool) and is_bare_request(" ".join(self.asked))
 
     def _searches(self) -> bool:
         choice = self.request.choice
@@ -139,7 +148,7 @@ class Dialogue:
         is_answer = pending and (
             lacked != self.mentions.missing(pending) or self._lookup_for(pending)
         )
-        if is_answer and not evidence.QUESTION.match(last):
+        if pending and is_answer and not self._is_for_another(pending, last):
             return pending
         self.asked, self.has_dropped_a_request = [last], bool(pending)
         tool = self._choose(self.tools)
@@ -147,16 +156,16 @@ class Dialogue:
             self.asked = request
         return tool
 
+    def _is_for_another(self, pending: ToolSpec, message: str) -> bool:
+        """ "Where is LN-3?" has the id that was asked for, but is no answer."""
+        menu = choosing.menu_of(self.tools)
+        like = evidence.resemblance(self.engine.embed, menu, message)
+        return any(like[label] > CLEARLY for label, tool in menu.items() if tool != pending)
+
     def _choose(self, tools: Sequence[ToolSpec], *, may_chat: bool = True) -> ToolSpec | None:
-        message = " ".join(self.asked)
         menu = choosing.menu_of(tools)
-        found = {label: tool for label, tool in menu.items() if tool in self.found}
-        loaded = {label: tool for label, tool in menu.items() if label not in found}
-        table = choosing.routing_table(loaded, found, self.mentions.in_general(message))
-        outcomes = [
-            each.tool for each in exchange_before(self.history) if isinstance(each, Outcome)
-        ]
-        scores = evidence.weigh(menu, self.mentions, message, outcomes[-1] if outcomes else "")
+        table, signs = self.evidence(menu)
+        scores = {label: evidence.weighed(found) for label, found in signs.items()}
         if may_chat:
             for label, tool in menu.items():
                 # It would be no use to ask the user for that.
@@ -166,22 +175,30 @@ class Dialogue:
             del scores[choosing.CHAT]
         return menu.get(choosing.choose(self._likely, table, scores))
 
+    def evidence(self, menu: choosing.Menu) -> tuple[Prompt, dict[str, dict[str, float]]]:
+        """The prompt for the model's odds, and the other signs by label."""
+        message = " ".join(self.asked)
+        found = {label: tool for label, tool in menu.items() if tool in self.found}
+        loaded = {label: tool for label, tool in menu.items() if label not in found}
+        table = choosing.routing_table(loaded, found, self.mentions.in_general(message))
+        called = [each.tool for each in exchange_before(self.history) if isinstance(each, Outcome)]
+        previous = called[-1] if called else ""
+        return table, evidence.signs(self.engine.embed, menu, self.mentions, message, previous)
+
     def _lookup_for(self, tool: ToolSpec) -> ToolSpec | None:
         """The tool that can say how much "all of it" is, if that is all that `tool` lacks."""
         match self.mentions.missing(tool):
-            case [amount] if amount.money:
-                before = Mentions(up_to_previous_message(self.history), self.tools)
-                answers = len(self.asked) > 1 and before.missing(tool) == [amount]
-                if whole_amounts.is_meant(self.asked, answers=answers):
-                    return whole_amounts.lookup_for(tool, self.tools)
+            case [amount] if amount.money and whole_amounts.is_meant(self.engine.embed, self.asked):
+                return whole_amounts.lookup_for(tool, self.tools)
         return None
 
     def _ask(self, tool: ToolSpec) -> Generator[str, None, ModelTurn]:
         # One at a time, so that a bare number in answer can mean only one thing.
-        message, missing = " ".join(self.asked), self.mentions.missing(tool)[0]
-        prompt = prompts.question(message, missing)
-        grammar = begun(prompts.opening(message, missing), QUESTION)
-        return ModelTurn((yield from self._write(prompt, grammar)))
+        return (yield from self._say(self.wording.question(self.mentions.missing(tool)[0])))
+
+    def _say(self, text: str) -> Generator[str, None, ModelTurn]:
+        yield text
+        return ModelTurn(text)
 
     def _call(
         self, tool: ToolSpec, given: dict[str, list[Any]] | None = None
@@ -189,7 +206,7 @@ class Dialogue:
         message = " ".join(self.asked)
         if searches.question_field(tool):
             words = yield from self._write(prompts.key_words(message), KEY_WORDS, shown=False)
-            return self._calling(tool, Search(tool, self.history).first(words.strip(), message))
+            return self._calling(tool, self._search(tool).query(words.strip(), message))
         schema = self.mentions.narrowed(tool, given or {})
         settled = {
             name: field["enum"][0]
@@ -215,10 +232,7 @@ class Dialogue:
         asked = open_request(self.history[:-1])
         if not (called and asked) or outcome.failed or self.request.choice.mode != "auto":
             return None
-        if searches.question_field(called):
-            again = Search(called, self.history).second(outcome)
-            return self._calling(called, again) if again else None
-        if not whole_amounts.is_meant(asked, answers=len(asked) > 1):
+        if not whole_amounts.is_meant(self.engine.embed, asked):
             return None
         self._consider(self.history[:-1])
         tool = self._wanted_tool()
@@ -237,46 +251,28 @@ class Dialogue:
         return next(named, None)
 
     def _report(self) -> Generator[str, None, ModelTurn]:
-        history = entries(self.request.turns)
-        last = takewhile(lambda entry: isinstance(entry, Outcome), reversed(history))
-        outcomes = [entry for entry in last if isinstance(entry, Outcome)][::-1]
-        before, latest = history[: -len(outcomes)], outcomes[-1]
-        if passage := self._passage(latest):
-            yield passage.quoted
-            return ModelTurn(passage.quoted)
-        if latest.late:
-            # The user's last message is about something else by now.
-            message = f"What came of my earlier request to {latest.tool.replace('_', ' ')}?"
-        else:
-            said = (entry.text for entry in reversed(before) if isinstance(entry, UserTurn))
-            message = " ".join(open_request(before)) or next(said, "")
-            # A result that led to another call has served its purpose.
-            step = next(t for t in reversed(self.request.turns) if isinstance(t, ResultsTurn))
-            outcomes = outcomes[-len(step.results) :]
-        if len(outcomes) == 1 and (rows := reporting.rows(latest)):
-            grammar = begun("Aquí" if prompts.is_spanish(message) else "Here", LEAD_IN)
-            text = yield from self._write(prompts.lead_in(message, latest), grammar)
-            yield f"\n\n{rows}"
-            return ModelTurn(f"{text}\n\n{rows}")
-        told = [reporting.to_tell(outcome, message) for outcome in outcomes]
-        grammar = LINE
-        if any(map(reporting.problems, outcomes)):
-            # The model would first say that all is well.
-            opening = "Hay un problema." if prompts.is_spanish(message) else "There is a problem."
-            grammar = begun(opening, LINE)
-        text = yield from self._write(prompts.report(message, told), grammar)
-        for outcome in outcomes:
-            if addition := reporting.left_out(outcome, text):
-                yield f" {addition}"
-                text += f" {addition}"
-        return ModelTurn(text)
+        self._consider(entries(self.request.turns))
+        # A result that led to another call has served its purpose.
+        step = next(t for t in reversed(self.request.turns) if isinstance(t, ResultsTurn))
+        outcomes = [e for e in self.history[-len(step.results) :] if isinstance(e, Outcome)]
+        if list(outcomes[-1].fields) == [reporting.FOR_MODEL]:
+            prompt = prompts.note(
+                str(outcomes[-1].fields[reporting.FOR_MODEL]), self.wording.language
+            )
+            return ModelTurn((yield from self._write(prompt, LINE)))
+        return (yield from self._say("\n\n".join(map(self._told, outcomes))))
 
-    def _passage(self, outcome: Outcome) -> Passage | None:
-        tool = self._tool_of(outcome)
-        if tool and searches.question_field(tool):
-            return Search(tool, self.history).answer(outcome)
-        is_a_page = tool and tool_words.terms(tool.name)[:1] == ("get",)
-        return Passage.of(outcome.fields) if is_a_page and "status" not in outcome.fields else None
+    def _told(self, outcome: Outcome) -> str:
+        said = (entry.text for entry in reversed(self.history) if isinstance(entry, UserTurn))
+        message, passage = next(said, ""), None
+        if (tool := self._tool_of(outcome)) and searches.question_field(tool):
+            passage = self._search(tool).answer(outcome)
+        elif tool and tool_words.terms(tool.name)[:1] == ("get",):
+            passage = None if "status" in outcome.fields else Passage.of(outcome.fields)
+        return passage.quoted if passage else reporting.report(outcome, message, self.wording)
+
+    def _search(self, tool: ToolSpec) -> Search:
+        return Search(self.engine.embed, tool, self.history)
 
     def _likely(self, prompt: Prompt) -> dict[str, float]:
         self._admit(prompt)

@@ -1,7 +1,4 @@
-"""A sum that is asked for "in full": which tool can say how much that is, and which field.
-
-Words decide that all of it is meant. The model's odds on that are little better than chance.
-"""
+"""A sum that is asked for "in full": which tool can say how much that is, and which field."""
 
 import re
 from collections.abc import Sequence
@@ -10,47 +7,37 @@ from typing import Any
 from assistant.providers import tool_words
 from assistant.providers.base import ToolSpec
 from assistant.providers.local.copied_arguments import details_of
+from assistant.providers.local.likeness import Embed, kind_of
 
-REPAY = r"(ref\w*nd|reimburs|repay|repaid)\w*"
-SUM = r"(amount|sum|price|cost|total|balance|money|payment|charge|order|purchase|thing|lot|\w*fund)"
-SUMA = r"(importe|monto|dinero|precio|pago|pedido|cantidad|suma|compra|reembolso|devoluci[oó]n)"
-# Anywhere in a request: "all" and its like say so only of a sum, unlike "all the pages are torn".
-WHOLE = re.compile(
-    rf"\b(in full|fully {REPAY}|100 ?%|(full|whole|entire|complete|total|remaining) {SUM}"
-    rf"|all (of )?(my|the) {SUM}|(every|each) (penny|cent)|(everything|what|all) i (have )?paid"
-    rf"|({REPAY}|back|me|want|waive) (it all|all of it|everything|the rest|the lot)"
-    rf"|(whatever|({REPAY}|me) what)('s| is)? (left|remains)"
-    rf"|{SUMA} (complet|enter|[ií]ntegr|total)\w*|tod[oa] (el|la|mi) {SUMA}|la totalidad"
-    r"|por completo|lo que (pagu[eé]|queda)|(dev|reemb|quier)\w+ (todo|el total|el resto))(?!\w)",
+# The kinds of clause. The second, such as "everything", means it only in answer to a question.
+WHOLE, WHOLE_IN_ANSWER, PART, NO_SUM = KINDS = ("_whole", "_whole_in_answer", "_part", "_no_sum")
+CLAUSE_END = re.compile(r"[,.;:!?](?:\s|$)|\n| - | (?:and|so|because|y|porque) ", re.IGNORECASE)
+MAX_CLAUSES = 12
+# A word that may speak of a whole, with those around it that say of what.
+TOTALITY = re.compile(
+    r"(?:\S+ ){0,4}\b(?:all|full?y?|whole|entire\w*|every\w*|complet\w+|total\w*|lot|rest|left"
+    r"|remaining|100 ?%|paid|tod[oa]s?|enter[oa]|[ií]ntegr\w+|resto|queda|pagu[eé])"
+    r"(?!\w)(?: \S+){0,3}",
     re.IGNORECASE,
 )
-# In answer to "how much?", the bare word will do.
-WHOLE_IN_ANSWER = re.compile(
-    r"(?<!that's )(?<!thats )(?<!eso es )"
-    r"\b(all(?! (i|we|right)\b)|full|whole|entire|everything|complete|total|rest"
-    r"|the lot|max|maximum|tod[oa]|enter[oa]|complet[oa]|[ií]ntegr[oa]|resto|m[aá]ximo)\b",
-    re.IGNORECASE,
-)
-LESS = re.compile(
-    r"\b(half|partial\w*|part of|except|minus|apart from|mitad|parcial|parte de|menos|salvo)\b"
-    r"|(\bnot|n'?t|\bno)( (want|need|asking for|quiero|the|an?|el|un|reembolso))* "
-    r"(all|full|whole|entire|everything|complet|total|in full|todo)",
-    re.IGNORECASE,
-)
-# "Was it refunded in full?" asks for nothing to be done.
-ENQUIRY = re.compile(
-    r"\W*(how|when|why|is|was|has|have|did|does|do|will|cu[aá]ndo)\b", re.IGNORECASE
-)
+# To ask once too often costs less than to propose the wrong sum.
+SURE = 0.55
 LEFT = {"left", "remain", "outstand"}
 FIGURE = re.compile(r"\d+(\.\d+)?(?= [A-Z]{3}$|$)")
 
 
-def is_meant(asked: Sequence[str], *, answers: bool) -> bool:
+def is_meant(embed: Embed, asked: Sequence[str]) -> bool:
     """The latest message that speaks of a whole or a part settles it."""
-    for text in (each.replace("\u2019", "'") for each in reversed(asked)):
-        if LESS.search(text) or ENQUIRY.match(text):
+    answers = len(asked) > 1
+    for text in reversed(asked):
+        clauses = list(filter(str.strip, CLAUSE_END.split(text)))[-MAX_CLAUSES:]
+        kinds = [kind_of(embed, clause, *KINDS) for clause in clauses]
+        if any(max(like, key=like.__getitem__) == PART for like in kinds):
             return False
-        if WHOLE.search(text) or (answers and "?" not in text and WHOLE_IN_ANSWER.search(text)):
+        around = [phrase for clause in clauses for phrase in TOTALITY.findall(clause)]
+        if any(kind_of(embed, phrase, *KINDS)[WHOLE] > SURE for phrase in around[:MAX_CLAUSES]):
+            return True
+        if answers and any(like[WHOLE] + like[WHOLE_IN_ANSWER] > SURE for like in kinds):
             return True
         answers = False
     return False
@@ -71,15 +58,12 @@ def lookup_for(action: ToolSpec, tools: Sequence[ToolSpec]) -> ToolSpec | None:
     return lookups[scores.index(max(scores))] if lookups else None
 
 
-def says_left(field: str) -> bool:
-    return bool(LEFT.intersection(tool_words.terms(field))) or "refundable" in field.lower()
-
-
 def left_for(action: ToolSpec, result: Any) -> int | float | None:
     """From a field such as `left_to_refund`, `refundable` or `remaining`. Never from a total."""
     own = {*tool_words.terms(action.name), "amount"}
     for name, value in result.items() if isinstance(result, dict) else ():
-        is_ours = says_left(name) and set(tool_words.terms(name)) <= LEFT | own
-        if is_ours and (figure := FIGURE.match(str(value))):
+        terms = set(tool_words.terms(name))
+        says_left = terms & LEFT or "refundable" in name.lower()
+        if says_left and terms <= LEFT | own and (figure := FIGURE.match(str(value))):
             return float(figure[0]) if figure[1] else int(figure[0])
     return None

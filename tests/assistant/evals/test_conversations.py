@@ -119,7 +119,7 @@ def test_an_unknown_user_is_refused(write, model, db):
         output_of(write(HELLO), "--user=nobody")
 
 
-@pytest.mark.parametrize("name", ["messages", "tuning", "held-out"])
+@pytest.mark.parametrize("name", ["messages", "tuning", "questions"])
 def test_the_shipped_cases_fit_the_help_desks_tools(settings, db, name):
     settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
     path = ROOT / f"assistant/evals/cases/{name}.jsonl"
@@ -135,3 +135,13 @@ def test_reads_answer_as_they_do_in_a_chat_and_may_ask_the_model(report, model, 
 
     assert "A button is now shown" in model.requests[1].history[-1][1]
     assert "Acme GmbH" in model.requests[3].history[-1][1]
+
+
+def test_a_tool_asks_the_model_that_is_being_measured(report, model, settings, customer):
+    settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
+    settings.DEMO_MODEL, settings.SAYSO_MODEL = settings.SAYSO_MODEL, ""
+    model.script(call("read_pasted_invoice", text="Total 1"), answer())
+
+    report(whole(HI | {"may_call": ["read_pasted_invoice"]}), options=["--user", customer.username])
+
+    assert "Acme GmbH" in model.requests[2].history[-1][1]

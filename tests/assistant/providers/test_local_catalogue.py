@@ -37,14 +37,13 @@ def test_a_tool_outside_the_core_is_found_queued_and_reported(chat, engine, supe
 
     approve(close, supervisor)
 
-    assert "Result of close ticket: DONE" in engine.prompts[-1]
-    assert chat.shown[-1] == "Fine."
+    assert chat.shown[-1].startswith("Here is the result:")
 
 
 def test_an_answer_to_a_question_is_searched_for_together_with_the_request(chat, engine):
-    engine.favours, engine.writes = ["close"], "Which ticket?"
+    engine.favours = ["close"]
     chat.ask("Close my ticket.")
-    assert chat.shown[-1] == "Which ticket?"
+    assert chat.shown[-1] == "What is the ticket number?"
 
     chat.ask("TCK-1001")
 
@@ -106,7 +105,6 @@ def test_a_text_that_takes_too_long_to_read_fails_and_says_so(chat, engine, sett
         while "%json" in grammar:
             time.sleep(0.1)
             yield " "
-        yield "Sorry.\t"
 
     engine.favours, engine.write = ["read"], slowly
     hurried = SimpleNamespace(SAYSO_MODEL=settings.SAYSO_MODEL, SAYSO_TURN_SECONDS=0.3)
@@ -115,7 +113,7 @@ def test_a_text_that_takes_too_long_to_read_fails_and_says_so(chat, engine, sett
     chat.ask("Check this invoice:\nAcme GmbH\nLamps 40,00\nTotal 40,00")
 
     assert chat.calls[-1].error["code"] == "timeout"
-    assert chat.shown[-1] == f"Sorry. {structured.TOO_SLOW}"
+    assert chat.shown[-1] == f"Sorry, that did not go through. {structured.TOO_SLOW}"
 
 
 def test_stop_ends_the_reading_of_a_text(chat, engine, monkeypatch):
@@ -144,9 +142,9 @@ def test_a_refund_in_full_asks_for_what_is_left_of_a_real_order(chat, engine, se
         shop_refunded=20,
     )
     engine.favours = ["issue"]
-    engine.writes = '{"order_id": "ORD-7", "amount": 30, "reason": "Broken"}'
 
     chat.ask("Refund ORD-7 in full")
 
     assert [call.state for call in chat.calls] == ["succeeded", "awaiting_approval"]
-    assert '"amount": {"enum": [30.0]}' in engine.grammars[-1]
+    expected = {"order_id": "ORD-7", "amount": "30.00", "reason": "Refund ORD-7 in full"}
+    assert chat.calls[-1].arguments == expected

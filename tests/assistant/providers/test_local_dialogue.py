@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from assistant.providers.base import (
@@ -19,7 +20,8 @@ from assistant.providers.base import (
 )
 from assistant.providers.local.copied_arguments import Mentions, details_of
 from assistant.providers.local.history import entries
-from assistant.providers.local.interface import END, MAX_OUTPUT_TOKENS, QUESTION
+from assistant.providers.local.interface import END, MAX_OUTPUT_TOKENS
+from assistant.providers.local.likeness import spelling
 from assistant.providers.local.stages import Dialogue
 
 
@@ -58,6 +60,12 @@ class ScriptedEngine:
         self.prompts.append(text)
         self.grammars.append(grammar)
         yield from self.writes + END + "xxxx"
+
+    @staticmethod
+    def embed(texts):
+        """Texts mean the same as far as they are spelt the same."""
+        vectors = np.array([spelling(text).reshape(8, -1).sum(axis=0) for text in texts])
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def respond(engine, *turns, tools=TOOLS, **options):
@@ -142,11 +150,16 @@ def test_the_grammar_allows_only_values_from_the_conversation():
     assert reply.turn == ModelTurn(calls=[Call("mail_reader", engine.writes)])
 
 
-def test_a_missing_detail_is_asked_for():
-    engine = ScriptedEngine(favours=["waive"], writes="How much?")
-    assert respond(engine, "Waive the fine on LN-3").turn == ModelTurn("How much?")
-    assert engine.grammars == [f'" How much" {QUESTION}']
-    assert "Missing: amount\n" in engine.prompts[-1]
+@pytest.mark.parametrize(
+    ("favours", "message", "question"),
+    [
+        ("waive", "Waive the fine on LN-3", "How much should it be for?"),
+        ("loan", "Is my loan due?", "What is the loan number?"),
+        ("mail", "Mail my aunt", "What is the email address?"),
+    ],
+)
+def test_a_missing_detail_is_asked_for_in_fixed_words(favours, message, question):
+    assert respond(ScriptedEngine([favours]), message).turn == ModelTurn(question)
 
 
 def test_answers_to_questions_complete_the_request():
@@ -169,7 +182,7 @@ def test_example_requests_are_shown_with_their_tool_or_else_its_first_sentence()
         assert route in engine.prompts[0]
 
 
-def test_shared_words_decide_where_the_model_cannot():
+def test_examples_decide_where_the_model_cannot():
     tools = [tool("renew"), ToolSpec("reserve", 'Reserves. Examples: "Keep a copy for me"', {})]
     reply = respond(ScriptedEngine(favours=["renew", "reserve"]), "Keep it", tools=tools)
     assert reply.turn.calls[0].name == "reserve"
@@ -190,8 +203,8 @@ def test_in_choosing_an_id_stands_for_its_kind(message, expected):
 def test_a_result_is_reported_and_never_followed_by_a_call():
     engine = ScriptedEngine(favours=["loan"])
     reply = respond(engine, "LN-1?", *called("get_loan", {"loan_id": "LN-1"}, {"due": "Monday"}))
-    assert reply.turn == ModelTurn("Fine.")
-    assert "DONE. due: Monday" in engine.prompts[-1]
+    assert reply.turn == ModelTurn("Here is what I found:\n\n- **Due:** Monday")
+    assert engine.prompts == []
 
 
 def test_results_play_no_part_in_choosing_a_tool():
@@ -201,27 +214,12 @@ def test_results_play_no_part_in_choosing_a_tool():
     assert not any("PLANTED" in prompt for prompt in engine.prompts)
 
 
-@pytest.mark.parametrize(
-    ("result", "written", "expected"),
-    [
-        ({"loan_id": "LN-8"}, "Lent.", "Lent. Loan id: LN-8."),
-        ({"problems": ["A page is torn."]}, "Lent.", "Lent. A page is torn."),
-        ({"loan_id": "LN-8"}, "Lent as LN-8.", "Lent as LN-8."),
-        ({"error": {"code": "rejected", "message": "No: rare"}}, "Sorry.", "Sorry. No: rare"),
-        ({"error": {"code": "rejected", "message": "No: rare"}}, "It is rare.", "It is rare."),
-    ],
-)
-def test_a_reference_or_reason_that_the_model_left_out_is_added(result, written, expected):
-    reply = respond(ScriptedEngine(writes=written), "Lend it", *called("lend", {}, result))
-    assert reply.turn.text == expected
-
-
 def test_a_late_outcome_is_reported_as_the_original_tools():
-    engine = ScriptedEngine()
     error = {"error": {"code": "rejected", "message": "Too rare."}}
     update = {"tool": "lend", "arguments": {}, "state": "rejected", "result": error}
-    respond(engine, "Thanks", ModelTurn("Welcome."), *called("action_update", {}, update))
-    assert "Result of lend: FAILED. Too rare." in engine.prompts[-1]
+    turns = ["Thanks", ModelTurn("Welcome."), *called("action_update", {}, update)]
+    reply = respond(ScriptedEngine(), *turns)
+    assert reply.turn.text == "Sorry, that did not go through. Too rare."
 
 
 def test_the_reserved_tool_is_never_offered():
@@ -240,6 +238,17 @@ def test_tool_choice_is_honoured():
     assert named.turn.calls[0].name == "waive_fine"
     with pytest.raises(ProviderError, match="not available"):
         respond(ScriptedEngine(), "Hi", choice=ToolChoice("required", "absent"))
+
+
+@pytest.mark.parametrize(
+    ("text", "has_date"), [("Ink 1.060,00", False), ("3/1/26 Ink 1060,00", True)]
+)
+def test_extraction_reads_decimal_commas_and_writes_no_date_that_is_not_there(text, has_date):
+    engine = ScriptedEngine()
+    date = {"anyOf": [TEXT | {"format": "date"}, {"type": "null"}]}
+    respond(engine, text, output_schema={"properties": {"on": date}})
+    assert "Ink 1060.00" in engine.prompts[0]
+    assert ('"date"' in engine.grammars[0]) is has_date
 
 
 def test_a_reply_that_never_ends_is_truncated():

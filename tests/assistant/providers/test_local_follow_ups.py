@@ -1,12 +1,10 @@
 """Requests that take more than one message, or more than one call, with a scripted engine."""
 
 import json
-import re
 
 import pytest
 
 from assistant.providers.base import Call, ModelTurn, ToolChoice, ToolSpec, UserTurn
-from assistant.providers.local import whole_amounts
 from assistant.providers.local.copied_arguments import Mentions
 from assistant.providers.local.history import entries
 from tests.assistant.providers.test_local_dialogue import (
@@ -77,29 +75,36 @@ def test_a_result_cannot_turn_a_question_into_an_action():
 
 
 @pytest.mark.parametrize(
-    ("asked", "answers", "expected"),
+    "turns",
     [
-        (["a full refund please"], False, True),
-        (["give me all my money back"], False, True),
-        (["devuélveme el importe íntegro"], False, True),
-        (["refund it", "todo"], True, True),
-        (["refund it, all the pages are torn"], False, False),
-        (["refund it, the box was full of water"], False, False),
-        (["refund it, I received it all wet"], False, False),
-        (["refund it, I had to replace everything"], False, False),
-        (["reimburse everything"], False, True),
-        (["I don\u2019t want a full refund"], False, False),
-        (["was it refunded in full?"], False, False),
-        (["what is left to refund"], False, False),
-        (["a full refund", "no, half"], True, False),
-        (["refund it", "everything except the postage"], True, False),
-        (["refund it", "all I want is the postage"], True, False),
-        (["refund it", "what was the total?"], True, False),
-        (["refund it", "that's all, thanks"], True, False),
+        ["Waive LN-3, 1 book was torn"],
+        ["Waive LN-3, 2 were torn"],
+        ["Waive 12.5% of LN-3"],
+        ["I paid $42.00 on LN-3, waive half"],
+        ["Waive 20 on LN-3, or 15"],
+        ["Waive LN-3", HOW_MUCH, "1 of them"],
     ],
 )
-def test_only_words_for_the_whole_sum_mean_it(asked, answers, expected):
-    assert whole_amounts.is_meant(asked, answers=answers) is expected
+def test_a_sum_that_is_in_doubt_is_asked_for(turns):
+    assert reply("waive", *turns) == ModelTurn("How much should it be for?")
+
+
+def test_a_request_that_does_not_say_about_what_is_asked_about():
+    engine, tools = ScriptedEngine(["report"], "{}"), [tool("report", text=TEXT)]
+    question = respond(engine, "I want to report a problem", tools=tools).turn
+    assert question.text.startswith("Could you tell me what it is about")
+    assert respond(engine, "I want to report a problem", question, "A leak", tools=tools).turn.calls
+
+
+def test_an_id_earns_no_points_as_an_amount():
+    message = "loan 1007 for my records"
+    assert Mentions([UserTurn(message)], TOOLS).supplied(WAIVE, message) == 1
+
+
+def test_money_goes_to_no_record_that_was_only_one_of_a_list():
+    listed = called("list", {}, {"loans": [{"loan_id": "LN-1"}, {"loan_id": "LN-2"}]})
+    turn = reply("waive", "Mine?", *listed, ModelTurn("Two."), "Waive 5")
+    assert turn == ModelTurn("What is the loan number?")
 
 
 @pytest.mark.parametrize(
@@ -110,6 +115,8 @@ def test_only_words_for_the_whole_sum_mean_it(asked, answers, expected):
         (["Waive 150 on loan 1042"], ["1042"], [150]),
         (["Waive LN-3", HOW_MUCH, "150"], ["LN-3"], [150]),
         (["Waive LN-3, the 2 books were 3 days late"], ["LN-3"], []),
+        (["Waive 20 on 1042"], ["1042"], [20]),
+        (["LN-3?", ModelTurn("Due."), "Waive 150"], ["LN-3"], [150]),
         (["Waive 20 euros on LN-3"], ["LN-3"], [20]),
     ],
 )
@@ -123,19 +130,6 @@ def test_the_digits_of_an_id_that_was_shown_stand_for_it():
     assert Mentions(history, TOOLS).in_general("and 412, or 413?") == "and loan #1, or 413?"
 
 
-def test_a_list_is_copied_and_the_model_only_leads_into_it():
-    loans = [{"loan_id": "LN-1", "status": "due"}, {"loan_id": "LN-2", "fine": 0, "note": ""}]
-    turn = reply("chat", "My stuff?", *called("list", {}, {"loans": loans}), writes="Here:")
-    assert turn.text == "Here:\n\n- LN-1, due\n- LN-2, 0"
-
-
-def test_the_model_is_shown_how_to_report_a_failure_only_after_one():
-    engine = ScriptedEngine()
-    respond(engine, "LN-3?", *looked(due="Monday"))
-    respond(engine, "LN-3?", *looked(error={"code": "not_found", "message": "No."}))
-    assert ["Sorry" in prompt for prompt in engine.prompts] == [False, True]
-
-
 def query_for(message, key_words):
     name, arguments = call_in(reply("search", *SEARCHED, message, writes=key_words))
     assert name == "search_guide"
@@ -146,19 +140,23 @@ def found(query, *pages):
     return called("search_guide", {"query": query}, {"pages": pages})
 
 
-def test_a_question_that_refers_back_is_searched_for_with_the_one_before():
-    assert query_for("is it dear?", "dear") == "dear | is it dear? | Returning books return book"
+def test_a_question_that_follows_on_is_searched_for_with_the_earlier_title():
+    assert query_for("is it free?", "free") == "free | is it free? | Returning books"
+    assert (
+        query_for("how do I pay by card", "card") == "card | how do I pay by card | payment methods"
+    )
 
 
-def test_a_question_that_finds_little_alone_is_searched_for_again_and_only_once():
-    message = "who pays the postage?"
-    turns = [*SEARCHED, message, *found(query_for(message, "postage"), FINES)]
-
-    query = call_in(reply("search", *turns))[1]["query"]
-    answer = reply("search", *turns, *found(query, FINES, RETURNS))
-
-    assert query == "postage | who pays the postage? | Returning books return book"
+@pytest.mark.parametrize("pages", [[FINES], []])
+def test_the_earlier_passage_may_answer_a_follow_up_whose_search_misses_it(pages):
+    result = found(query_for("is it free?", "free"), *pages)
+    answer = reply("search", *SEARCHED, "is it free?", *result)
     assert answer == ModelTurn("**Returning books**\n\nSend them back free.")
+
+
+def test_a_new_subject_that_finds_nothing_is_not_given_the_earlier_passage():
+    answer = reply("search", *SEARCHED, "do you ship to Germany", *found("Germany"))
+    assert answer == ModelTurn("I found nothing for that.")
 
 
 def test_a_new_subject_is_answered_by_itself():
@@ -230,73 +228,35 @@ def test_a_bare_number_that_stands_where_an_id_would_leads_to_its_record(message
     assert call_in(turn) == expected
 
 
-@pytest.mark.parametrize(
-    ("text", "may_end"),
-    [(" The bill is:", False), (" The bill is: ", False), (" The bill is: 9.00 EUR.", True)],
-)
-def test_a_report_cannot_end_at_a_colon(text, may_end):
-    engine = ScriptedEngine()
-    respond(engine, "LN-3?", *looked(fine=9))
-    pattern = re.fullmatch(r'/(.+)/ "\\n"', engine.grammars[0])[1]
-    assert bool(re.fullmatch(pattern, text)) is may_end
-
-
-def test_a_report_of_a_result_with_problems_opens_by_saying_so():
-    engine = ScriptedEngine(writes="It is late.\n")
-    for problems in ([], ["It is late."]):
-        assert respond(engine, "LN-3?", *looked(problems=problems)).turn.text == "It is late."
-    assert [each.startswith('" There is a problem."') for each in engine.grammars] == [False, True]
-
-
-@pytest.mark.parametrize(
-    ("message", "status"), [("¿Y mi LN-3?", "en camino"), ("And my LN-3?", "shipped")]
-)
-def test_the_model_is_not_left_to_put_shipped_into_spanish(message, status):
-    engine = ScriptedEngine()
-    respond(engine, message, *looked(status="shipped"))
-    assert f"get loan: DONE. status: {status}\n" in engine.prompts[0]
-
-
 def test_a_misspelt_word_still_speaks_for_its_tool():
     tools = [tool("renew"), ToolSpec("reserve", 'Reserves. Examples: "Hold the novel"', {})]
     turn = respond(ScriptedEngine(["renew", "reserve"]), "novvel", tools=tools).turn
     assert turn.calls[0].name == "reserve"
 
 
-def test_a_user_who_is_stuck_gets_a_search_unless_they_first_ask_for_something_else():
-    engine = ScriptedEngine()
-    engine.likely = lambda text: {"zzz": -40.0, "report": -0.1, "search": -2.5}
-    tools = [tool("report"), GUIDE]
-    for message, name in [("I can't get in", "search_guide"), ("Log it, I can't get in", "report")]:
-        assert respond(engine, message, tools=tools).turn.calls[0].name == name
-
-
 def test_a_request_that_lacks_only_its_address_does_not_go_to_a_tool_that_needs_nothing():
-    engine = ScriptedEngine(writes="What is the address?")
+    engine = ScriptedEngine()
     engine.likely = lambda text: {"zzz": -40.0, "mail": -0.1, "summon": -1.5}
     turn = respond(engine, "Tell Ann I am late", tools=[MAIL, tool("summon")]).turn
-    assert turn == ModelTurn("What is the address?")
+    assert turn == ModelTurn("What is the email address?")
 
 
 def test_a_new_question_in_place_of_an_answer_drops_the_request():
     engine = ScriptedEngine(writes="opening")
     engine.likely = lambda text: {"zzz": -40.0, "search" if "open" in text else "waive": -0.1}
     turn = respond(engine, "Waive LN-3", HOW_MUCH, "When do you open?", tools=TOOLS).turn
-    assert call_in(turn) == ("search_guide", {"query": "opening | When do you open?"})
+    assert call_in(turn) == (
+        "search_guide",
+        {"query": "opening | When do you open? | opening hours, contacting support"},
+    )
 
 
-def test_a_spanish_request_is_asked_about_in_spanish():
-    engine = ScriptedEngine(["waive"])
-    respond(engine, "Quiero que me quiten la multa del LN-3", tools=TOOLS)
-    assert engine.grammars[0].startswith('" ¿Cuánto"')
-
-
-def test_links_are_copied_and_what_is_left_is_told_only_when_asked_about():
-    engine = ScriptedEngine(["loan"])
-    result = looked(left_to_waive=9, link="https://example.com/3")
-    assert respond(engine, "LN-3?", *result).turn.text == "Fine. https://example.com/3"
-    respond(engine, "What is left on LN-3?", *result)
-    assert ["left to waive" in prompt for prompt in engine.prompts] == [False, True]
+def test_a_request_for_another_tool_is_no_answer_though_it_has_the_detail():
+    where = ToolSpec("get_loan", 'Finds it. Examples: "Where is LN-1 kept?"', LOAN.parameters)
+    engine = ScriptedEngine()
+    engine.likely = lambda text: {"zzz": -40.0, "loan" if "kept" in text[-30:] else "waive": -0.1}
+    turn = respond(engine, "Waive my fine", WHICH, "Where is LN-3 kept?", tools=[where, WAIVE]).turn
+    assert call_in(turn) == ("get_loan", {"loan_id": "LN-3"})
 
 
 def test_a_whole_amount_is_looked_up_in_a_large_catalogue_too():
@@ -307,3 +267,51 @@ def test_a_whole_amount_is_looked_up_in_a_large_catalogue_too():
     turns += called(*call_in(first), {"remaining": 4})
     _, wrapped = call_in(respond(ScriptedEngine(["waive"]), *turns, tools=tools).turn)
     assert wrapped == {"name": "waive_fine", "arguments": '{"loan_id": "LN-3", "amount": 4}'}
+
+
+@pytest.mark.parametrize(
+    ("answer", "amount"),
+    [
+        ("forty dollars", 40),
+        ("twenty-five dollars and fifty cents", 25.5),
+        ("3 euros and 5 cents", 3.05),
+        ("doce con cincuenta", 12.5),
+        ("quince euros por uno de ellos", 15),
+    ],
+)
+def test_a_sum_may_be_in_words_or_have_its_cents_apart(answer, amount):
+    turn = reply("waive", "Waive the fine on LN-3", HOW_MUCH, answer)
+    assert call_in(turn) == ("waive_fine", {"loan_id": "LN-3", "amount": amount})
+
+
+@pytest.mark.parametrize(
+    "message",
+    ["Waive the fine on LN-3 at once", "Waive one of the fines on LN-3", "Waive LN-3, five tore"],
+)
+def test_other_words_are_no_sum(message):
+    assert not reply("waive", message).calls
+
+
+LOANS = [
+    {"loan_id": "LN-5", "status": "overdue", "lent_on": "2026-05-01"},
+    {"loan_id": "LN-9", "status": "returned", "lent_on": "2026-09-01"},
+    {"loan_id": "LN-2", "status": "returned", "lent_on": "2026-02-01"},
+]
+LISTED = ["What have I got?", *called("list_loans", {}, {"loans": LOANS}), ModelTurn("These.")]
+
+
+@pytest.mark.parametrize(
+    ("message", "loan"),
+    [
+        ("Renew the oldest one", "LN-2"),
+        ("Renew the most recent", "LN-9"),
+        ("Renew the overdue one", "LN-5"),
+        ("Renew el más antiguo", "LN-2"),
+    ],
+)
+def test_a_listed_record_is_found_by_its_age_or_its_words(message, loan):
+    assert call_in(reply("renew", *LISTED, message)) == ("renew_loan", {"loan_id": loan})
+
+
+def test_for_money_a_described_record_must_still_be_named():
+    assert not reply("waive", *LISTED, "Waive 5 on the oldest one").calls

@@ -1,0 +1,48 @@
+"""The numbers in a message, and those of them that may be a sum of money."""
+
+import re
+
+from text_to_num import alpha2digit
+
+from assistant.providers.local.likeness import languages_of
+
+NUMBER = re.compile(r"(?<![\w.,#@-])\d{1,15}(?:[.,]\d{1,6}){0,4}(?![\w@-]|[.,]\d)")
+CURRENCY = r"[$€£]|usd|eur|gbp|dollar|d[oó]lar|buck|quid|pound|peso|libra"
+# What was paid is not what is asked for. Nor is a share, or a whole number before a word that may
+# be what it counts: "1 notebook", "2 were torn".
+NO_SUM = re.compile(
+    r"\b(paid|costs?|charged|pagu[eé]|cost[oó]|cobraron)( me)? \W?\d[\d.,]*|[\d.,]+ ?%"
+    rf"|(?<![\w.,$€£-])\d+ (?!{CURRENCY}|refund|(back|off|on|for|from|to|please|pls|thanks|as"
+    r"|because|then|would|will|should|sounds|seems|is (fine|ok|okay|fair|enough)|of (it|that)"
+    r"|del|de vuelta|por|porque|para|est[aá] bien)\b)(?=[^\W\d])",
+    re.IGNORECASE,
+)
+# "12 dollars and 50 cents", "12 con 50".
+WITH_CENTS = re.compile(
+    rf"(?<![\w.,-])(\d+)(?: (?:{CURRENCY})\w*)? "
+    r"(?:(?:and |con |y )?(\d\d?) c[eé]nt\w*|con (\d\d)\b)",
+    re.IGNORECASE,
+)
+# Alone, a smaller number in words is seldom a sum: "one of them".
+LEAST_IN_WORDS = 3
+
+
+def numbers(text: str) -> list[int | float]:
+    return [number for each in NUMBER.findall(text) for number in _readings(each)]
+
+
+def sums(text: str) -> list[int | float]:
+    # "Once" and "ten" are each a number in only one of the languages.
+    for language in languages_of(text):
+        text = alpha2digit(text, language, threshold=LEAST_IN_WORDS)
+    text = WITH_CENTS.sub(lambda found: f"{found[1]}.{found[2] or found[3]:0>2}", text)
+    return numbers(NO_SUM.sub("", text))
+
+
+def _readings(text: str) -> list[int | float]:
+    """12,75 and 1,275.50 are clear; 1.275 may be either of two numbers."""
+    *groups, last = re.split(r"[.,]", text)
+    if not groups or (len(last) == 3 and "." not in text):
+        return [int("".join(groups) + last)]
+    decimal = float("".join(groups) + "." + last)
+    return [decimal, int("".join(groups) + last)] if len(last) == 3 else [decimal]

@@ -1,0 +1,53 @@
+"""The user's language, and the fixed words of a reply in it."""
+
+import gettext
+import re
+from collections.abc import Sequence
+from importlib.resources import files
+
+from assistant.providers.base import UserTurn
+from assistant.providers.errors import gettext_noop
+from assistant.providers.local.copied_arguments import Detail
+from assistant.providers.local.history import Entry
+from assistant.providers.local.likeness import languages_of
+
+HOW_MUCH = gettext_noop("How much should it be for?")
+WHICH_ADDRESS = gettext_noop("What is the email address?")
+WHICH_RECORD = gettext_noop("What is the %(field)s?")
+ABOUT_WHAT = gettext_noop("Could you tell me what it is about, in a little more detail?")
+WHICH_OTHER = gettext_noop("Could you give me the %(field)s?")
+
+
+def language_of(history: Sequence[Entry]) -> str:
+    """That of the latest message that tells."""
+    for entry in reversed(history):
+        if isinstance(entry, UserTurn) and len(found := languages_of(entry.text)) == 1:
+            return found[0]
+    return "en"
+
+
+class Wording:
+    """The site's own catalogue, read without Django."""
+
+    def __init__(self, language: str) -> None:
+        self.language = language
+        folder = str(files("project") / "locale")
+        self._catalogue = gettext.translation("django", folder, [language], fallback=True)
+        self.say = self._catalogue.gettext
+
+    def term(self, context: str, key: str, default: str) -> str:
+        translated = self._catalogue.pgettext(context, key)
+        return default if translated == key else translated
+
+    def field(self, name: str) -> str:
+        return self.term("field", name, re.sub(r"\bid\b", "ID", name.replace("_", " ")))
+
+    def question(self, missing: Detail) -> str:
+        if missing.money:
+            return self.say(HOW_MUCH)
+        if missing.format == "email":
+            return self.say(WHICH_ADDRESS)
+        if missing.noun:
+            field = self.term("field", missing.name, f"{missing.noun} number")
+            return self.say(WHICH_RECORD) % {"field": field}
+        return self.say(WHICH_OTHER) % {"field": self.field(missing.name)}

@@ -1,0 +1,87 @@
+"""How the local model tells a result, and in which language."""
+
+import pytest
+
+from assistant.providers.base import ModelTurn, UserTurn
+from assistant.providers.local.wording import language_of
+from project.web.markdown import render
+from tests.assistant.providers.test_local_dialogue import ScriptedEngine, called, respond
+
+
+def told(result, message="LN-3?", name="get_loan"):
+    return respond(ScriptedEngine(), message, *called(name, {}, result)).turn.text
+
+
+def test_every_field_is_copied_except_those_that_are_blank_or_for_the_model():
+    result = {"loan_id": "LN-3", "fine": 0, "renewable": False, "books": ["Emma", "Kim"]}
+    result |= {"note": "", "for_model": "Be brief.", "holds": [{"by": "Ann", "on": "Monday"}]}
+    result |= {"fines": []}
+    assert told(result).splitlines()[2:] == [
+        "- **Loan ID:** LN-3",
+        "- **Fine:** 0",
+        "- **Renewable:** No",
+        "- **Books:** Emma; Kim",
+        "- **Holds:**",
+        "  - **By:** Ann",
+        "  - **On:** Monday",
+        "- **Fines:** none",
+    ]
+
+
+def test_a_long_list_has_a_line_for_each_of_its_first_ten():
+    lines = told({"loans": [{"loan_id": n, "fine": 0} for n in range(12)]}).splitlines()
+    assert lines[2] == "- **Loans:** 12"
+    assert lines[-2:] == ["  - Loan ID: 9 · Fine: 0", "  - …"]
+
+
+def test_a_value_stays_text():
+    html = render(told({"note": "[Pay](https://example.net) **now**\n# `Today`"}))
+    assert "[Pay](" in html
+    assert "**now** # `Today`" in html
+
+
+def test_labels_and_statuses_are_in_the_users_language():
+    text = told({"status": "shipped", "carrier": "UPS"}, "¿Dónde está mi pedido?")
+    assert text.endswith("- **Estado:** enviado\n- **Transportista:** UPS")
+
+
+@pytest.mark.parametrize(
+    ("messages", "expected"),
+    [
+        (["factura ORD-1031"], "es"),
+        (["Quiero un reembolso", "ORD-1031"], "es"),
+        (["Hola", "where is it?"], "en"),
+        (["a@example.com"], "en"),
+    ],
+)
+def test_the_language_is_that_of_the_latest_message_that_tells(messages, expected):
+    assert language_of([UserTurn(text) for text in messages]) == expected
+
+
+def test_what_is_left_to_refund_is_told_only_when_asked_about():
+    result = {"status": "shipped", "left_to_refund": 9}
+    assert "9" not in told(result, "Where is it?")
+    assert "9" in told(result, "What is left?")
+    assert "9" in told(result, "¿Cuánto queda?")
+
+
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [
+        ({}, "That is done."),
+        ({"ok": False, "problems": ["Torn."], "n": 1}, "There is a problem. Torn.\n\n- **N:** 1"),
+        ({"status": "awaiting_approval"}, "That is not done yet. "),
+        ({"error": {"code": "not_found", "message": "No LN-3."}}, "could not find that. No LN-3."),
+        ({"error": {"code": "rejected", "reason": "Rare"}}, "rejected this. Reason: Rare"),
+        ({"error": {"code": "unknown_outcome", "message": "?"}}, "We cannot tell yet"),
+    ],
+)
+def test_each_kind_of_outcome_has_its_own_words(result, expected):
+    assert expected in told(result, name="lend")
+
+
+def test_a_result_that_is_only_a_note_for_the_model_is_put_in_its_own_words():
+    engine = ScriptedEngine(writes="Press it.\n")
+    reply = respond(engine, "Help", *called("summon", {}, {"for_model": "A bell is shown."}))
+    assert reply.turn == ModelTurn("Press it.")
+    assert engine.prompts[0].endswith("Note: A bell is shown.\nAssistant, in English:")
