@@ -49,9 +49,10 @@ class Row(NamedTuple):
 
 
 @prepared
-def _window(conversation_id: Any, start: Any) -> QuerySet[Entry, Any]:
-    sent = Entry.objects.filter(conversation=conversation_id, position__gte=start, kind__in=SENT)
-    return sent.order_by("position").values_list(*Row._fields)
+def _window(conversation_id: Any, start: Any, end: Any) -> QuerySet[Entry, Any]:
+    sent = Entry.objects.filter(conversation=conversation_id, kind__in=SENT)
+    window = sent.filter(position__gte=start, position__lt=end)
+    return window.order_by("position").values_list(*Row._fields)
 
 
 class History:
@@ -59,7 +60,9 @@ class History:
 
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
-        rows = list(map(Row._make, _window(conversation.pk, conversation.window_start)))
+        # Only what was claimed: a worker that stalled past its lease would read half a later step.
+        window = _window(conversation.pk, conversation.window_start, conversation.length)
+        rows = list(map(Row._make, window))
         # Words that were stopped and then asked for again would read as the answer's beginning.
         self.rows = [
             row

@@ -7,7 +7,7 @@ import pytest
 
 from assistant import tasks
 from assistant.chat import actions
-from assistant.loop import between_steps, generation
+from assistant.loop import between_steps, generation, steps
 from assistant.models import Conversation
 from project.audit.models import Event
 from project.core.errors import ConflictError
@@ -176,6 +176,23 @@ def test_a_worker_that_lost_its_lease_cannot_append(chat, model):
     while_the_model_writes(chat, model, another_takes_over)
 
     assert (chat.shown, chat.calls) == (["Go.", "OK."], [])
+
+
+def test_a_worker_that_wakes_without_its_lease_sends_only_what_it_claimed(chat, model, monkeypatch):
+    def once_another_has_taken_the_step(conversation):
+        monkeypatch.setattr(steps, "Generation", generation.Generation)
+        hurry()
+        tasks.advance(conversation.pk)
+        return generation.Generation(conversation)
+
+    model.script(READ, say("Too late."), say("Done."))
+    chat.send("Go.")
+    monkeypatch.setattr(steps, "Generation", once_another_has_taken_the_step)
+    tasks.advance(chat.conversation.pk)
+    settle()
+
+    assert model.requests[1].history == model.requests[0].history
+    assert chat.shown == ["Go.", "Done."]
 
 
 @pytest.mark.parametrize("crashing", [(generation.Generation, "reply"), (between_steps, "cross")])
