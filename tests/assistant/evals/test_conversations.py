@@ -119,7 +119,7 @@ def test_an_unknown_user_is_refused(write, model, db):
         output_of(write(HELLO), "--user=nobody")
 
 
-@pytest.mark.parametrize("name", ["messages", "tuning", "questions"])
+@pytest.mark.parametrize("name", ["messages", "tuning", "questions", "held-out"])
 def test_the_shipped_cases_fit_the_help_desks_tools(settings, db, name):
     settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
     path = ROOT / f"assistant/evals/cases/{name}.jsonl"
