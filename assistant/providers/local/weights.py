@@ -23,7 +23,7 @@ QUANTISATION = "Q4K"
 FILES = ["*config.json", "tokenizer.json", "model*.safetensors*"]
 # Memory, as multiples of the original weights' size: to run the model, quantised on load or
 # beforehand, and to write the quantised file.
-MEMORY_TO_RUN = 1.6
+MEMORY_TO_RUN = 1.7
 MEMORY_TO_SAVE = 3.0
 CONTAINER_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
 

@@ -181,7 +181,7 @@ def test_the_memory_at_hand_decides_how_the_model_is_prepared(small_model, monke
     monkeypatch.setattr(weights, "available_memory", lambda: 2 * weights.size_of(small_model))
     assert runtime.prepare(str(small_model), print) == small_model
     monkeypatch.setattr(weights, "available_memory", lambda: 10**8)
-    with pytest.raises(weights.CannotRunError, match=r"needs 0\.4 GB of memory, and 0\.1 GB"):
+    with pytest.raises(weights.CannotRunError, match=r"needs 0\.5 GB of memory, and 0\.1 GB"):
         runtime.prepare(str(small_model), print)
 
 
