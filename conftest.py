@@ -34,10 +34,14 @@ def pytest_runtest_setup(item):
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     items.sort(key=lambda item: not item.nodeid.startswith(FIRST))
-    if config.getoption("--only-database-tests"):
-        others = [item for item in items if not uses_database(item)]
-        config.hook.pytest_deselected(items=others)
-        items[:] = [item for item in items if uses_database(item)]
+    config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
+    items[:] = filter(applies, items)
+
+
+def applies(item):
+    if item.get_closest_marker("row_locks") and os.environ.get("TEST_DATABASE") != "postgresql":
+        return False
+    return uses_database(item) or not item.config.getoption("--only-database-tests")
 
 
 def uses_database(item):

@@ -82,7 +82,7 @@ def test_a_slow_tool_keeps_its_lease(chat, world, supervisor, settings):
     assert state(letter) == "succeeded"
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one lock for everything.")
+@pytest.mark.row_locks
 def test_a_call_is_locked_after_its_conversation_and_comes_with_what_was_written_meanwhile(chat):
     letter = chat.propose(LETTER)
 
