@@ -31,6 +31,7 @@ WITHOUT_A_ROUTE = {
     "500.html": {},
     "failure.html": {"heading": "Not available just now", "detail": "Try again in a moment."},
     "assistant/widget/sign_in.html": {},
+    "project/audit/behind.html": {"is_behind": True},
     "project/accounts/sso_confirm.html": {},
     "project/accounts/sso_refused.html": {"problem": "The provider could not be reached."},
     "project/accounts/entrance/link.html": {"claims": {"email": "maria@example.com"}},
