@@ -9,6 +9,9 @@ from approvals.models import ApprovalRequest
 from assistant.models import Conversation, ToolCall
 
 OTHER_PEOPLE = 5000
+# Where the ids of copies start.
+FIRST_ID = 1_000_000
+ID = f"{FIRST_ID} + n"
 
 
 def copy(row, numbers, **columns):
@@ -28,10 +31,6 @@ def copy(row, numbers, **columns):
             " WHERE id = %s",
             [meta.pk.get_db_prep_value(row.pk, connection)],
         )
-        if connection.vendor == "sqlite" and meta.auto_field and "id" in columns:
-            # Or a later test's own rows would get the ids that its copies need.
-            rewind = "UPDATE sqlite_sequence SET seq = %s WHERE name = %s"
-            cursor.execute(rewind, [row.pk, meta.db_table])
 
 
 def key(kind, number="n"):
@@ -46,13 +45,13 @@ def seconds_ago():
 
 def owner(customer, number="n", people=OTHER_PEOPLE):
     # A tenth of everything is the measured customer's.
-    other = f"1000000 + mod({number}, {people})"
+    other = f"{FIRST_ID} + mod({number}, {people})"
     return f"CASE WHEN mod({number}, 10) = 0 THEN {customer} ELSE {other} END"
 
 
 def add_people(like, count=OTHER_PEOPLE):
     names = {"username": "'other' || n", "email": "'other' || n || '@example.com'"}
-    copy(like, range(count), id="1000000 + n", **names)
+    copy(like, range(count), id=ID, **names)
 
 
 @transaction.atomic
@@ -71,8 +70,8 @@ def add_waiting(request, numbers, people=OTHER_PEOPLE):
         fingerprint=mark,
         original_fingerprint=mark,
     )
-    copy(request.revision, numbers, id="1000000 + n", request_id=key("request"))
-    ids = {"id": key("request"), "call_id": key("write"), "revision_id": "1000000 + n"}
+    copy(request.revision, numbers, id=ID, request_id=key("request"))
+    ids = {"id": key("request"), "call_id": key("write"), "revision_id": ID}
     copy(request, numbers, created_at=at, **ids)
     copy(request.requirements.get(), numbers, request_id=key("request"))
 
@@ -82,7 +81,7 @@ def add_expired(request, numbers, days_ago, people=OTHER_PEOPLE):
     """Conversations whose request expired then."""
     add_waiting(request, numbers, people)
     then = timezone.now() - timedelta(days=days_ago)
-    requests = ApprovalRequest.objects.filter(revision__in=[1000000 + number for number in numbers])
+    requests = ApprovalRequest.objects.filter(revision__in=[FIRST_ID + number for number in numbers])
     requests.update(state="expired", lane=None, due_at=None, closed_at=then)
     calls = ToolCall.objects.filter(request__in=requests)
     calls.update(state="expired", result_json="{}", ended_at=then)

@@ -4,6 +4,7 @@ from django.db import connection, transaction
 
 from project.accounts import roles
 from project.audit import triggers
+from tests.support.copies import FIRST_ID
 
 KEPT = {"auth_permission", "django_content_type"}
 
@@ -17,7 +18,9 @@ def empty_database():
         statements = [";".join(["SET LOCAL session_replication_role = replica", *deletes])]
     else:
         lift = [f"DROP TRIGGER IF EXISTS {table}_no_delete" for table in triggers.TABLES]
-        statements = lift + deletes
+        # Or a later test's own rows would get the ids that its copies need.
+        rewind = f"DELETE FROM sqlite_sequence WHERE seq >= {FIRST_ID}"
+        statements = [*lift, *deletes, rewind]
     with transaction.atomic(), connection.cursor() as cursor:
         for statement in statements:
             cursor.execute(statement)
