@@ -81,7 +81,7 @@ def add_expired(request, numbers, days_ago, people=OTHER_PEOPLE):
     """Conversations whose request expired then."""
     add_waiting(request, numbers, people)
     then = timezone.now() - timedelta(days=days_ago)
-    requests = ApprovalRequest.objects.filter(revision__in=[FIRST_ID + number for number in numbers])
+    requests = ApprovalRequest.objects.filter(revision__in=[FIRST_ID + n for n in numbers])
     requests.update(state="expired", lane=None, due_at=None, closed_at=then)
     calls = ToolCall.objects.filter(request__in=requests)
     calls.update(state="expired", result_json="{}", ended_at=then)

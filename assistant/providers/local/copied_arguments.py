@@ -10,7 +10,7 @@ from typing import Any
 
 from assistant.providers.base import ModelTurn, ToolSpec, UserTurn
 from assistant.providers.local import references
-from assistant.providers.local.figures import CURRENCY, NUMBER, numbers, sums
+from assistant.providers.local.figures import CURRENCY, NUMBER, PRICE, numbers, sums
 from assistant.providers.local.history import (
     Entry,
     Outcome,
@@ -135,9 +135,8 @@ class Detail:
         if self.numeric or self.format:
             return []
         pattern = self.schema.get("pattern", "")
-        return [
-            word for word in WORD.findall(text) if ANY_ID.fullmatch(word) and fits(pattern, word)
-        ]
+        words = WORD.findall(PRICE.sub(" ", text))
+        return [word for word in words if ANY_ID.fullmatch(word) and fits(pattern, word)]
 
 
 def fits(pattern: str, word: str) -> bool:
@@ -385,10 +384,17 @@ class Mentions:
         return tool.parameters | {"properties": properties, "additionalProperties": False}
 
     def _meant(self, detail: Detail, candidates: list[Any], request: str) -> list[Any]:
-        """Of ids that a result listed, those that the request describes."""
-        for entry in reversed(self._history):
+        """Of ids that a result listed, those that the request describes.
+
+        "That one" describes none, and means what the list was asked for.
+        """
+        for index, entry in reversed(list(enumerate(self._history))):
             if isinstance(entry, Outcome) and detail.is_id:
                 listed = [each for each in entry.records if each.get(detail.name) in candidates]
                 if len(listed) == len(candidates):
-                    return [each[detail.name] for each in references.meant(listed, request)]
+                    meant = references.meant(listed, request)
+                    if meant == listed and references.THAT_ONE.search(request):
+                        asked = open_request(self._history[:index])
+                        meant = references.meant(listed, " ".join(asked))
+                    return [each[detail.name] for each in meant]
         return candidates

@@ -8,6 +8,10 @@ from assistant.providers.local.likeness import languages_of
 
 NUMBER = re.compile(r"(?<![\w.,#@-])\d{1,15}(?:[.,]\d{1,6}){0,4}(?![\w@-]|[.,]\d)")
 CURRENCY = r"[$€£]|usd|eur|gbp|dollar|d[oó]lar|buck|quid|pound|peso|libra"
+PRICE = re.compile(
+    rf"[$€£] ?\d[\d.,]*|(?<![\w#-])\d[\d.,]* ?(?:{CURRENCY})(?:e?s|os?)?(?![^\W\d]| ?\d)",
+    re.IGNORECASE,
+)
 # What was paid is not what is asked for. Nor is a share, or a whole number before a word that may
 # be what it counts: "1 notebook", "2 were torn".
 NO_SUM = re.compile(

@@ -51,7 +51,12 @@ def _vocabulary(language: str) -> set[str]:
 
 def is_bare_request(text: str) -> bool:
     """ "I want to complain" has no word that says about what."""
-    return {*words(_in_general(text))} <= {*words(" ".join(examples_of("_bare_request")))}
+    return _bare_words().issuperset(words(_in_general(text)))
+
+
+@cache
+def _bare_words() -> set[str]:
+    return {*words(" ".join(examples_of("_bare_request")))}
 
 
 def likeness(embed: Embed, text: str, examples: Mapping[str, Sequence[str]]) -> dict[str, float]:

@@ -3,36 +3,51 @@
 import re
 from typing import Any
 
+from assistant.providers.local.figures import numbers
 from project.core.ranking import stems
 
 Record = dict[str, Any]
 
-OLDEST = re.compile(r"\b(oldest|earliest|m[aá]s (antigu|viej)[oa])\b", re.IGNORECASE)
-NEWEST = re.compile(
-    r"\b(newest|latest|most recent|last (one|\w+ I)|m[aá]s (reciente|nuev[oa])|[uú]ltim[oa])\b",
-    re.IGNORECASE,
-)
+THAT_ONE = re.compile(r"\b(that|this|its?|es[eao]|est[eao])\b", re.IGNORECASE)
+
+
+def _day(record: Record) -> str | None:
+    return _first(r"\d{4}-\d\d-\d\d", record)
+
+
+def _price(record: Record) -> float | None:
+    figure = _first(r"\d+(\.\d+)?(?= [A-Z]{3}$)", record)
+    return float(figure) if figure else None
+
+
+EXTREMES: list[tuple[str, Any, Any]] = [
+    (r"oldest|earliest|m[aá]s (antigu|viej)[oa]", min, _day),
+    (r"newest|latest|most recent|last (one|\w+ I)|m[aá]s (reciente|nuev[oa])", max, _day),
+    (r"[uú]ltim[oa]", max, _day),
+    (r"cheapest|least expensive|m[aá]s barat[oa]", min, _price),
+    (r"dearest|priciest|biggest|most expensive|m[aá]s car[oa]", max, _price),
+]
 
 
 def meant(records: list[Record], message: str) -> list[Record]:
-    """Those that share most words with it, or of those the oldest or the newest."""
-    said = set(stems(message))
-    shared = [len(said & _words(record)) for record in records]
+    """Those that share most with it, or of those the oldest, newest, cheapest or dearest."""
+    said, figures = set(stems(message)), numbers(message)
+    shared = [len(said & _words(each)) + (_price(each) in figures) for each in records]
     best = [each for each, count in zip(records, shared, strict=True) if count == max(shared)]
-    dated = [(day, each) for each in best if (day := _date(each))]
-    for sign, pick in ((OLDEST, min), (NEWEST, max)):
-        if dated and sign.search(message):
-            return [pick(dated, key=lambda pair: pair[0])[1]]
+    for sign, pick, measure in EXTREMES:
+        measured = [each for each in best if measure(each) is not None]
+        if measured and re.search(rf"\b({sign})\b", message, re.IGNORECASE):
+            return [pick(measured, key=measure)]
     return best
 
 
+def _texts(record: Record) -> list[str]:
+    return [value for value in record.values() if isinstance(value, str)]
+
+
 def _words(record: Record) -> set[str]:
-    texts = (value for value in record.values() if isinstance(value, str))
-    return {word for text in texts for word in stems(text) if not word.isdigit()}
+    return {word for text in _texts(record) for word in stems(text) if not word.isdigit()}
 
 
-def _date(record: Record) -> str | None:
-    for value in record.values():
-        if isinstance(value, str) and (day := re.match(r"\d{4}-\d\d-\d\d", value)):
-            return day[0]
-    return None
+def _first(pattern: str, record: Record) -> str | None:
+    return next((found[0] for text in _texts(record) if (found := re.match(pattern, text))), None)

@@ -293,9 +293,9 @@ def test_other_words_are_no_sum(message):
 
 
 LOANS = [
-    {"loan_id": "LN-5", "status": "overdue", "lent_on": "2026-05-01"},
-    {"loan_id": "LN-9", "status": "returned", "lent_on": "2026-09-01"},
-    {"loan_id": "LN-2", "status": "returned", "lent_on": "2026-02-01"},
+    {"loan_id": "LN-5", "status": "overdue", "lent_on": "2026-05-01", "fine": "120.00 USD"},
+    {"loan_id": "LN-9", "status": "returned", "lent_on": "2026-09-01", "fine": "249.00 USD"},
+    {"loan_id": "LN-2", "status": "returned", "lent_on": "2026-02-01", "fine": "8.50 USD"},
 ]
 LISTED = ["What have I got?", *called("list_loans", {}, {"loans": LOANS}), ModelTurn("These.")]
 
@@ -307,10 +307,25 @@ LISTED = ["What have I got?", *called("list_loans", {}, {"loans": LOANS}), Model
         ("Renew the most recent", "LN-9"),
         ("Renew the overdue one", "LN-5"),
         ("Renew el más antiguo", "LN-2"),
+        ("Renew the 249 dollar one", "LN-9"),
+        ("Renew the one for $120", "LN-5"),
+        ("Renew el de 120 euros", "LN-5"),
+        ("Renew the cheapest", "LN-2"),
+        ("Renew el más caro", "LN-9"),
     ],
 )
-def test_a_listed_record_is_found_by_its_age_or_its_words(message, loan):
+def test_a_listed_record_is_found_by_its_age_its_price_or_its_words(message, loan):
     assert call_in(reply("renew", *LISTED, message)) == ("renew_loan", {"loan_id": loan})
+
+
+def test_that_one_is_what_the_list_was_asked_for():
+    turn = reply("renew", "Is anything overdue?", *LISTED[1:], "Renew that one")
+    assert call_in(turn) == ("renew_loan", {"loan_id": "LN-5"})
+
+
+@pytest.mark.parametrize("message", ["Waive loan 1042 $20", "Waive loan 1042 EUR 20"])
+def test_an_id_before_a_price_is_no_price(message):
+    assert call_in(reply("waive", message)) == ("waive_fine", {"loan_id": "1042", "amount": 20})
 
 
 def test_for_money_a_described_record_must_still_be_named():
