@@ -53,8 +53,25 @@ def clear_the_queue(site):
     for request in staff.get("/approvals?state=pending").json()["items"]:
         rejection = {"decision": "reject", "digest": request["digest"]}
         staff.post(f"/approvals/{request['id']}/decisions", json=rejection).raise_for_status()
-        path = f"/conversations/{request['conversation_id']}"
-        wait_for(lambda path=path: staff.get(path).json()["state"] != "working")
+    let_work_end(site)
+
+
+def let_work_end(site):
+    """Or what one test left running would take a reply that the next has scripted."""
+    due = " UNION ALL ".join(
+        f"SELECT 1 FROM assistant_{table} WHERE due_at IS NOT NULL"
+        for table in ["toolcall", "conversation"]
+    )
+    wait_for(lambda: not site.query(due))
+
+
+@pytest.fixture
+def model(model, request):
+    if "site" in request.fixturenames:
+        let_work_end(request.getfixturevalue("site"))
+        assert model.refusals == []
+        model.reset()
+    return model
 
 
 @pytest.fixture(scope="session")

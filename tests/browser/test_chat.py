@@ -238,7 +238,8 @@ def test_edited_waiting_and_failed_work_is_accessible(sign_in, model, site):
     send(page, "Look, and write")
     edit = {"to": "bob@example.com", "subject": "Edited", "body": "It is very late."}
     decide(site, page.locator(".action"), "approve", arguments=edit)
-    expect(page.get_by_role("button", name="Cancel request")).to_be_visible()
+    second = page.locator(".action", has_text="“Waiting”")
+    expect(second.get_by_role("button", name="Cancel request")).to_be_visible()
     send(page, "And now?")
     expect(page.get_by_role("button", name="Retry")).to_be_visible()
     page.locator("summary").click()

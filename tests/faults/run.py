@@ -1,9 +1,8 @@
 """One fault run: start everything, keep traffic flowing, inflict the faults, and judge."""
 
 import itertools
-import sqlite3
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from tests.faults import chaos, people
 from tests.faults.verdict import Verdict, judge
@@ -54,8 +53,7 @@ class Embedded:
         self.webs[0].kill()
 
     def query(self, sql):
-        with closing(sqlite3.connect(self.site.database)) as connection:
-            return connection.execute(sql).fetchall()
+        return self.site.query(sql)
 
 
 def run(

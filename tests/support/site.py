@@ -3,9 +3,11 @@
 import atexit
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
@@ -97,6 +99,10 @@ class Site:
         )
         assert done.returncode == 0 or not check, done.stderr
         return done
+
+    def query(self, sql):
+        with closing(sqlite3.connect(self.database, timeout=30)) as connection:
+            return connection.execute(sql).fetchall()
 
     def api(self, username):
         """A client of the API, with a token of this user's."""

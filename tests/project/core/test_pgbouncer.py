@@ -24,10 +24,12 @@ def ask(sql):
 
 call_command("migrate", verbosity=0)
 found = {"jit": ask("SHOW jit")}
+plans = "SELECT count(*) FROM pg_prepared_statements"
 with transaction.atomic():
+    from_migrating = ask(plans)
     User(pk=1).lock()
     User.objects.count()
-    found["plans kept"] = ask("SELECT count(*) FROM pg_prepared_statements")
+    found["plans kept"] = ask(plans) - from_migrating
 numbers = "SELECT generate_series(1, 500)"
 with connection.chunked_cursor() as cursor:
     cursor.execute(numbers)

@@ -26,7 +26,8 @@ def test_what_was_sent_after_a_backup_of_sqlite_is_not_sent_again(tmp_path, mode
         customer, supervisor = site.api("customer"), site.api("supervisor")
 
         def sqlite(command):
-            subprocess.run([program("sqlite3"), site.database, command], cwd=tmp_path, check=True)
+            line = [program("sqlite3"), site.database, ".timeout 60000", command]
+            subprocess.run(line, cwd=tmp_path, check=True)
 
         path = ask(customer, "Pending")
         [write] = at_rest(customer, path)["calls"]
