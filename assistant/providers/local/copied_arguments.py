@@ -368,7 +368,7 @@ class Mentions:
 
     def narrowed(self, tool: ToolSpec, given: dict[str, list[Any]]) -> dict[str, Any]:
         """The tool's schema, with each detail limited to its candidates."""
-        request = " ".join(open_request(self._history))
+        request = " / ".join(open_request(self._history))
         properties = {
             name: _as_text(schema, request)
             if schema.get("type") == "string" and "enum" not in schema

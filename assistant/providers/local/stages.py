@@ -256,11 +256,14 @@ class Dialogue:
         step = next(t for t in reversed(self.request.turns) if isinstance(t, ResultsTurn))
         outcomes = [e for e in self.history[-len(step.results) :] if isinstance(e, Outcome)]
         if list(outcomes[-1].fields) == [reporting.FOR_MODEL]:
-            prompt = prompts.note(
-                str(outcomes[-1].fields[reporting.FOR_MODEL]), self.wording.language
-            )
-            return ModelTurn((yield from self._write(prompt, LINE)))
+            return (yield from self._pass_on(str(outcomes[-1].fields[reporting.FOR_MODEL])))
         return (yield from self._say("\n\n".join(map(self._told, outcomes))))
+
+    def _pass_on(self, note: str) -> Generator[str, None, ModelTurn]:
+        # The model translates poorly.
+        if note and (translated := self.wording.say(note)) != note:
+            return (yield from self._say(translated))
+        return ModelTurn((yield from self._write(prompts.note(note, self.wording.language), LINE)))
 
     def _told(self, outcome: Outcome) -> str:
         said = (entry.text for entry in reversed(self.history) if isinstance(entry, UserTurn))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from assistant.helpdesk.tools import handover
 from assistant.providers.base import ModelTurn, UserTurn
 from assistant.providers.local.wording import language_of
 from project.web.markdown import render
@@ -85,3 +86,9 @@ def test_a_result_that_is_only_a_note_for_the_model_is_put_in_its_own_words():
     reply = respond(engine, "Help", *called("summon", {}, {"for_model": "A bell is shown."}))
     assert reply.turn == ModelTurn("Press it.")
     assert engine.prompts[0].endswith("Note: A bell is shown.\nAssistant, in English:")
+
+
+def test_a_note_that_the_catalogue_translates_is_not_left_to_the_model():
+    noted = called("summon", {}, {"for_model": handover.BUTTON_SHOWN})
+    reply = respond(ScriptedEngine(["summon"], "Garbled."), "quiero hablar con alguien", *noted)
+    assert reply.turn.text.startswith("Pulsa el botón de abajo")
