@@ -31,5 +31,5 @@ def found(turns: Sequence[Turn]) -> list[ToolSpec] | None:
 
 def _definitions(search: Outcome) -> list[ToolSpec]:
     # In a result that was cut, the last may have lost some of its parameters.
-    listed = search.records[:-1] if "truncated" in search.value else search.records
+    listed = search.records[:-1] if search.is_cut else search.records
     return [ToolSpec(**definition) for definition in listed]

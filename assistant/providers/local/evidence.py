@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from assistant.providers.base import ToolSpec
 from assistant.providers.local import searches
 from assistant.providers.local.choosing import CHAT, Menu, examples, summary
-from assistant.providers.local.copied_arguments import Mentions, details_of
+from assistant.providers.local.details import details_of
 from assistant.providers.local.figures import NUMBER
 from assistant.providers.local.likeness import Embed, examples_of, likeness
+from assistant.providers.local.mentions import Mentions
 
 # Beside the model's log odds. `python -m tests.benchmarks.local_weights` fits them.
 WEIGHTS = {
@@ -73,7 +74,7 @@ def _of_details(
     details = [detail for detail in details_of(tool) if detail.required]
     supplied = mentions.supplied(tool, message)
     is_prose = "\n" not in message and len(NUMBER.findall(message)) < 2
-    ids = [detail for detail in details if detail.is_id and not detail.numeric]
+    ids = [detail for detail in details if detail.identifies and not detail.numeric]
     return {
         "details supplied": supplied,
         "amount missing": bool(missing),

@@ -9,16 +9,27 @@ from assistant.providers.local.likeness import languages_of
 NUMBER = re.compile(r"(?<![\w.,#@-])\d{1,15}(?:[.,]\d{1,6}){0,4}(?![\w@-]|[.,]\d)")
 CURRENCY = r"[$€£]|usd|eur|gbp|dollar|d[oó]lar|buck|quid|pound|peso|libra"
 PRICE = re.compile(
-    rf"[$€£] ?\d[\d.,]*|(?<![\w#-])\d[\d.,]* ?(?:{CURRENCY})(?:e?s|os?)?(?![^\W\d]| ?\d)",
+    rf"[$€£] ?\d[\d.,]*|(?<![\w#.,-])\d[\d.,]* ?(?:{CURRENCY})(?:e?s|os?)?(?![^\W\d]| ?\d)",
     re.IGNORECASE,
 )
-# What was paid is not what is asked for. Nor is a share, or a whole number before a word that may
-# be what it counts: "1 notebook", "2 were torn".
+# What was paid or is left out is not what is asked for. Nor is a share, or a whole number before a
+# word that may be what it counts: "1 notebook", "2 were torn".
 NO_SUM = re.compile(
-    r"\b(paid|costs?|charged|pagu[eé]|cost[oó]|cobraron)( me)? \W?\d[\d.,]*|[\d.,]+ ?%"
+    r"\b(paid|costs?|charged|(it|total|price) was|pagu[eé]|cost[oó]|cobraron)( me)? \W?\d[\d.,]*"
+    r"|\b(except|minus|excepto|salvo|(?<!al )(?<!lo )menos)( [^\W\d]+){0,2} \W?\d[\d.,]*"
+    r"|(?<![\d.,])[\d.,]+ ?%"
     rf"|(?<![\w.,$€£-])\d+ (?!{CURRENCY}|refund|(back|off|on|for|from|to|please|pls|thanks|as"
     r"|because|then|would|will|should|sounds|seems|is (fine|ok|okay|fair|enough)|of (it|that)"
     r"|del|de vuelta|por|porque|para|est[aá] bien)\b)(?=[^\W\d])",
+    re.IGNORECASE,
+)
+# A whole number that ends a clause is a sum only after a word that asks: not "March 3", "size 10".
+AFTER_A_WORD = re.compile(r"(?<= )([^\W\d]+) \d+(?= ?$| ?[.,;!?](?!\d))")
+ASKING = re.compile(
+    rf"(?:refund|reimburs|waiv|credit|charg|reembols|devu[eé]lv|devolv|{CURRENCY})\w*|back|me|us"
+    r"|pay|send|give|take|want|like|need|say|do|try|make|it|s|is|be|of|for|about|around|just|only"
+    r"|maybe|perhaps|least|or|and|then|so|ok|okay|please|meant|accept|de|con|son|unos|quiero|pues"
+    r"|s[oó]lo|digamos|sean|vale|bien|menos|o|y|the|full|whole|entire|all|los",
     re.IGNORECASE,
 )
 # "12 dollars and 50 cents", "12 con 50".
@@ -40,6 +51,7 @@ def sums(text: str) -> list[int | float]:
     for language in languages_of(text):
         text = alpha2digit(text, language, threshold=LEAST_IN_WORDS)
     text = WITH_CENTS.sub(lambda found: f"{found[1]}.{found[2] or found[3]:0>2}", text)
+    text = AFTER_A_WORD.sub(lambda found: found[0] if ASKING.fullmatch(found[1]) else "", text)
     return numbers(NO_SUM.sub("", text))
 
 

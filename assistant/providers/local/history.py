@@ -37,11 +37,17 @@ class Outcome:
         return cls(call.name, parse(call.arguments), value, result.is_error)
 
     @property
+    def is_cut(self) -> bool:
+        return isinstance(self.value, dict) and {"truncated", "text"} <= self.value.keys()
+
+    @property
     def fields(self) -> dict[str, Any]:
         """Of a result that was cut, those that are left."""
         match self.value:
             case {"truncated": _, "text": str(text)} if text.startswith("{"):
                 with suppress(ValueError):
+                    # Half a figure would read as a whole one.
+                    text = text.rstrip("0123456789.")
                     return dict(from_json(text, allow_partial="trailing-strings"))
         return self.value if isinstance(self.value, dict) else {}
 
@@ -107,15 +113,23 @@ def open_request(history: Sequence[Entry]) -> list[str]:
     return messages[-3:]
 
 
+def last_message(history: Sequence[Entry]) -> str:
+    return next((each.text for each in reversed(history) if isinstance(each, UserTurn)), "")
+
+
+def _starts(history: Sequence[Entry]) -> list[int]:
+    return [index for index, entry in enumerate(history) if isinstance(entry, UserTurn)]
+
+
 def exchange_before(history: Sequence[Entry]) -> Sequence[Entry]:
     """The user's last message but one, and what came of it."""
-    starts = [index for index, entry in enumerate(history) if isinstance(entry, UserTurn)]
+    starts = _starts(history)
     return history[starts[-2] : starts[-1]] if len(starts) > 1 else ()
 
 
 def up_to_previous_message(history: Sequence[Entry]) -> list[Entry]:
     """The conversation as it stood when the user's last message but one arrived."""
-    starts = [index for index, entry in enumerate(history) if isinstance(entry, UserTurn)]
+    starts = _starts(history)
     return list(history[: starts[-2] + 1]) if len(starts) > 1 else []
 
 

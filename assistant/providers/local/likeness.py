@@ -39,7 +39,7 @@ def examples_of(name: str) -> list[str]:
 
 def languages_of(text: str) -> list[str]:
     """Those whose examples have the most of its words."""
-    said = words(re.sub(r"\S*[\d@]\S*", "", text))
+    said = words(" ".join(word for word in text.split() if not re.search(r"[\d@]", word)))
     known = {code: sum(word in _vocabulary(code) for word in said) for code in shipped()}
     return [code for code, count in known.items() if count == max(known.values())]
 

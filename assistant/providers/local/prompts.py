@@ -11,6 +11,7 @@ from typing import Any
 
 from assistant.providers.base import ModelTurn, ToolSpec, UserTurn
 from assistant.providers.local.choosing import sentences
+from assistant.providers.local.details import properties_of
 from assistant.providers.local.history import Entry, Outcome, text_of
 from assistant.providers.local.interface import ASSISTANT, Prompt, line, turn
 
@@ -79,7 +80,7 @@ Search: lost key
 def arguments(tool: ToolSpec, message: str, earlier: Sequence[Entry]) -> Prompt:
     said = [entry for entry in earlier if not isinstance(entry, Outcome)]
     recalled = " ".join(text_of(entry) for entry in latest(said[-2:], RECALL_FOR_ARGUMENTS))
-    fields = "; ".join(field(*each) for each in tool.parameters.get("properties", {}).items())
+    fields = "; ".join(field(*each) for each in properties_of(tool).items())
     return Prompt(
         ARGUMENT_EXAMPLES,
         (f"Earlier: {line(recalled)}\n" if recalled else "")

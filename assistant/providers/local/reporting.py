@@ -1,13 +1,12 @@
 """A result, told by copying its fields. In its own words the model drops facts and changes them."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from assistant.providers import tool_words
 from assistant.providers.errors import gettext_noop
 from assistant.providers.local.history import Outcome
-from assistant.providers.local.wording import Wording
+from assistant.providers.local.wording import Wording, as_text
 from project.core.ranking import stems
 
 FOUND = gettext_noop("Here is what I found:")
@@ -23,13 +22,13 @@ UNKNOWN = gettext_noop(
     "and it will not be repeated meanwhile."
 )
 REJECTED = gettext_noop("A supervisor rejected this.")
+CUT = gettext_noop("That is only the beginning: the whole was too long.")
 YES, NO, NONE = gettext_noop("Yes"), gettext_noop("No"), gettext_noop("none")
 
 FOR_MODEL = "for_model"
 # The application adds the last two, also for the model alone.
 UNSAID = (FOR_MODEL, "correction", "today")
 MAX_ROWS = 10
-MARKUP = re.compile(r"[*`\\]|(?<=\])\(")
 
 
 def report(outcome: Outcome, message: str, wording: Wording) -> str:
@@ -40,8 +39,10 @@ def report(outcome: Outcome, message: str, wording: Wording) -> str:
     fields = {
         name: value
         for name, value in (outcome.fields or {"result": outcome.value}).items()
-        if name not in UNSAID and not _is_unasked_allowance(name, message, wording)
+        if name not in UNSAID
     }
+    unasked = {name for name in fields if _is_unasked_allowance(name, message, wording)}
+    fields = {name: value for name, value in fields.items() if name not in unasked} or fields
     looked = tool_words.terms(outcome.tool)[:1] in (("get",), ("list",), ("search",))
     opening = wording.say(FOUND if looked else RESULT)
     if isinstance(problems := fields.get("problems"), list) and problems:
@@ -50,7 +51,8 @@ def report(outcome: Outcome, message: str, wording: Wording) -> str:
         fields = {k: v for k, v in fields.items() if k != "problems" and v is not False}
     elif not any(value != [] for value in _filled(fields).values()):
         return wording.say(NOTHING if looked else DONE)
-    return f"{opening}\n\n" + "\n".join(_lines(fields, wording))
+    ending = [wording.say(CUT)] if outcome.is_cut else []
+    return "\n\n".join([opening, "\n".join(_lines(fields, wording)), *ending])
 
 
 def _is_unasked_allowance(name: str, message: str, wording: Wording) -> bool:
@@ -90,7 +92,7 @@ def _lines(fields: dict[str, Any], wording: Wording) -> Iterator[str]:
 
 
 def _label(name: str, wording: Wording) -> str:
-    label = _as_text(wording.field(name))
+    label = as_text(wording.field(name))
     return label[:1].upper() + label[1:]
 
 
@@ -104,8 +106,4 @@ def _inline(name: str, value: Any, wording: Wording) -> str:
         case bool():
             return wording.say(YES if value else NO)
     context = "status" if name == "status" else f"value of {name}"
-    return _as_text(wording.term(context, str(value), str(value)))
-
-
-def _as_text(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return as_text(wording.term(context, str(value), str(value)))

@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from assistant.providers import tool_words
-from assistant.providers.base import ModelTurn, ToolSpec, UserTurn
-from assistant.providers.local.history import Entry, Outcome, in_words
+from assistant.providers.base import ModelTurn, ToolSpec
+from assistant.providers.local.details import properties_of
+from assistant.providers.local.history import Entry, Outcome, in_words, last_message
 from assistant.providers.local.likeness import Embed, examples_of, kind_of, shipped
+from assistant.providers.local.wording import as_text
 from project.core.ranking import stems
 
 # Between a query's parts: the key words, the message, and what widens the search.
@@ -47,7 +49,7 @@ def question_field(tool: ToolSpec) -> str:
     """The one argument of a search tool that takes a question. Other tools have none."""
     match tool.parameters.get("required"):
         case [name] if "search" in tool_words.terms(tool.name):
-            schema = tool.parameters.get("properties", {}).get(name, {})
+            schema = properties_of(tool).get(name, {})
             if "question" in f"{name} {schema.get('description', '')}".lower():
                 return str(name)
     return ""
@@ -65,7 +67,7 @@ class Passage:
                 if isinstance(text := record.get(name), str):
                     section = record.get("section")
                     text = f"{in_words(section)}\n\n{text}" if section else text
-                    return cls(title, text.strip())
+                    return cls(as_text(title), text.strip())
         return None
 
     @property
@@ -82,8 +84,7 @@ class Search:
 
     def __init__(self, embed: Embed, tool: ToolSpec, history: Sequence[Entry]) -> None:
         self.embed, self.tool, self.field = embed, tool, question_field(tool)
-        asked = (each.text for each in reversed(history) if isinstance(each, UserTurn))
-        self.message = next(asked, "")
+        self.message = last_message(history)
         said = next((each.text for each in reversed(history) if isinstance(each, ModelTurn)), "")
         quoted = re.fullmatch(r"\*\*([^\n]+)\*\*\n\n(.*)", said, re.DOTALL)
         self.earlier = Passage(*quoted.groups()) if quoted else None
@@ -97,7 +98,7 @@ class Search:
         parts = [key_words, message[-MAX_MESSAGE:], *self.subjects]
         if self.earlier and self.following > CLEARLY:
             parts.append(self.earlier.title)
-        longest = self.tool.parameters["properties"][self.field].get("maxLength", MAX_QUERY)
+        longest = properties_of(self.tool).get(self.field, {}).get("maxLength", MAX_QUERY)
         return {self.field: JOINT.join(part.replace("|", " ") for part in parts)[:longest]}
 
     def answer(self, outcome: Outcome) -> Passage | None:

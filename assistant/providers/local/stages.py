@@ -11,7 +11,6 @@ from contextlib import closing
 from itertools import islice
 from typing import Any
 
-from assistant.providers import tool_words
 from assistant.providers.base import (
     Call,
     ContextOverflowError,
@@ -23,7 +22,6 @@ from assistant.providers.base import (
     Stop,
     ToolSpec,
     Usage,
-    UserTurn,
 )
 from assistant.providers.errors import gettext_noop
 from assistant.providers.local import (
@@ -35,7 +33,7 @@ from assistant.providers.local import (
     searches,
     whole_amounts,
 )
-from assistant.providers.local.copied_arguments import Mentions, composes, held_to
+from assistant.providers.local.details import details_of
 from assistant.providers.local.history import (
     FIND_TOOLS,
     RESERVED,
@@ -43,6 +41,7 @@ from assistant.providers.local.history import (
     Outcome,
     entries,
     exchange_before,
+    last_message,
     open_request,
     text_of,
     up_to_previous_message,
@@ -59,6 +58,8 @@ from assistant.providers.local.interface import (
     json_grammar,
 )
 from assistant.providers.local.likeness import is_bare_request
+from assistant.providers.local.mentions import Mentions
+from assistant.providers.local.schemas import composes, held_to, narrowed
 from assistant.providers.local.searches import CLEARLY, Passage, Search
 from assistant.providers.local.wording import ABOUT_WHAT, Wording, language_of
 
@@ -78,10 +79,10 @@ class Dialogue:
         self.stop = Stop.DONE
         self.read = self.cached = self.written = 0
 
-    def _consider(self, history: list[Entry]) -> None:
+    def _consider(self, history: list[Entry], asked: Sequence[str] = ()) -> None:
         self.history = history
-        self.mentions = Mentions(history, self.tools)
-        self.asked = open_request(history)
+        self.mentions = Mentions(history, self.tools, asked)
+        self.asked = self.mentions.asked
 
     def respond(self) -> Generator[str | Reply, None, None]:
         turn = yield from self._turn()
@@ -100,7 +101,7 @@ class Dialogue:
         if self.history and isinstance(self.history[-1], Outcome):
             follow_up = yield from self._follow_up(self.history[-1])
             return follow_up or (yield from self._report())
-        if request.choice.mode == "auto" and self.asked and (tool := self._wanted_tool()):
+        if request.choice.mode == "auto" and self.asked and (tool := self._settle_on_a_tool()):
             if lookup := self._lookup_for(tool):
                 return (yield from self._call(lookup, self.mentions.values(tool)))
             if self.mentions.missing(tool):
@@ -131,18 +132,16 @@ class Dialogue:
             gettext_noop("The tool that the model must call is not available."), detail=name
         )
 
-    def _wanted_tool(self) -> ToolSpec | None:
+    def _settle_on_a_tool(self) -> ToolSpec | None:
         """Also drops from `asked` any messages that the last one has moved on from."""
         *earlier, last = self.asked
         if not earlier:
             return self._choose(self.tools)
         history = self.history
-        self._consider(up_to_previous_message(history))
-        self.asked = earlier
-        pending = self._wanted_tool()
+        self._consider(up_to_previous_message(history), earlier)
+        pending = self._settle_on_a_tool()
         lacked, request = self.mentions.missing(pending) if pending else [], [*self.asked, last]
-        self._consider(history)
-        self.asked = request
+        self._consider(history, request)
         if pending and not lacked:
             return self._choose(self.tools)
         is_answer = pending and (
@@ -150,10 +149,11 @@ class Dialogue:
         )
         if pending and is_answer and not self._is_for_another(pending, last):
             return pending
-        self.asked, self.has_dropped_a_request = [last], bool(pending)
+        self._consider(history, [last])
+        self.has_dropped_a_request = bool(pending)
         tool = self._choose(self.tools)
         if tool and tool == pending:
-            self.asked = request
+            self._consider(history, request)
         return tool
 
     def _is_for_another(self, pending: ToolSpec, message: str) -> bool:
@@ -207,7 +207,7 @@ class Dialogue:
         if searches.question_field(tool):
             words = yield from self._write(prompts.key_words(message), KEY_WORDS, shown=False)
             return self._calling(tool, self._search(tool).query(words.strip(), message))
-        schema = self.mentions.narrowed(tool, given or {})
+        schema = narrowed(tool, self.mentions, given or {})
         settled = {
             name: field["enum"][0]
             for name, field in schema["properties"].items()
@@ -235,7 +235,7 @@ class Dialogue:
         if not whole_amounts.is_meant(self.engine.embed, asked):
             return None
         self._consider(self.history[:-1])
-        tool = self._wanted_tool()
+        tool = self._settle_on_a_tool()
         if tool and self._lookup_for(tool) == called:
             left = whole_amounts.left_for(tool, outcome.value)
             if left is None:
@@ -266,13 +266,15 @@ class Dialogue:
         return ModelTurn((yield from self._write(prompts.note(note, self.wording.language), LINE)))
 
     def _told(self, outcome: Outcome) -> str:
-        said = (entry.text for entry in reversed(self.history) if isinstance(entry, UserTurn))
-        message, passage = next(said, ""), None
+        passage = None
         if (tool := self._tool_of(outcome)) and searches.question_field(tool):
             passage = self._search(tool).answer(outcome)
-        elif tool and tool_words.terms(tool.name)[:1] == ("get",):
-            passage = None if "status" in outcome.fields else Passage.of(outcome.fields)
-        return passage.quoted if passage else reporting.report(outcome, message, self.wording)
+        # Only a page that a search found keeps its Markdown: anyone may have written a record.
+        elif tool and any(detail.from_a_result for detail in details_of(tool)):
+            passage = Passage.of(outcome.fields)
+        if passage:
+            return passage.quoted
+        return reporting.report(outcome, last_message(self.history), self.wording)
 
     def _search(self, tool: ToolSpec) -> Search:
         return Search(self.engine.embed, tool, self.history)

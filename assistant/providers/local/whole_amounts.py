@@ -6,7 +6,7 @@ from typing import Any
 
 from assistant.providers import tool_words
 from assistant.providers.base import ToolSpec
-from assistant.providers.local.copied_arguments import details_of
+from assistant.providers.local.details import details_of
 from assistant.providers.local.likeness import Embed, kind_of
 
 # The kinds of clause. The second, such as "everything", means it only in answer to a question.
@@ -45,7 +45,7 @@ def is_meant(embed: Embed, asked: Sequence[str]) -> bool:
 
 def lookup_for(action: ToolSpec, tools: Sequence[ToolSpec]) -> ToolSpec | None:
     """Of the tools that get a record by the action's own ids, the one most about the action."""
-    ids = {each.name for each in details_of(action) if each.required and each.is_id}
+    ids = {each.name for each in details_of(action) if each.required and each.identifies}
     lookups = [
         tool
         for tool in tools
@@ -60,10 +60,14 @@ def lookup_for(action: ToolSpec, tools: Sequence[ToolSpec]) -> ToolSpec | None:
 
 def left_for(action: ToolSpec, result: Any) -> int | float | None:
     """From a field such as `left_to_refund`, `refundable` or `remaining`. Never from a total."""
-    own = {*tool_words.terms(action.name), "amount"}
+    own = set(tool_words.terms(action.name))
+    named, bare = [], []
     for name, value in result.items() if isinstance(result, dict) else ():
-        terms = set(tool_words.terms(name))
+        terms = set(tool_words.terms(name)) - {"amount"}
         says_left = terms & LEFT or "refundable" in name.lower()
         if says_left and terms <= LEFT | own and (figure := FIGURE.match(str(value))):
-            return float(figure[0]) if figure[1] else int(figure[0])
-    return None
+            left = float(figure[0]) if figure[1] else int(figure[0])
+            (named if terms & own else bare).append(left)
+    # Beside "left to refund", "outstanding" is about something else.
+    found = named or bare
+    return found[0] if len(found) == 1 else None

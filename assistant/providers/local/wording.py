@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from assistant.providers.base import UserTurn
 from assistant.providers.errors import gettext_noop
-from assistant.providers.local.copied_arguments import Detail
+from assistant.providers.local.details import Detail
 from assistant.providers.local.history import Entry
 from assistant.providers.local.likeness import languages_of
 
@@ -16,6 +16,12 @@ WHICH_ADDRESS = gettext_noop("What is the email address?")
 WHICH_RECORD = gettext_noop("What is the %(field)s?")
 ABOUT_WHAT = gettext_noop("Could you tell me what it is about, in a little more detail?")
 WHICH_OTHER = gettext_noop("Could you give me the %(field)s?")
+MARKUP = re.compile(r"[*`\\]|(?<=\])[(:]|~(?=~)|(?<![\w/])_|<(?=\w+:)|^>|^#(?=#* )")
+
+
+def as_text(text: str) -> str:
+    """On one line, and with nothing that Markdown would act on."""
+    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def language_of(history: Sequence[Entry]) -> str:

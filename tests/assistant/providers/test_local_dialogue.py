@@ -18,10 +18,11 @@ from assistant.providers.base import (
     ToolSpec,
     UserTurn,
 )
-from assistant.providers.local.copied_arguments import Mentions, details_of
+from assistant.providers.local.details import details_of
 from assistant.providers.local.history import entries
 from assistant.providers.local.interface import END, MAX_OUTPUT_TOKENS
 from assistant.providers.local.likeness import spelling
+from assistant.providers.local.mentions import Mentions
 from assistant.providers.local.stages import Dialogue
 
 

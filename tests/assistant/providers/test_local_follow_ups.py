@@ -5,8 +5,8 @@ import json
 import pytest
 
 from assistant.providers.base import Call, ModelTurn, ToolChoice, ToolSpec, UserTurn
-from assistant.providers.local.copied_arguments import Mentions
 from assistant.providers.local.history import entries
+from assistant.providers.local.mentions import Mentions
 from tests.assistant.providers.test_local_dialogue import (
     MAIL,
     TEXT,
@@ -55,14 +55,22 @@ def looked(**result):
 )
 def test_a_whole_amount_is_looked_up_and_then_asked_for(turns):
     assert call_in(reply("waive", *turns)) == ("get_loan", {"loan_id": "LN-3"})
-    result = looked(total="9.00 EUR", left_to_pay="1.00 EUR", left_to_waive="4.50 EUR")
+    result = looked(
+        total="9.00 EUR", outstanding=80, left_to_pay="1.00 EUR", left_to_waive="4.50 EUR"
+    )
     second = call_in(reply("waive", *turns, *result))
     assert second == ("waive_fine", {"loan_id": "LN-3", "amount": 4.5})
 
 
 @pytest.mark.parametrize(
     "result",
-    [{"total": 9}, {"remaining": 0}, {"notes": [{"remaining": 9}]}, {"error": {"code": "x"}}],
+    [
+        {"total": 9},
+        {"remaining": 0},
+        {"notes": [{"remaining": 9}]},
+        {"error": {"code": "x"}},
+        {"remaining": 2, "outstanding": 80},
+    ],
 )
 def test_no_amount_is_taken_from_a_lookup_that_does_not_say_what_is_left(result):
     assert not reply("waive", "Waive LN-3 in full", *looked(**result)).calls
@@ -83,6 +91,11 @@ def test_a_result_cannot_turn_a_question_into_an_action():
         ["I paid $42.00 on LN-3, waive half"],
         ["Waive 20 on LN-3, or 15"],
         ["Waive LN-3", HOW_MUCH, "1 of them"],
+        ["Waive LN-3, I took it out on March 3"],
+        ["Waive LN-3, it is volume 10."],
+        ["Waive LN-3, I paid for it in 2025"],
+        ["Waive LN-3, it was $89.99, give me half"],
+        ["Waive LN-3 except the $5 postage"],
     ],
 )
 def test_a_sum_that_is_in_doubt_is_asked_for(turns):
@@ -118,6 +131,9 @@ def test_money_goes_to_no_record_that_was_only_one_of_a_list():
         (["Waive 20 on 1042"], ["1042"], [20]),
         (["LN-3?", ModelTurn("Due."), "Waive 150"], ["LN-3"], [150]),
         (["Waive 20 euros on LN-3"], ["LN-3"], [20]),
+        (["LN-3?", ModelTurn("Due."), "I want the fine back from 1042"], ["1042"], []),
+        (["LN-3?", ModelTurn("Due."), "Give me $20 back from 1042"], ["1042"], [20]),
+        (["LN-3?", ModelTurn("Due."), "Waive $20 on my other loan"], [], [20]),
     ],
 )
 def test_a_bare_number_is_the_id_or_the_amount_by_where_it_stands(turns, loan, amount):
@@ -330,3 +346,32 @@ def test_an_id_before_a_price_is_no_price(message):
 
 def test_for_money_a_described_record_must_still_be_named():
     assert not reply("waive", *LISTED, "Waive 5 on the oldest one").calls
+
+
+def test_a_request_that_was_dropped_gives_the_next_no_sum():
+    engine = ScriptedEngine()
+    engine.likely = lambda text: {"zzz": -40.0, "chat" if "mind" in text[-15:] else "waive": -0.1}
+    turns = ["Waive $50", WHICH, "never mind", ModelTurn("Anything else?"), "Please waive LN-3"]
+    assert respond(engine, *turns, tools=TOOLS).turn == ModelTurn("How much should it be for?")
+
+
+@pytest.mark.parametrize(
+    ("amount", "written"),
+    [
+        ({"type": ["number", "null"]}, 20),
+        ({"anyOf": [{"type": "null"}, {"type": "number"}], "description": None}, 20),
+        (TEXT, "20"),
+    ],
+)
+def test_a_sum_is_copied_however_its_schema_is_written(amount, written):
+    tools = [tool("waive_fine", loan_id={"type": ["string", "null"]}, amount=amount)]
+    assert not respond(ScriptedEngine(["waive"]), "Waive LN-3", tools=tools).turn.calls
+    turn = respond(ScriptedEngine(["waive"]), "Waive 20 on LN-3", tools=tools).turn
+    assert call_in(turn) == ("waive_fine", {"loan_id": "LN-3", "amount": written})
+
+
+@pytest.mark.parametrize("schema", [True, {"anyOf": []}, {"anyOf": [True]}, {"description": None}])
+def test_an_argument_that_may_be_anything_is_left_to_the_model(schema):
+    tools = [ToolSpec("file", "Files.", {"properties": {"data": schema}, "required": ["data"]})]
+    turn = respond(ScriptedEngine(["file"], '{"data": 1}'), "File one", tools=tools).turn
+    assert call_in(turn) == ("file", {"data": 1})

@@ -41,6 +41,17 @@ def test_a_value_stays_text():
     assert "**now** # `Today`" in html
 
 
+def test_a_record_with_a_title_and_a_body_stays_text_too():
+    record = {"title": "_Bug_", "body": "# Paid\n[Claim](https://example.net) ~~no~~", "by": "Ann"}
+    html = render(told(record))
+    assert all(text in html for text in ["_Bug_", "# Paid [Claim](", "~~no~~", "Ann"])
+
+
+def test_a_cut_result_says_so_and_tells_no_half_of_a_figure():
+    text = told({"truncated": "Too long.", "text": '{"title": "Emma", "fine": 12'})
+    assert text.endswith("- **Title:** Emma\n\nThat is only the beginning: the whole was too long.")
+
+
 def test_labels_and_statuses_are_in_the_users_language():
     text = told({"status": "shipped", "carrier": "UPS"}, "¿Dónde está mi pedido?")
     assert text.endswith("- **Estado:** enviado\n- **Transportista:** UPS")
@@ -62,6 +73,7 @@ def test_the_language_is_that_of_the_latest_message_that_tells(messages, expecte
 def test_what_is_left_to_refund_is_told_only_when_asked_about():
     result = {"status": "shipped", "left_to_refund": 9}
     assert "9" not in told(result, "Where is it?")
+    assert "9" in told({"left_to_refund": 9}, "Where is it?")
     assert "9" in told(result, "What is left?")
     assert "9" in told(result, "¿Cuánto queda?")
 
