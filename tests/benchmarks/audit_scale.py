@@ -121,12 +121,7 @@ def erasing_milliseconds(server):
 
 def processor_seconds(server):
     """This process's and PostgreSQL's. Unlike the clock, it ignores other work on the machine."""
-    postmaster = psutil.Process(int(Path(server.folder, "postmaster.pid").read_text().split()[0]))
-    seconds = time.process_time()
-    for process in [*postmaster.children(), postmaster]:
-        with suppress(psutil.NoSuchProcess):
-            seconds += sum(process.cpu_times()[:4])
-    return seconds
+    return time.process_time() + server.processor_seconds()
 
 
 def command(name, *arguments, output):

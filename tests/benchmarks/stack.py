@@ -16,8 +16,10 @@ import psutil
 from tests.benchmarks import model
 from tests.benchmarks.table import Row
 from tests.support.deployment import Deployment
+from tests.support.servers import processor_seconds
 
 CROWDS = [50, 100, 200]
+TARGETS = {50: 1.3, 100: 2}
 CYCLES_EACH = 3
 STREAMS = 1000
 SIGN_EVERYONE_IN = """
@@ -119,6 +121,22 @@ class Site:
                 approving.cancel()
         return sorted(itertools.chain(*each))
 
+    def spent(self):
+        """Processor seconds so far. The rest is Redis, the model and the users."""
+        made, machine = self.deployment, psutil.cpu_times()
+        ours = {
+            "workers": sum(processor_seconds(worker.pid) for worker in made.workers),
+            "web": sum(processor_seconds(web.pid) for web in made.webs),
+            "PostgreSQL": made.postgres.processor_seconds(),
+        }
+        return ours | {"the rest": machine.user + machine.system - sum(ours.values())}
+
+    def profiled(self, users, cycles, delay):
+        """The cycles' times, and the processor time that each took."""
+        before, times = self.spent(), asyncio.run(self.times(users, cycles, delay))
+        each = {name: (now - before[name]) / len(times) for name, now in self.spent().items()}
+        return times, ", ".join(f"{name} {1000 * spent:.0f} ms" for name, spent in each.items())
+
     async def idle_streams(self):
         web, writers = self.deployment.webs[0], []
         web.kill()
@@ -166,19 +184,20 @@ def measure(variables, crowds=CROWDS):
 def _rows(site, crowds):
     asyncio.run(site.times(users=8, cycles=2, delay=0))
 
-    alone = median(asyncio.run(site.times(users=1, cycles=9, delay=0.5)))
-    figures = f"{alone:.3f} s, {alone / 1.5:.3f}x the model's own time"
-    yield Row("A cycle over HTTP, 500 ms a call", figures, "1.15x", alone <= 1.15 * 1.5)
+    times, profile = site.profiled(users=1, cycles=9, delay=0.5)
+    alone = median(times)
+    figures = f"{alone:.3f} s, {alone / 1.5:.3f}x the model's own time; CPU: {profile}"
+    yield Row("A cycle over HTTP, 500 ms a call", figures, "1.08x", alone <= 1.08 * 1.5)
 
     alone = median(asyncio.run(site.times(users=1, cycles=CYCLES_EACH, delay=2)))
     for users in crowds:
-        times = asyncio.run(site.times(users, CYCLES_EACH, delay=2))
+        times, profile = site.profiled(users, CYCLES_EACH, delay=2)
         p95 = times[math.ceil(0.95 * len(times)) - 1]
         yield Row(
             f"{users} users at once, 2 s a call",
             f"p95 {p95:.2f} s, {p95 / alone:.2f}x a lone user's {alone:.2f} s;"
-            f" median {median(times):.2f} s; no errors in {len(times)} cycles",
-            "1.5x, no errors" if users == 50 else "",
-            p95 <= 1.5 * alone,
+            f" median {median(times):.2f} s; no errors in {len(times)} cycles; CPU: {profile}",
+            f"{TARGETS[users]}x, no errors" if users in TARGETS else "",
+            p95 <= TARGETS.get(users, math.inf) * alone,
         )
     yield asyncio.run(site.idle_streams())

@@ -6,9 +6,11 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from email import message_from_bytes, policy
 from pathlib import Path
 
+import psutil
 import pytest
 from aiosmtpd.controller import Controller
 
@@ -32,6 +34,15 @@ def wait_for(condition, seconds=30):
         assert time.monotonic() < deadline, f"Still not true after {seconds} seconds."
         time.sleep(0.03)
     return value
+
+
+def processor_seconds(pid):
+    """Of a process and its children, living or not."""
+    parent, seconds = psutil.Process(pid), 0
+    for process in [*parent.children(), parent]:
+        with suppress(psutil.NoSuchProcess):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
 
 
 def is_listening(port):
@@ -85,6 +96,9 @@ class Postgres:
 
     def stop(self):
         self.control("stop", "--mode=immediate")
+
+    def processor_seconds(self):
+        return processor_seconds(int(Path(self.folder, "postmaster.pid").read_text().split()[0]))
 
     def control(self, *arguments):
         command = [self.pg_ctl, "-D", self.folder, *arguments]
