@@ -61,7 +61,7 @@ def lookup_for(action: ToolSpec, tools: Sequence[ToolSpec]) -> ToolSpec | None:
 def left_for(action: ToolSpec, result: Any) -> int | float | None:
     """From a field such as `left_to_refund`, `refundable` or `remaining`. Never from a total."""
     own = set(tool_words.terms(action.name))
-    named, bare = [], []
+    named, bare = list[int | float](), list[int | float]()
     for name, value in result.items() if isinstance(result, dict) else ():
         terms = set(tool_words.terms(name)) - {"amount"}
         says_left = terms & LEFT or "refundable" in name.lower()
