@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.support.model_server import ModelServer
 from tests.support.pages import chromium
 from tests.support.servers import MailServer, wait_for
-from tests.support.site import PASSWORD, Site
+from tests.support.site import DUE_WORK, PASSWORD, Site
 
 expect.set_options(timeout=20_000)
 
@@ -58,11 +58,7 @@ def clear_the_queue(site):
 
 def let_work_end(site):
     """Or what one test left running would take a reply that the next has scripted."""
-    due = " UNION ALL ".join(
-        f"SELECT 1 FROM assistant_{table} WHERE due_at IS NOT NULL"
-        for table in ["toolcall", "conversation"]
-    )
-    wait_for(lambda: not site.query(due))
+    wait_for(lambda: not site.query(DUE_WORK))
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from tests.support import stripe_server
 from tests.support.deployment import Deployment, Process, set_up
 from tests.support.model_server import ModelServer
 from tests.support.servers import MailServer, wait_for
-from tests.support.site import ROOT, Site
+from tests.support.site import DUE_WORK, ROOT, Site
 
 PREPARE = f"""
 from approvals.models import Rule
@@ -118,11 +118,7 @@ def run(
 
 
 def _let_late_work_end(stack, patience):
-    due = " UNION ALL ".join(
-        f"SELECT id FROM assistant_{table} WHERE due_at IS NOT NULL"
-        for table in ["toolcall", "conversation"]
-    )
-    due += " UNION ALL SELECT call_id FROM helpdesk_refund WHERE paid_at IS NULL"
+    due = f"{DUE_WORK} UNION ALL SELECT call_id FROM helpdesk_refund WHERE paid_at IS NULL"
     # Whatever is left, the verdict names.
     with suppress(AssertionError):
         wait_for(lambda: not stack.query(due), patience)

@@ -17,6 +17,10 @@ from tests.support.servers import free_port, is_listening, is_ours_to_set, only_
 
 ROOT = Path(__file__).resolve().parents[2]
 PASSWORD = "a password for tests"
+DUE_WORK = " UNION ALL ".join(
+    f"SELECT id FROM assistant_{table} WHERE due_at IS NOT NULL"
+    for table in ["toolcall", "conversation"]
+)
 
 
 def sayso():

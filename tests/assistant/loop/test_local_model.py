@@ -1,8 +1,6 @@
 """The loop, driven by a real language model in a running demo."""
 
-import sqlite3
 import time
-from contextlib import closing
 
 import pytest
 
@@ -14,8 +12,7 @@ pytest.importorskip("mistralrs", reason="mistralrs has no wheel for this platfor
 
 
 def draft(site):
-    with closing(sqlite3.connect(site.database)) as database:
-        return database.execute("SELECT draft FROM assistant_conversation").fetchone()[0].strip()
+    return site.query("SELECT draft FROM assistant_conversation")[0][0].strip()
 
 
 def test_a_real_model_proposes_a_write_and_answers_once_it_has_run(tmp_path, small_model):
