@@ -169,5 +169,4 @@ def _is_under_cap(request: ApprovalRequest, rule: Rule, counted: Q) -> bool:
 
 
 def _by_rule(request: ApprovalRequest) -> Json:
-    shown = request.current
-    return {"revision": shown.number, "digest": shown.digest, "rule": request.approved_by_rule}
+    return request.current.reference | {"rule": request.approved_by_rule}

@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 
 from approvals import access
 from approvals.actions import edit
-from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS, as_reviewer
+from approvals.actions.reviewer_check import as_reviewer, cleaned
 from approvals.models import ApprovalRequest, Revision, Vote
 from approvals.requests import lifecycle, rereading
 from assistant.calls import states
@@ -12,8 +12,8 @@ from assistant.tools.tool import Json
 from project.accounts.models import User
 from project.core import statements
 from project.core.changes import change
-from project.core.errors import ConflictError, ForbiddenError, InvalidError, StaleSignInError
-from project.core.text import canonical, storable
+from project.core.errors import ConflictError, ForbiddenError, StaleSignInError
+from project.core.text import canonical
 
 
 def decide(
@@ -33,7 +33,8 @@ def decide(
     `is_fresh` says that the actor has just proved who they are, as only a browser can.
     """
     with as_reviewer(request, actor, decision):
-        reason = _cleaned(reason)
+        too_long = _("A reason may have %(most)s characters.")
+        reason = cleaned(reason, "reason", too_long, is_optional=True)
         edited = None
         if arguments is not None and decision == Vote.Decision.APPROVE:
             edited = edit.check(request, arguments)
@@ -67,14 +68,6 @@ def check_may_vote(request: ApprovalRequest, actor: User, digest: str) -> None:
         raise ConflictError(_("The request has changed since you saw it. Read it again."))
     if access.has_voted(actor, request):
         raise ConflictError(_("You have already approved this. It needs someone else now."))
-
-
-def _cleaned(reason: str) -> str:
-    reason = storable(reason).strip()
-    if len(reason) > MAX_REASON_CHARACTERS:
-        message = _("A reason may have %(most)s characters.") % {"most": MAX_REASON_CHARACTERS}
-        raise InvalidError(message, fields={"reason": message})
-    return reason
 
 
 def _check_sign_in(request: ApprovalRequest, decision: Vote.Decision, is_fresh: bool) -> None:

@@ -32,8 +32,8 @@ class Edit:
 
     def brings_nothing_unseen(self, seen: Revision) -> bool:
         """Whether all but the arguments is as the editor saw it."""
-        is_same_tool = self.tool.definition_hash == seen.content["definition"]
-        return is_same_tool and canonical(self.tool.digested(self.facts)) == canonical(seen.facts)
+        has_same_facts = canonical(self.tool.digested(self.facts)) == canonical(seen.facts)
+        return has_same_facts and seen.was_made_for(self.tool)
 
 
 def check(request: ApprovalRequest, arguments: Json) -> Edit:

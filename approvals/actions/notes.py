@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS, as_reviewer
+from approvals.actions.reviewer_check import as_reviewer, cleaned
 from approvals.models import ApprovalRequest, Note, Question
 from approvals.notifications import enqueue
 from approvals.notifications.topics import Topic
@@ -17,8 +17,7 @@ from assistant.attachments import sending
 from assistant.calls import asides, states, wake
 from assistant.models import Entry
 from project.accounts.models import User
-from project.core.errors import ConflictError, ForbiddenError, InvalidError
-from project.core.text import storable
+from project.core.errors import ConflictError, ForbiddenError
 
 
 def add_note(request: ApprovalRequest, text: str, *, actor: User) -> None:
@@ -97,11 +96,7 @@ def _lock_pending(request: ApprovalRequest) -> ApprovalRequest:
 
 
 def _cleaned(text: str) -> str:
-    text = storable(text).replace("\r\n", "\n").strip()
-    if not 0 < len(text) <= MAX_REASON_CHARACTERS:
-        message = _("Write something, in up to %(most)s characters.")
-        raise InvalidError(message % {"most": MAX_REASON_CHARACTERS})
-    return text
+    return cleaned(text, "text", _("Write something, in up to %(most)s characters."))
 
 
 def _announce(request: ApprovalRequest, kind: str, actor: User, **details: Any) -> None:

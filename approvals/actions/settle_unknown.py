@@ -3,14 +3,13 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS, as_reviewer
+from approvals.actions.reviewer_check import as_reviewer, cleaned
 from approvals.models import ApprovalRequest, Note
 from assistant.calls import states
 from assistant.models.calls import State
 from assistant.tools.tool import ToolError
 from project.accounts.models import User
-from project.core.errors import ConflictError, InvalidError
-from project.core.text import storable
+from project.core.errors import ConflictError
 
 DONE = {"status": "done", "message": "A supervisor checked: this was done."}
 NOT_DONE = ToolError("not_done", "A supervisor checked: this was not done. The user may ask anew.")
@@ -19,11 +18,7 @@ NOT_DONE = ToolError("not_done", "A supervisor checked: this was not done. The u
 def settle(request: ApprovalRequest, *, was_done: bool, note: str, actor: User) -> None:
     """Nothing runs: doing it again takes a new request. The note is for staff and auditors."""
     with as_reviewer(request, actor, "settle"), transaction.atomic(durable=True):
-        note = storable(note).strip()
-        if not 0 < len(note) <= MAX_REASON_CHARACTERS:
-            message = _("Say how you know, in up to %(most)s characters.")
-            message %= {"most": MAX_REASON_CHARACTERS}
-            raise InvalidError(message, fields={"note": message})
+        note = cleaned(note, "note", _("Say how you know, in up to %(most)s characters."))
         call = states.lock(request.call)
         if call.state != State.UNKNOWN:
             settlements = request.notes.filter(kind__in=[Note.Kind.DONE, Note.Kind.NOT_DONE])

@@ -16,7 +16,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models.rules import Rule
 from assistant.models import ToolCall
-from assistant.tools.tool import Json
+from assistant.tools.tool import Json, Tool
 
 ANY_GROUP = 0
 
@@ -214,6 +214,15 @@ class Revision(models.Model):
     @property
     def facts(self) -> Json:
         return dict(self.content["facts"])
+
+    @property
+    def reference(self) -> Json:
+        """How audit events name it."""
+        return {"revision": self.number, "digest": self.digest}
+
+    def was_made_for(self, tool: Tool) -> bool:
+        """Whether the tool is still defined as it was then."""
+        return bool(self.content["definition"] == tool.definition_hash)
 
 
 class ParkedEdit(models.Model):

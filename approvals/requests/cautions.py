@@ -76,7 +76,7 @@ def _of_revision(revision: Revision, tool: Tool | None) -> list[Caution]:
     if tool is None:
         found.append(Caution(_("This tool is no longer installed, so the request cannot run.")))
     else:
-        if tool.definition_hash != revision.content["definition"]:
+        if not revision.was_made_for(tool):
             found.append(Caution(_("The tool has changed since this was asked.")))
         guarded = [origin for origin in labels.of(revision, tool) if origin.is_guarded(tool)]
         found += [_doubt(origin) for origin in guarded if origin.warns(tool)]

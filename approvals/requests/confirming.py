@@ -34,12 +34,7 @@ def confirm(call: ToolCall, digest: str) -> None:
 
 
 def evidence(request: ApprovalRequest) -> Json:
-    shown = request.current
-    return {
-        "revision": shown.number,
-        "digest": shown.digest,
-        "requester_rule": request.requester_rule,
-    }
+    return request.current.reference | {"requester_rule": request.requester_rule}
 
 
 def _confirm(call: ToolCall, digest: str) -> None:

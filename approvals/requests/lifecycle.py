@@ -205,9 +205,7 @@ def announce(request: ApprovalRequest) -> None:
 
 
 def _asked(request: ApprovalRequest) -> Json:
-    return {
-        "revision": request.current.number,
-        "digest": request.current.digest,
+    return request.current.reference | {
         "requirements": [quorums.describe(requirement) for requirement in request.required],
         "expires_at": request.expires_at,
     }

@@ -61,9 +61,7 @@ def evidence(request: ApprovalRequest) -> Json | None:
     ]
     if not met or any(len(people) < requirement.quorum for requirement, people in met):
         return None
-    return {
-        "revision": request.current.number,
-        "digest": request.current.digest,
+    return request.current.reference | {
         "requirements": [
             describe(requirement) | {"approvers": [person.pk for person in people]}
             for requirement, people in met

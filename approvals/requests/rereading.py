@@ -101,7 +101,7 @@ def _may_be_stale(request: ApprovalRequest) -> bool:
     call, read_at = request.call, request.facts_read_at
     if not (call.can_be_cancelled and (tool := registry.get(call.tool))):
         return False
-    if request.problem or tool.definition_hash != request.current.content["definition"]:
+    if request.problem or not request.current.was_made_for(tool):
         return True
     if not tool.has_facts:
         return False

@@ -106,10 +106,9 @@ def add(
         "request.revised",
         actor=author,
         cause=cause,
-        revision=number,
-        digest=request.revision.digest,
+        **revision.reference,
         definition=tool.definition_hash,
         arguments=call.arguments,
         facts=facts,
-        totals=request.revision.totals,
+        totals=revision.totals,
     )

@@ -7,7 +7,7 @@ from approvals.actions.settle_unknown import settle as settle_call
 from approvals.models import Vote
 from assistant.chat import actions
 from project.audit.models import Event
-from project.core.errors import ConflictError, ForbiddenError, NotFoundError
+from project.core.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from tests.support.driving import (
     Chat,
     add_rule,
@@ -149,3 +149,24 @@ def test_a_sensitive_argument_never_enters_the_record(chat, supervisor):
     record = str([event.payload.text for event in Event.objects.all()])
     assert "ann@example.com" in record
     assert not any(pin in record for pin in ["4711x", "9932y", "5555z"])
+
+
+def test_a_reason_is_measured_without_a_browsers_carriage_returns(chat, supervisor):
+    letter, longest = chat.propose(LETTER), "a\r\n" * 999 + "aa"
+
+    with pytest.raises(InvalidError, match="A reason may have 2000 characters"):
+        reject(letter, supervisor, longest + "a")
+    reject(letter, supervisor, longest)
+
+    assert Vote.objects.get().reason == "a\n" * 999 + "aa"
+
+
+def test_an_edit_cannot_make_a_copy_of_another_open_request(chat, supervisor):
+    first = chat.propose(LETTER)
+    second = chat.propose(call("post_letter", to="bo@example.com"))
+
+    with pytest.raises(InvalidError, match="already has an open request for exactly that"):
+        approve(second, supervisor, arguments=first.arguments)
+
+    assert request_for(second).current.arguments["to"] == "bo@example.com"
+    assert not Vote.objects.exists()

@@ -5,10 +5,11 @@ from contextlib import suppress
 
 import pytest
 
-from assistant import tasks
+from assistant import providers, tasks
 from assistant.chat import actions
 from assistant.loop import between_steps, generation, steps
 from assistant.models import Conversation
+from assistant.profiles import language_models
 from project.audit.models import Event
 from project.core.errors import ConflictError
 from tests.support.driving import approve, hurry, results, settle, together
@@ -240,3 +241,19 @@ def test_a_providers_own_overflow_drops_turns_too(chat, model):
 
     assert model.requests[-1].history[0] == ("user", "Two?")
     assert (chat.shown[-1], chat.notices) == ("Three.", [])
+
+
+def test_reasoning_that_the_provider_no_longer_accepts_is_dropped_and_the_turn_goes_on(
+    chat, model, settings, monkeypatch
+):
+    settings.SAYSO_MODEL = "openai:gpt-6-sol"
+    chat.ask("One?", say("One.").thinking())
+    # The reasoning was sealed for the old key.
+    monkeypatch.setenv("OPENAI_API_KEY", "another-organisation")
+    monkeypatch.setattr(language_models, "provider", providers.load)
+
+    chat.ask("Two?", say("Two."))
+
+    assert (chat.shown, chat.notices) == (["One?", "One.", "Two?", "Two."], [])
+    assert len(model.refusals) == 1
+    model.refusals.clear()
