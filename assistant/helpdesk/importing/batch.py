@@ -106,6 +106,11 @@ class OrderRow(Row):
     shop_refunded: Decimal | None = None
     payment_id: str = ""
     details: dict[str, str] | None = None
+    # What else its file says. `statuses` works these into its status.
+    payment_status: str = ""
+    is_paid: bool | None = None
+    is_shipped: bool | None = None
+    is_cancelled: bool | None = None
     lines: list[Line] = field(default_factory=list)
     # The number that it has in the database, if it is there. `identity` sets these two.
     stored_as: str = ""

@@ -111,7 +111,9 @@ ORDERS = {
     "internal_id": column("Internal ID, Order ID", internal_id),
     **CUSTOMER,
     "status": column("Status, Order status", status, 60, is_required=True),
-    "cancelled": column("Cancelled at, Canceled at, Cancelled on", values.is_yes),
+    "payment_status": column("Payment status, Financial status", status, 60),
+    "is_paid": column("Paid date, Date paid, Paid at, Paid on", values.is_dated),
+    "is_cancelled": column("Cancelled at, Canceled at, Cancelled on", values.is_yes),
     "placed_on": column(
         "Order date, Placed on, Placed, Date, Created at, Sale date, Purchase date",
         kind=DATE,
@@ -161,6 +163,7 @@ OF_SHOPS = {
     "other_email": Column("Customer email", "", values.email, 254),
     # It is 0 until something has been refunded.
     "adjusted_total": Column("Refunded amount", kind=AMOUNT),
+    "is_shipped": Column("Status", read=values.is_dated),
     "packed_refunds": Column("Refunded amount", max_length=LONG),
     "packed_items": Column("Item", max_length=LONG),
     # It tells a row that was repeated from a second item of the same kind.

@@ -22,7 +22,7 @@ def suspects(layout: Layout, examples: dict[int, Cell]) -> list[int]:
     if layout.holds == shops.ORDERS:
         if not has & {"shop_refunded", "packed_refunds", "adjusted_total"}:
             patterns.append(REFUND)
-        if not (layout.shop.name or "cancelled" in has):
+        if not (layout.shop.name or "is_cancelled" in has):
             patterns.append(CANCELLATION)
 
     def is_suspect(heading: str, example: str) -> bool:

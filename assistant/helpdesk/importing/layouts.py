@@ -38,6 +38,7 @@ KNOWN = {
 FEWEST_KNOWN = 3
 MOST_DESCRIBED = 200
 MOST_KEPT = 20
+KEPT, PART_OF_TOTAL = Column("", max_length=columns.LONG), Column("", kind=columns.SIGNED_AMOUNT)
 # What else a list of customers has. With any other column it may be orders that we cannot read.
 ABOUT_A_PERSON = re.compile(
     "phone|address|street|city|state|province|zip|post|country|company|note|tag|language"
@@ -78,7 +79,8 @@ class Layout:
         self._find_fields()
         if holds == shops.ORDERS:
             self._find_numbered_items()
-            self._find_extras()
+            self._find_parts_of_total()
+            self._find_kept()
         # The currency is read first, since it bears on the amounts.
         self.positions = dict(sorted(self.positions.items(), key=lambda p: p[0] != "currency"))
 
@@ -93,7 +95,8 @@ class Layout:
         has |= {"external_id"} if "internal_id" in has else set()
         has |= {"total"} if self.named("charge") else set()
         # An order can do without one, unless it may be in a column that nobody has looked at.
-        if self.holds == shops.ORDERS and (self.shop.name or self.choices or not self.unused):
+        is_all_seen = self.shop.name or self.choices or not self.unused
+        if self.holds == shops.ORDERS and is_all_seen and not self.shop.paid_statuses:
             has.add("status")
         titles = [c.title for name, c in self.fields.items() if c.is_required and name not in has]
         if "customer_id" in self.fields and not has & {"customer_id", "customer_email"}:
@@ -139,7 +142,8 @@ class Layout:
         unmet = dict(self.choices)
         for at, heading in self.header.items():
             choice = unmet.pop(heading.casefold(), KEEP)
-            if choice == KEEP:
+            # A payment status still says whether an order is paid when it serves as the status.
+            if choice == KEEP or (choice == "Status" and field_named(heading) == "Payment status"):
                 self._free[simplified(heading)].append(at)
             for name, column in self.fields.items():
                 if choice == column.title and name in self.positions:
@@ -170,22 +174,26 @@ class Layout:
                 for name, column in wanted.items():
                     self._claim(f"{name}#{number}", column, headings[name], free)
 
-    def _find_extras(self) -> None:
+    def _find_parts_of_total(self) -> None:
         """These may read a column that a field reads too."""
-        shop, text = self.shop, Column("", max_length=columns.LONG)
-        amount = Column("", kind=columns.SIGNED_AMOUNT)
-        wanted = [(f"status:{headings}", headings, text) for headings in shop.statuses]
+        if "total" in self.positions:
+            return
+        shop = self.shop
         parts = {"charge": shop.charges, "tax": shop.taxes, "discount": shop.discounts}
-        if "total" not in self.positions:
-            wanted += [(f"{p}:{h}", h, amount) for p in parts for h in parts[p].split(",")]
-        for name, headings, column in wanted:
-            for at, heading in self.header.items():
-                is_free = self.choices.get(heading.casefold(), KEEP) == KEEP
-                if is_free and simplified(heading) in spellings(headings):
-                    self._take(name, column, at)
+        free = {
+            simplified(heading): at
+            for at, heading in self.header.items()
+            if self.choices.get(heading.casefold(), KEEP) == KEEP
+        }
+        for part, headings in parts.items():
+            for heading in spellings(headings):
+                if heading in free:
+                    self._take(f"{part}:{heading}", PART_OF_TOTAL, free[heading])
+
+    def _find_kept(self) -> None:
         for at, heading in self.header.items():
             if self.choices.get(heading.casefold()) == KEEP:
-                self._take(f"kept:{storable(heading)[:100]}", text, at)
+                self._take(f"kept:{storable(heading)[:100]}", KEPT, at)
         if len(self.named("kept")) > MOST_KEPT:
             self.problems.append(_("at most %(most)s columns can be kept.") % {"most": MOST_KEPT})
 

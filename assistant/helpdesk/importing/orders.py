@@ -5,11 +5,11 @@ from decimal import Decimal
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from assistant.helpdesk.importing import cells, columns, lines, shops, values
+from assistant.helpdesk.importing import cells, columns, lines, shops, statuses, values
 from assistant.helpdesk.importing.batch import Batch, OrderRow, UnreadableError
 from assistant.helpdesk.importing.cells import Found
 from assistant.helpdesk.importing.layouts import Layout
-from assistant.helpdesk.models.orders import ZERO, says_unpaid
+from assistant.helpdesk.models.orders import ZERO
 from project.core import money
 
 # An empty cell in these says nothing, so it leaves what is stored.
@@ -20,7 +20,7 @@ LONGEST_DETAIL = 500
 class Orders:
     def __init__(self, source: str, layout: Layout, batch: Batch) -> None:
         self.source, self.layout, self.shop, self.batch = source, layout, layout.shop, batch
-        self.statuses, self.kept = layout.named("status"), layout.named("kept")
+        self.kept = layout.named("kept")
         self.parts = [*layout.named("charge"), *layout.named("tax"), *layout.named("discount")]
         given = set(layout.positions) - NEVER_CLEARED
         if "packed_items" in given or len(layout.item_suffixes) > 1:
@@ -86,6 +86,7 @@ class Orders:
         self.batch.count(note, self.repeats, file=self.source)
         if not only_items:
             self._note_bare_amounts()
+            self._note_unconfirmed()
 
     def _note_bare_amounts(self) -> None:
         """Only a file of the team's own, with no other currency, is surely in the site's."""
@@ -98,6 +99,16 @@ class Orders:
             )
             self.batch.count(note, bare, file=self.source, ours=ours)
 
+    def _note_unconfirmed(self) -> None:
+        note = ngettext(
+            "%(file)s: %(count)s order may not have been paid, so it cannot be refunded. If it"
+            " was, give it a Paid date, or the Payment status “paid”.",
+            "%(file)s: %(count)s orders may not have been paid, so they cannot be refunded. Give"
+            " those that were a Paid date, or the Payment status “paid”.",
+            count := sum(row.status.endswith(statuses.UNCONFIRMED) for row in self.rows.values()),
+        )
+        self.batch.count(note, count, file=self.source)
+
     def _interpret(self, found: Found) -> None:
         """Turn what only this table has into an order's own fields."""
         cells.join_name(found)
@@ -105,25 +116,12 @@ class Orders:
             found.setdefault("customer_email", other_email)
         if found.get("internal_id"):
             found.setdefault("external_id", found["internal_id"])
-        for name in reversed(self.statuses):
-            meanings = self.shop.statuses[name.removeprefix("status:")]
-            if text := found.pop(name, "").lower():
-                otherwise = "{}, not paid" if says_unpaid(text) else "{}"
-                meaning = meanings.get(text) or meanings.get("*") or otherwise
-                # Never empty, which would leave a stored "payment pending" in place.
-                status = meaning.format(found.get("status", "")).lstrip(", ") or text
-                found["status"] = status[-60:]
         if "shop_refunded" in found:
             found["shop_refunded"] = abs(found["shop_refunded"])
         if packed := found.pop("packed_refunds", ""):
             found.setdefault("shop_refunded", lines.refunded(packed))
         if (left := found.pop("adjusted_total", ZERO)) and "total" in found:
             found.setdefault("shop_refunded", max(found["total"] - left, ZERO))
-        if found.get("status") in self.shop.refunded and not found.get("shop_refunded"):
-            found["shop_refunded"] = found.get("total")
-        if found.pop("cancelled", False):
-            is_unpaid = says_unpaid(found.get("status", ""))
-            found["status"] = "cancelled, not paid" if is_unpaid else "cancelled"
 
     def _part_of_total(self, found: Found) -> Decimal:
         adds_taxes = bool(self.shop.adds_taxes_in & found.get("currencies", frozenset()))
@@ -165,9 +163,10 @@ class Orders:
 
     def _complete(self, row: OrderRow) -> None:
         needed: Found = {"placed_on": row.placed_on, "total": row.total}
-        # A shop leaves it empty for an order that is merely open.
-        if not self.shop.name and "status" in self.layout.positions:
-            needed["status"] = row.status or None
+        # Most shops leave it empty for an order that is merely open.
+        if "status" in self.layout.positions and (self.shop.paid_statuses or not self.shop.name):
+            needed["status"] = row.status or row.payment_status or None
+        statuses.settle(row, self.shop)
         for name, value in needed.items():
             if value is None:
                 self.batch.complain(self.source, cells.blank(self._column(name)), line=row.line)

@@ -20,11 +20,13 @@ class Shop:
     marks: tuple[str, ...] = ()
     # By field. They are tried before the headings that any file may use.
     headings: dict[str, str] = field(default_factory=dict)
-    # By heading, the status that a value stands for, or that any does ("*"). The first wins.
-    # "{}" is what the status would be without it.
-    statuses: dict[str, dict[str, str]] = field(default_factory=dict)
-    # The statuses of an order that has been refunded in full.
-    refunded: tuple[str, ...] = ()
+    # Our words for its statuses, once they have lost the prefix.
+    statuses: dict[str, str] = field(default_factory=dict)
+    status_prefix: str = ""
+    # Where it lists orders that were never paid, and has no payment status. These say that an
+    # order is paid, in a file with no paid dates.
+    paid_statuses: tuple[str, ...] = ()
+    refunds_on_cancelling: bool = False
     # With no total, an order's is the sum of its rows' charges and taxes, less their discounts.
     # The first charge is the item's own.
     charges: str = ""
@@ -38,24 +40,7 @@ class Shop:
     advice: StrOrPromise = ""
 
 
-# No refund is made of an order whose status has these words: see `says_unpaid`.
-PAYMENT_STATUSES = {
-    "voided": "voided",
-    **dict.fromkeys(["unpaid", "not paid", "expired", "failed", "declined"], "{}, not paid"),
-    **dict.fromkeys(
-        ["pending", "authorized", "authorised", "due", "awaiting payment", "payment pending"],
-        "{}, payment pending",
-    ),
-    **dict.fromkeys(["partially_paid", "partially paid", "partly paid"], "{}, partly paid"),
-}
-WOO_STATUSES = {
-    **{f"wc-{status}": status for status in ["processing", "completed", "cancelled", "refunded"]},
-    **dict.fromkeys(["pending", "wc-pending"], "payment pending"),
-    **dict.fromkeys(["on-hold", "on hold", "wc-on-hold"], "on hold, payment pending"),
-    **dict.fromkeys(["failed", "wc-failed"], "payment failed"),
-    **dict.fromkeys(["draft", "checkout-draft", "wc-checkout-draft"], "draft, not paid"),
-}
-NO_SHOP = Shop(statuses={"Payment status, Financial status": PAYMENT_STATUSES})
+NO_SHOP = Shop()
 SHOPS = [
     Shop(
         name="Shopify",
@@ -64,18 +49,14 @@ SHOPS = [
             "external_id": "Name",
             "internal_id": "Id",
             "customer_name": "Billing Name, Shipping Name",
-            "status": "Fulfillment Status, Financial Status",
+            "status": "Fulfillment Status",
             "payment_id": "Payment ID, Payment Reference",
             "item": "Lineitem name",
             "quantity": "Lineitem quantity",
             "price": "Lineitem price",
             "sku": "Lineitem sku",
         },
-        statuses={
-            "Financial Status": PAYMENT_STATUSES | {"refunded": "refunded"},
-            "Fulfillment Status": {"partial": "partly fulfilled"},
-        },
-        refunded=("refunded",),
+        statuses={"partial": "partly fulfilled"},
     ),
     Shop(
         name="Shopify",
@@ -108,6 +89,7 @@ SHOPS = [
             "customer_name": "billing_full_name, Full Name (Billing)",
             "first_name": "First Name (Billing)",
             "last_name": "Last Name (Billing)",
+            "status": "Order Status, status, post_status",
             "total": "order_total, Order Total Amount",
             "shop_refunded": "Order Refund Amount",
             "packed_refunds": "refund_items",
@@ -120,8 +102,15 @@ SHOPS = [
             "sku": "Product Item SKU",
             "packed_items": "line_items, line_item",
         },
-        statuses={"Order Status, status": WOO_STATUSES},
-        refunded=("refunded",),
+        statuses={
+            "pending": "payment pending",
+            "on-hold": "on hold",
+            "failed": "payment failed",
+            "checkout-draft": "draft",
+        },
+        status_prefix="wc-",
+        # Not "cancelled": by default it cancels every order that is still unpaid after an hour.
+        paid_statuses=("processing", "shipped", "delivered", "procesando", "enviado", "entregado"),
     ),
     Shop(
         name="WooCommerce",
@@ -140,12 +129,13 @@ SHOPS = [
     Shop(
         name="Etsy",
         marks=("Sale Date, Order ID, Buyer User ID", "Sale Date, Order ID, Order Value"),
-        headings={"customer_id": "Buyer User ID", "adjusted_total": "Adjusted Order Total"},
-        statuses={
-            "Status": {"canceled": "cancelled", "cancelled": "cancelled", "refunded": "refunded"},
-            "Date Shipped, Date Posted, Date Dispatched": {"*": "shipped"},
+        headings={
+            "customer_id": "Buyer User ID",
+            "adjusted_total": "Adjusted Order Total",
+            "is_shipped": "Date Shipped, Date Posted, Date Dispatched",
         },
-        refunded=("refunded",),
+        statuses={"canceled": "cancelled"},
+        refunds_on_cancelling=True,
         date_order=DateOrder.MONTH_FIRST,
     ),
     Shop(
@@ -164,8 +154,13 @@ SHOPS = [
             "line_total": "item-price",
             "sku": "Merchant SKU",
             "line_id": "shipment-item-id, order-item-id",
+            "is_shipped": "shipment-date",
         },
-        statuses={"shipment-date": {"*": "shipped"}},
+        # It charges the buyer only on shipping.
+        statuses={
+            "pending": "payment pending",
+            **dict.fromkeys(["cancelled", "canceled"], "cancelled, not paid"),
+        },
         charges="item-price, shipping-price, gift-wrap-price",
         taxes="item-tax, shipping-tax, gift-wrap-tax",
         discounts=(

@@ -147,6 +147,11 @@ def is_yes(text: str) -> bool:
     return not re.fullmatch(r"no?|false|[-0.,: ]*", text, re.IGNORECASE)
 
 
+def is_dated(text: str) -> bool:
+    """A program that formats a missing date may write zeros, or the first day of 1970."""
+    return is_yes(text) and not re.search(r"\b1970\b", text)
+
+
 @lru_cache(maxsize=1000)
 def currencies(unit: str, so_far: Currencies = frozenset()) -> Currencies:
     """What a code or a symbol may stand for, of those that the rest of its row allows."""

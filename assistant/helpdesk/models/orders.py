@@ -25,7 +25,9 @@ STRIPE_PAYMENT = RegexValidator(
 # How a status says that the money has not been taken, or not all of it.
 UNPAID = re.compile(
     r"\b(unpaid|not (yet )?paid|part(ial)?ly paid|voided|(awaiting|pending) payment"
-    r"|payment (pending|due|failed|declined)"
+    r"|payment (pending|processing|unconfirmed|due|failed|declined)"
+    # WooCommerce's own names, where a file or a program passes them on.
+    r"|wc (pending|on hold|failed|cancelled|checkout draft)"
     r"|pendiente de pago|pago pendiente|sin pagar|(no |im)pagado)\b"
 )
 

@@ -296,6 +296,7 @@ def test_a_bare_number_is_the_one_own_record_that_has_it(ask, customer, read):
     [
         *("unfulfilled, payment pending", "fulfilled, partly paid", "cancelled, not paid"),
         *("Unpaid", "voided", "Awaiting payment", "pending_payment", "pendiente de pago"),
+        *("wc-pending", "wc-cancelled"),
     ],
 )
 def test_an_order_that_is_not_paid_cannot_be_refunded(ask, customer, read, status):

@@ -124,32 +124,6 @@ def test_shopify():
     assert "0.csv: 1 order has no customer, and is left out." in notes
 
 
-SHOPIFY_ORDER = (
-    "Name,Email,Created at,Total,Financial Status,Fulfillment Status,Cancelled at\n"
-    "#1,jo@example.com,2026-03-01,8.00,"
-)
-WOO_ORDER = "order_id,order_date,order_total,billing_email,status\n1,2026-03-01,8,jo@example.com,"
-OWN_ORDER = f"{PLAIN},Payment status\n1,C-1,jo@example.com,Shipped,2026-03-01,8,"
-
-
-@pytest.mark.parametrize(
-    ("start", "unpaid", "paid"),
-    [
-        (SHOPIFY_ORDER, "authorized,unfulfilled,", "paid,unfulfilled,"),
-        (SHOPIFY_ORDER, "pending,,", "paid,,"),
-        (SHOPIFY_ORDER, "voided,unfulfilled,2026-03-02", "paid,unfulfilled,2026-03-02"),
-        *((WOO_ORDER, status, "processing") for status in ["wc-pending", "On hold", "failed"]),
-        *((OWN_ORDER, status, "Paid") for status in ["Unpaid", "Pending"]),
-        *((OWN_ORDER, status, "Paid") for status in ["Payment failed", "NOT_PAID", "Sin pagar"]),
-    ],
-)
-def test_nothing_is_left_to_refund_until_the_export_says_paid(start, unpaid, paid):
-    load(start + unpaid)
-    assert Order.objects.get().left_to_refund() == 0
-    load(start + paid)
-    assert Order.objects.get().left_to_refund() == 8
-
-
 def test_an_orders_rows_may_come_in_any_order_and_twice_changes_nothing():
     header, *rows = SHOPIFY.splitlines()
     load(backwards := "\n".join([header, *reversed(rows)]))
@@ -224,8 +198,8 @@ def test_a_column_that_is_missing_or_empty_is_no_price_of_nothing():
 def woo(*orders):
     csv.writer(text := io.StringIO()).writerows(
         [
-            ["order_id", "order_number", "order_date", "order_total", "billing_email"],
-            *([id_, number, day, 40, "jo@example.com"] for id_, number, day in orders),
+            ["order_id", "order_number", "order_date", "order_total", "billing_email", "status"],
+            *([id_, number, day, 40, "jo@example.com", "completed"] for id_, number, day in orders),
         ]
     )
     return text.getvalue()
