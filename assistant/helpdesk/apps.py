@@ -9,7 +9,7 @@ class HelpdeskConfig(AppConfig):
     verbose_name = _("Help desk")
 
     def ready(self) -> None:
-        from assistant.helpdesk import article_admin, erasure, sample  # noqa: F401 (it registers itself)
+        from assistant.helpdesk import erasure, sample
         from assistant.helpdesk.paying import restoring
 
         erasing_old.connect(erasure.erase_old)
