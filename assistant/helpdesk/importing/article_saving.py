@@ -40,14 +40,18 @@ def save(batch: Batch, tally: Tally, *, writes: bool) -> Changes:
         is_rewritten = not before or before[:2] != (text.title, text.body)
         is_published = batch.makes_public and not (before and before[2])
         tally.count(exists=bool(before), differs=is_rewritten or is_published)
-        changes.written += [slug] * is_rewritten
-        changes.made_public += [slug] * is_published
-        if writes and is_rewritten:
+        if is_rewritten:
+            changes.written.append(slug)
+        if is_published:
+            changes.made_public.append(slug)
+        if not writes:
+            continue
+        if is_rewritten:
             fields = {"title": text.title, "body": text.body, **origin}
             Article.objects.update_or_create(slug=slug, defaults=fields)
-        elif writes:
+        else:
             stored.exclude(**origin).update(**origin)
-        if writes and is_published:
+        if is_published:
             stored.set_public(True)
     for slug in changes.retired if writes else []:
         Article.objects.filter(slug=slug).delete()

@@ -31,8 +31,6 @@ class DeniedError(UnreadableError):
 
 @dataclass(frozen=True)
 class Fetched:
-    # After any redirects.
-    url: httpx2.URL
     response: httpx2.Response
     content: bytes
 
@@ -91,7 +89,7 @@ class Crawler:
                         raise httpx2.ReadTimeout("timed out")
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise UnreadableError(_("no answer (%(cause)s)") % {"cause": error}) from None
-        return Fetched(url, response, bytes(content))
+        return Fetched(response, bytes(content))
 
 
 def too_large(most: int) -> str:

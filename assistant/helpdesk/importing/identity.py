@@ -64,10 +64,9 @@ def identify(batch: Batch) -> list[Pair]:
 
 def rename(pairs: list[Pair]) -> None:
     # In two steps, since one order's new number may be another's old one.
-    for number in ["renaming {1.pk}", "{0.external_id}"]:
-        orders = [
-            Order(pk=stored.pk, external_id=number.format(row, stored)) for row, stored in pairs
-        ]
+    aside = [Order(pk=stored.pk, external_id=f"renaming {stored.pk}") for _row, stored in pairs]
+    renamed = [Order(pk=stored.pk, external_id=row.external_id) for row, stored in pairs]
+    for orders in (aside, renamed):
         Order.objects.bulk_update(orders, ["external_id"], batch_size=CHUNK)
     insert_rows(FormerNumber, ({"order_id": s.pk, "number": s.external_id} for _row, s in pairs))
 

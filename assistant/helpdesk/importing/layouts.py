@@ -92,8 +92,10 @@ class Layout:
     @property
     def missing(self) -> list[str]:
         has = set(self.positions)
-        has |= {"external_id"} if "internal_id" in has else set()
-        has |= {"total"} if self.named("charge") else set()
+        if "internal_id" in has:
+            has.add("external_id")
+        if self.named("charge"):
+            has.add("total")
         # An order can do without one, unless it may be in a column that nobody has looked at.
         is_all_seen = self.shop.name or self.choices or not self.unused
         if self.holds == shops.ORDERS and is_all_seen and not self.shop.paid_statuses:

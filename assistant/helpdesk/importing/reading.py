@@ -95,23 +95,24 @@ def _read_tables(name: str, content: bytes, batch: Batch, *, may_skip: bool) -> 
         sheet.name: tables.read(sheet, batch)
         for sheet in sheets.sheets(name, content, batch.encoding)
     }
-    if may_skip and not any(has_header.values()):
-        batch.skip(name, _("a table with no header that we know"))
-        return
     # Beside a sheet that we know, the others are notes. With none, a person can say what one holds.
     if not any(has_header.values()):
-        for sheet in sheets.sheets(name, content, batch.encoding):
-            if tables.read(sheet, batch, guesses=True):
-                has_header[sheet.name] = True
-                break
-    if not any(has_header.values()):
-        raise UnreadableError(
-            _(
-                "no header was found in its first %(most)s lines. Orders need Order ID, Customer ID"
-                " or Customer email, Status, Order date and Total. Invoices need Invoice ID,"
-                " Order ID, Status, Invoice date and Total. An article's name ends in .md."
-            )
-            % {"most": sheets.HEADER_WITHIN}
-        )
+        if may_skip:
+            batch.skip(name, _("a table with no header that we know"))
+            return
+        has_header[_read_by_guessing(name, content, batch)] = True
     note = _("%(sheet)s: this sheet has no header that we know, and is left out.")
     batch.notes += [note % {"sheet": sheet} for sheet, found in has_header.items() if not found]
+
+
+def _read_by_guessing(name: str, content: bytes, batch: Batch) -> str:
+    """Read the first sheet that has anything like a header, and give its name."""
+    for sheet in sheets.sheets(name, content, batch.encoding):
+        if tables.read(sheet, batch, guesses=True):
+            return sheet.name
+    problem = _(
+        "no header was found in its first %(most)s lines. Orders need Order ID, Customer ID"
+        " or Customer email, Status, Order date and Total. Invoices need Invoice ID,"
+        " Order ID, Status, Invoice date and Total. An article's name ends in .md."
+    )
+    raise UnreadableError(problem % {"most": sheets.HEADER_WITHIN})
