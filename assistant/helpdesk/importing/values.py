@@ -149,7 +149,7 @@ def is_yes(text: str) -> bool:
 
 def is_dated(text: str) -> bool:
     """A program that formats a missing date may write zeros, or the first day of 1970."""
-    return is_yes(text) and not re.search(r"\b1970\b", text)
+    return bool(re.search("[1-9]", text)) and not re.search(r"\b1970\b", text)
 
 
 @lru_cache(maxsize=1000)

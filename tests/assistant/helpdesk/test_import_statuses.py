@@ -85,6 +85,7 @@ def outcome():
         (own_payment, "Sent,Sin pagar", "sent, not paid", 0),
         (own_payment, "Sent,requires_action", "sent, payment unconfirmed", 0),
         (own_dated, "Pending,", "pending, not paid", 0),
+        (own_dated, "Pending,not yet", "pending, not paid", 0),
         (own_dated, "Pending,2026-03-01", "pending", 8),
     ],
 )
