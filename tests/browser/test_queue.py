@@ -1,4 +1,5 @@
 import re
+from copy import copy
 
 import pytest
 from playwright.sync_api import expect
@@ -196,6 +197,25 @@ def test_a_refund_takes_two_people_and_an_edit_is_never_swapped_in_unseen(desk, 
     expect(chat.locator("#transcript")).to_contain_text("Your refund is approved.")
     calls = desk.customer.get(f"/conversations/{request['conversation_id']}").json()["calls"]
     assert [(c["state"], c["arguments"]["amount"]) for c in calls] == [("succeeded", "60.00")]
+
+
+def test_an_erased_persons_request_leaves_its_open_page_and_the_list(desk, site, sign_in):
+    site.manage("shell", "--command", "User.objects.create(username='leaver', first_name='Lee')")
+    leavers = copy(desk)
+    leavers.customer = site.api("leaver")
+    request = leavers.ticket("A private matter")
+    pages = [sign_in("supervisor", path) for path in (page_of(request), "/approvals/")]
+    for page in pages:
+        expect(page.locator("main")).to_contain_text("A private matter")
+
+    site.manage("erase", "leaver", "--yes")
+    # With no Redis, a command cannot reach pages. Other news spares the wait for their next poll.
+    desk.ticket("Another matter")
+
+    expect(pages[0].get_by_text("someone on it was erased")).to_be_visible()
+    for page in pages:
+        expect(page.locator(".row").last).to_contain_text("Another matter")
+        assert not re.search(r"A private matter|\bLee\b", page.content())
 
 
 def test_a_planted_link_is_traced_and_a_bulk_decision_made_on_a_phone(desk, sign_in):

@@ -1,9 +1,38 @@
 """Telling a reviewer what their decision did."""
 
+from dataclasses import dataclass
+
 from django.utils.translation import gettext as _
 
 from approvals.models import ApprovalRequest, WritePause
 from approvals.queue.presenters.progress import Progress
+
+
+@dataclass(frozen=True)
+class Result:
+    """One of several decisions that were made at once."""
+
+    pk: str
+    # None once the request is out of the reviewer's sight, or erased.
+    progress: Progress | None
+    refusal: str | None
+    # It was refused for want of a fresh sign-in.
+    is_unconfirmed: bool
+
+    @property
+    def went_well(self) -> bool:
+        if self.refusal or not self.progress or self.progress.awaits_viewer:
+            return False
+        is_rejected = self.progress.request.state == ApprovalRequest.State.REJECTED
+        return is_rejected or not self.progress.call.error
+
+    @property
+    def text(self) -> str:
+        if self.refusal:
+            return self.refusal
+        if self.progress:
+            return _outcome(self.progress)
+        return _("This request is no longer routed to you.")
 
 
 def after_decision(progress: Progress | None, *, was_edited: bool = False) -> str:
@@ -13,16 +42,10 @@ def after_decision(progress: Progress | None, *, was_edited: bool = False) -> st
     parts = {"action": progress.title, "name": progress.call.requester}
     subject = _("%(action)s for %(name)s:") % parts
     edit = _("Your edit is saved.") if was_edited else ""
-    return " ".join(filter(None, [subject, edit, outcome(progress)]))
+    return " ".join(filter(None, [subject, edit, _outcome(progress)]))
 
 
-def fell_through(progress: Progress) -> bool:
-    """Whether the viewer's decision has come to nothing."""
-    is_rejected = progress.request.state == ApprovalRequest.State.REJECTED
-    return progress.awaits_viewer or (bool(progress.call.error) and not is_rejected)
-
-
-def outcome(progress: Progress) -> str:
+def _outcome(progress: Progress) -> str:
     state = progress.request.state
     if state == ApprovalRequest.State.REJECTED:
         return _("Rejected. It will not be done.")

@@ -11,6 +11,7 @@ from approvals import access
 from approvals.actions import bulk
 from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS
 from approvals.models import Vote
+from approvals.queue import people_shown
 from approvals.queue.forms.decisions import DecisionForm, ids, parsed, typed
 from approvals.queue.forms.filters import FilterForm
 from approvals.queue.presenters import outcomes
@@ -60,6 +61,7 @@ def review(request: SignedInRequest) -> HttpResponse:
         "left_out": [progress for progress in shown if not progress.awaits_viewer],
         "filters": FilterForm(request.GET, request.user),
         "most_characters": MAX_REASON_CHARACTERS,
+        "people_shown": people_shown.token([progress.call for progress in shown]),
     }
     return render(request, "approvals/queue/bulk.html", context)
 
@@ -92,26 +94,14 @@ def add_decisions(request: SignedInRequest) -> HttpResponse:
 @staff_page
 def results(request: SignedInRequest) -> HttpResponse:
     """The latest decisions, with what has come of each since."""
-    made = [(UUID(pk), *rest) for pk, *rest in request.session.get(RESULTS, [])]
-    if not made:
+    if not (stored := request.session.get(RESULTS)):
         return back(request, None)
-    found = visible(request, pk__in=[pk for pk, _refusal, _is_unconfirmed in made])
-    lines = []
-    for pk, refusal, _is_unconfirmed in made:
-        progress = found.get(pk)
-        went_well = not refusal and progress and not outcomes.fell_through(progress)
-        lines.append(
-            (
-                progress,
-                bool(refusal),
-                went_well,
-                refusal or (progress and outcomes.outcome(progress)),
-            )
-        )
+    found = visible(request, pk__in=[pk for pk, *_rest in stored])
+    lines = [outcomes.Result(pk, found.get(UUID(pk)), *rest) for pk, *rest in stored]
     context = {
         "results": lines,
-        "unconfirmed": [pk for pk, _refusal, is_unconfirmed in made if is_unconfirmed],
-        "made": sum(not refusal for _pk, refusal, _is_unconfirmed in made),
+        "unconfirmed": [line.pk for line in lines if line.is_unconfirmed],
+        "made": sum(not line.refusal for line in lines),
         "filters": FilterForm(request.GET, request.user),
     }
     return render(request, "approvals/queue/bulk_results.html", context)

@@ -8,14 +8,16 @@ from django.contrib.auth.decorators import login_required
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
+from django_htmx.http import HttpResponseClientRedirect
 
 from approvals import access
 from approvals.actions import bulk, write_pause
 from approvals.models import WritePause
-from approvals.queue import lists
+from approvals.queue import lists, people_shown
 from approvals.queue.forms import decisions
 from approvals.queue.forms.filters import FilterForm
 from approvals.queue.lists import PAGE_SIZE, Cursor, Tab
@@ -44,6 +46,9 @@ def rows(request: SignedInRequest) -> HttpResponse:
 def status(request: SignedInRequest) -> HttpResponse:
     if not access.hears_of_pauses(request.user):
         raise Http404
+    if people_shown.has_lost_one(request.GET.get("people", "")):
+        messages.info(request, _("That page was closed, because someone on it was erased."))
+        return HttpResponseClientRedirect(reverse("approvals:queue"))
     return render(request, "approvals/queue/status.html")
 
 

@@ -8,7 +8,7 @@ from django.shortcuts import render
 
 from approvals import access
 from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS
-from approvals.queue import lists
+from approvals.queue import lists, people_shown
 from approvals.queue.forms.filters import FilterForm
 from approvals.queue.lists import Cursor
 from approvals.queue.presenters import conversation
@@ -69,8 +69,12 @@ def page_context(request: SignedInRequest, progress: Progress) -> dict[str, Any]
     """For any page that shows the conversation, which is recorded as opened."""
     behind = _conversation(request, progress)
     action = Action(progress.request, page="" if behind else None)
-    filters = FilterForm(request.GET, request.user)
-    context: dict[str, Any] = {"progress": progress, "action": action, "filters": filters}
+    context: dict[str, Any] = {
+        "progress": progress,
+        "action": action,
+        "filters": FilterForm(request.GET, request.user),
+        "people_shown": people_shown.token([progress.call], behind),
+    }
     if behind:
         note_opened(behind, actor=request.user)
         # Read first, so that a message that comes in between is announced rather than missed.
