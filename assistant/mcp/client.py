@@ -19,7 +19,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 
 from assistant.mcp import results
 from assistant.mcp.config import Server
-from assistant.remote import binding
+from assistant.remote import binding, tls
 from assistant.remote.credentials import Mask
 from assistant.remote.definitions import Listed, Listing
 from assistant.remote.errors import ChangedError, UnansweredError, UnreachableError
@@ -106,7 +106,9 @@ class _Attempt:
 async def _connected(server: Server, *, is_quiet: bool) -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
         if server.url:
-            http = httpx2.AsyncClient(headers=server.headers, timeout=None)
+            http = httpx2.AsyncClient(
+                headers=server.headers, timeout=None, verify=tls.certificates()
+            )
             await stack.enter_async_context(http)
             transport = streamable_http_client(server.url, http_client=http)
         else:

@@ -4,14 +4,13 @@ import json
 import math
 import time
 from contextlib import closing
-from functools import cache
-from ssl import SSLContext
 from typing import Any
 
 import httpx2
 from django.conf import settings
 
 from assistant.openapi.replies import Reply
+from assistant.remote import tls
 from assistant.remote.credentials import Mask
 from assistant.remote.errors import UnansweredError, UnreachableError
 from project.core.text import storable
@@ -24,7 +23,7 @@ def send(request: httpx2.Request, mask: Mask) -> Reply:
     request.extensions["timeout"] = httpx2.Timeout(seconds * 2, connect=seconds / 2).as_dict()
     deadline = time.monotonic() + seconds * 2
     # A client for each call, so that no cookie passes from one person's to another's.
-    with httpx2.Client(verify=_certificates()) as client:
+    with httpx2.Client(verify=tls.certificates()) as client:
         try:
             response = client.send(request, stream=True)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
@@ -40,11 +39,6 @@ def send(request: httpx2.Request, mask: Mask) -> Reply:
         is_whole,
         int(wait) if wait.isdecimal() and len(wait) < 8 else None,
     )
-
-
-@cache
-def _certificates() -> SSLContext:
-    return httpx2.create_ssl_context()
 
 
 def _read(response: httpx2.Response, deadline: float) -> tuple[bytes, bool]:

@@ -23,8 +23,9 @@ NOTE = {
 
 class NotesServer:
     def __init__(self):
-        self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}/mcp"
+        self.reset()
+
+    def reset(self):
         self.tools = {}
         self.offer("add", annotations=types.ToolAnnotations(read_only_hint=True))
         # The arguments of each call that arrived.
@@ -39,23 +40,33 @@ class NotesServer:
         # The cursors that lead from each page to the next, in place of page numbers.
         self.cursors = None
 
+    @property
+    def entry(self):
+        """For an `mcpServers` file."""
+        return {"url": self.url, "headers": {"Authorization": "Bearer ${NOTES_TOKEN}"}}
+
     def offer(self, name, description="Adds a note.", schema=NOTE, **fields):
         self.tools[name] = types.Tool(
             name=name, description=description, input_schema=schema, **fields
         )
 
     def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *exc_info):
+        self.stop()
+
+    def start(self):
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}/mcp"
         config = uvicorn.Config(
-            self.application, port=self.port, lifespan="off", interface="asgi3", log_config=None
+            self.application, port=port, lifespan="off", interface="asgi3", log_config=None
         )
         self.http = uvicorn.Server(config)
         self.thread = threading.Thread(target=self.http.run, daemon=True)
         self.thread.start()
         wait_for(lambda: self.http.started)
-        return self
-
-    def __exit__(self, *exc_info):
-        self.stop()
 
     def stop(self):
         self.http.should_exit = self.http.force_exit = True

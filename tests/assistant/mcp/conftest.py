@@ -22,9 +22,23 @@ def connect(people, settings, tmp_path):
     return connect
 
 
-@pytest.fixture
-def notes(connect, monkeypatch):
-    monkeypatch.setenv("NOTES_TOKEN", TOKEN)
+@pytest.fixture(scope="module")
+def shared_server():
     with NotesServer() as server:
-        connect(notes={"url": server.url, "headers": {"Authorization": "Bearer ${NOTES_TOKEN}"}})
         yield server
+
+
+@pytest.fixture
+def unlisted_notes(shared_server, monkeypatch):
+    """The server as new, before Sayso is told of it. A test may stop it."""
+    monkeypatch.setenv("NOTES_TOKEN", TOKEN)
+    yield shared_server
+    shared_server.reset()
+    if not shared_server.thread.is_alive():
+        shared_server.start()
+
+
+@pytest.fixture
+def notes(connect, unlisted_notes):
+    connect(notes=unlisted_notes.entry)
+    return unlisted_notes

@@ -11,25 +11,23 @@ from assistant.remote import binding, definitions, listing
 from assistant.remote.models import Server, ServerTool
 from assistant.tools import registry
 from tests.support.driving import approve, request_for
-from tests.support.mcp_server import NOTE, TOKEN, NotesServer
+from tests.support.mcp_server import NOTE
 from tests.support.model_server import call
 
 SIGNED = {"type": "object", "properties": {"text": {}, "author": {}}, "required": ["author"]}
 
 
-def test_a_bound_argument_is_the_requesters(connect, chat, supervisor):
-    with NotesServer() as notes:
-        notes.offer("sign", schema=SIGNED)
-        headers = {"Authorization": f"Bearer {TOKEN}"}
-        connect(notes={"url": notes.url, "headers": headers, "bind": {"author": "username"}})
-        ServerTool.objects.update(is_for_customers=False)
-        assert chat.propose(call("notes__sign", Author="admin")).state == "refused"
+def test_a_bound_argument_is_the_requesters(connect, unlisted_notes, chat, supervisor):
+    unlisted_notes.offer("sign", schema=SIGNED)
+    connect(notes=unlisted_notes.entry | {"bind": {"author": "username"}})
+    ServerTool.objects.update(is_for_customers=False)
+    assert chat.propose(call("notes__sign", Author="admin")).state == "refused"
 
-        signing = chat.propose(call("notes__sign", text="Hi"))
-        assert request_for(signing).current.facts == {"requester_username": "customer"}
-        approve(signing, supervisor)
+    signing = chat.propose(call("notes__sign", text="Hi"))
+    assert request_for(signing).current.facts == {"requester_username": "customer"}
+    approve(signing, supervisor)
 
-        assert notes.calls == [("sign", {"text": "Hi", "author": "customer"})]
+    assert unlisted_notes.calls == [("sign", {"text": "Hi", "author": "customer"})]
 
 
 def test_a_field_that_refers_to_a_bound_one_keeps_its_schema():
@@ -51,13 +49,13 @@ def test_customers_need_an_admins_word_for_a_tool_with_nothing_bound(notes, cust
     assert ["notes__add" in registry.tools_for(u) for u in (customer, supervisor)] == [False, True]
 
 
-def test_a_bound_name_is_bound_in_any_spelling_and_refused_further_in(connect, chat):
-    with NotesServer() as notes:
-        notes.offer("sign", schema=SIGNED)
-        headers = {"Authorization": f"Bearer {TOKEN}"}
-        connect(notes={"url": notes.url, "headers": headers, "bind": {"Author": "username"}})
-        assert list(registry.get("notes__sign").parameters["properties"]) == ["text"]
-        assert chat.propose(call("notes__sign", text={"author": "admin"})).state == "refused"
+def test_a_bound_name_is_bound_in_any_spelling_and_refused_further_in(
+    connect, unlisted_notes, chat
+):
+    unlisted_notes.offer("sign", schema=SIGNED)
+    connect(notes=unlisted_notes.entry | {"bind": {"Author": "username"}})
+    assert list(registry.get("notes__sign").parameters["properties"]) == ["text"]
+    assert chat.propose(call("notes__sign", text={"author": "admin"})).state == "refused"
 
 
 @pytest.mark.parametrize("admitted", ["everyone", "customers", "staff", "nobody"])

@@ -134,7 +134,7 @@ def test_what_was_asked_of_one_address_does_not_go_to_another(
 ):
     add = chat.propose(ADD)
     with NotesServer() as other:
-        connect(notes={"url": other.url, "headers": {"Authorization": "Bearer ${NOTES_TOKEN}"}})
+        connect(notes=other.entry)
         if is_listed_first:
             listing.refresh(["notes"])
         else:

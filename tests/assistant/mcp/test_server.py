@@ -13,6 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from assistant import tasks
 from assistant.models import Assistant, ToolCall
+from assistant.remote.tls import certificates
 from project.accounts.tokens import create_token
 from project.audit.models import Event, Payload
 from tests.support.driving import add_rule, approve, reject, together
@@ -29,7 +30,9 @@ class Agent:
     def run(self, work):
         async def connected():
             headers = {"Authorization": f"Bearer {self.token}"}
-            async with httpx2.AsyncClient(headers=headers, timeout=60) as http:
+            async with httpx2.AsyncClient(
+                headers=headers, timeout=60, verify=certificates()
+            ) as http:
                 transport = streamable_http_client(self.url, http_client=http)
                 async with Client(transport, mode=self.mode) as client:
                     return await work(client)
