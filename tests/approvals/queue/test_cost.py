@@ -51,7 +51,7 @@ def test_a_filter_that_matches_little_does_not_read_past_the_rest(
 def test_a_search_finds_the_same_among_few_matches_and_many(ask, sam, monkeypatch):
     first, _other, second = ask(to="ORD-1"), ask(to="ORD-2"), ask(to="Bo", text="ORD-1")
     assert listed(sam.get(url("queue"), {"requester": "ord-1"})) == ids(first, second)
-    monkeypatch.setattr("approvals.queue.forms.filters.MANY", 1)
+    monkeypatch.setattr("approvals.queue.search.MANY", 1)
     assert listed(sam.get(url("queue"), {"requester": "ord-1"})) == ids(first, second)
 
 
