@@ -17,9 +17,9 @@ class DecisionForm(forms.Form):
     arguments = forms.JSONField(required=False)
 
 
-def parsed(form: forms.Form) -> dict[str, Any]:
-    """Our own pages never post what these forms refuse."""
-    if not form.is_valid():
+def parsed(data: QueryDict) -> dict[str, Any]:
+    """Our own pages never post what the form refuses."""
+    if not (form := DecisionForm(data)).is_valid():
         raise BadRequest
     return form.cleaned_data
 

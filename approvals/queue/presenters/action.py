@@ -11,12 +11,11 @@ from django.template.loader import render_to_string
 from django.utils.functional import cached_property
 from django.utils.safestring import SafeString
 
-from approvals.models import ApprovalRequest, Revision
-from approvals.requests import cautions, hidden_text, revisions
+from approvals.models import Revision
+from approvals.queue.presenters.progress import Progress
+from approvals.requests import cautions, hidden_text
 from approvals.requests.provenance import labels
 from approvals.requests.provenance.origin import Origin, Source
-from assistant.tools import registry
-from assistant.tools.tool import Tool
 from project.core.paths import Path
 from project.core.text import scalars
 from project.web import display, tables
@@ -44,13 +43,10 @@ class Step:
 
 
 class Action:
-    def __init__(
-        self, request: ApprovalRequest, *, page: str | None = "", tool: Tool | None = None
-    ) -> None:
+    def __init__(self, progress: Progress, page: str | None) -> None:
         """`page` is where its conversation is shown, or None if the reader may not see that."""
-        self.request, self.shown, self.page = request, request.current, page
-        self.tool = tool or registry.get(request.call.tool)
-        self.description = revisions.describe(request, self.tool)
+        self.request, self.tool, self.page = progress.request, progress.tool, page
+        self.shown, self.description = progress.request.current, progress.description
 
     @cached_property
     def preview(self) -> str:

@@ -15,6 +15,7 @@ from approvals.requests import cautions, lifecycle, revisions
 from approvals.staffing import Staff
 from assistant.models.calls import State
 from assistant.tools import registry
+from assistant.tools.description import Description
 from assistant.tools.tool import Tool
 from project.accounts.models import User
 
@@ -54,18 +55,21 @@ class Progress:
     def votes(self) -> list[Vote]:
         return sorted(self.request.current.votes.all(), key=lambda vote: vote.pk)
 
+    @cached_property
+    def description(self) -> Description:
+        return revisions.describe(self.request, self.tool)
+
     @property
     def title(self) -> str:
-        return str(self.tool.title) if self.tool else self.call.tool
+        return self.description.title
 
-    @cached_property
+    @property
     def summary(self) -> str:
-        return revisions.describe(self.request, self.tool).summary
+        return self.description.summary
 
     @property
     def background(self) -> dict[str, Any]:
-        facts = revisions.describe(self.request, self.tool).facts
-        return {name: value for name, value in facts.items() if name in self.request.background}
+        return {k: v for k, v in self.description.facts.items() if k in self.request.background}
 
     @property
     def has_warning(self) -> bool:

@@ -12,7 +12,7 @@ from approvals.actions import bulk
 from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS
 from approvals.models import Vote
 from approvals.queue import people_shown
-from approvals.queue.forms.decisions import DecisionForm, ids, parsed, typed
+from approvals.queue.forms.decisions import ids, parsed, typed
 from approvals.queue.forms.filters import FilterForm
 from approvals.queue.presenters import outcomes
 from approvals.queue.presenters.action import Action
@@ -28,31 +28,26 @@ RESULTS = "bulk_results"
 
 @staff_page
 def review(request: SignedInRequest) -> HttpResponse:
-    decision, ticked = parsed(DecisionForm(request.GET))["decision"], ids(request.GET.getlist("id"))
+    decision, ticked = parsed(request.GET)["decision"], ids(request.GET.getlist("id"))
     try:
         bulk.check_size(len(ticked))
     except InvalidError as error:
         messages.error(request, error.message)
         return back(request, None)
     found = visible(request, pk__in=ticked)
+    is_approval = decision == Vote.Decision.APPROVE
     # At once, since this page does not update itself.
-    if decision == Vote.Decision.APPROVE and sum(
-        rereading.before_deciding(progress.request) for progress in found.values()
-    ):
+    if is_approval and sum(rereading.before_deciding(p.request) for p in found.values()):
         found = visible(request, pk__in=ticked)
     shown = [found[pk] for pk in ticked if pk in found]
-    asking = (p.request.needs_fresh_sign_in() for p in shown if p.awaits_viewer)
-    if decision == Vote.Decision.APPROVE and not fresh_sign_in.is_fresh(request) and any(asking):
+    theirs = [progress for progress in shown if progress.awaits_viewer]
+    is_asked = is_approval and any(p.request.needs_fresh_sign_in() for p in theirs)
+    if is_asked and not fresh_sign_in.is_fresh(request):
         return fresh_sign_in.confirm_then(request, request.get_full_path())
-    prefetch([progress.request for progress in shown])
+    prefetch([progress.request for progress in theirs])
     items = [
-        (
-            progress,
-            Action(progress.request, page=progress.request.get_absolute_url(), tool=progress.tool),
-            activity(progress.request, request.user),
-        )
-        for progress in shown
-        if progress.awaits_viewer
+        (p, Action(p, page=p.request.get_absolute_url()), activity(p.request, request.user))
+        for p in theirs
     ]
     context = {
         "decision": decision,
@@ -68,7 +63,7 @@ def review(request: SignedInRequest) -> HttpResponse:
 
 @posted
 def add_decisions(request: SignedInRequest) -> HttpResponse:
-    decision = parsed(DecisionForm(request.POST))["decision"]
+    decision = parsed(request.POST)["decision"]
     digests = {pk: request.POST.get(f"digest-{pk}", "") for pk in ids(request.POST.getlist("id"))}
     reason = typed(request.POST, "reason")
     decided = bulk.decide_each(

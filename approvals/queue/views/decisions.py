@@ -14,7 +14,7 @@ from approvals.actions.settle_unknown import settle
 from approvals.actions.withdraw import withdraw
 from approvals.models import ApprovalRequest
 from approvals.queue import lists
-from approvals.queue.forms.decisions import DecisionForm, parsed, typed
+from approvals.queue.forms.decisions import parsed, typed
 from approvals.queue.forms.filters import FilterForm
 from approvals.queue.lists import Tab
 from approvals.queue.presenters import outcomes
@@ -26,7 +26,7 @@ from project.core.errors import StaleSignInError
 
 @posted
 def add_decision(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    data, seen = parsed(DecisionForm(request.POST)), unscoped(pk)
+    data, seen = parsed(request.POST), unscoped(pk)
     try:
         decided = decide(
             seen,

@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 
 from approvals.actions.edit import take_up
 from approvals.actions.edit_preview import Preview, check_may_edit, preview
+from approvals.models import ApprovalRequest
 from approvals.queue.forms.arguments import ArgumentsForm
-from approvals.queue.presenters.action import Action
 from approvals.queue.presenters.progress import Progress
 from approvals.queue.views.common import back, posted, staff_page, unscoped, visible_or_404
 from approvals.queue.views.request import page_context
@@ -57,19 +57,19 @@ def review(request: SignedInRequest, pk: UUID) -> HttpResponse:
         except InvalidError as error:
             form.add_refusal(error)
         else:
-            context |= _differences(Action(progress.request), found)
+            context |= _differences(progress.request, found)
     return _page(request, progress, context, status=422 if form.errors else 200)
 
 
-def _differences(action: Action, found: Preview) -> dict[str, Any]:
-    shown, edited = action.shown, found.edit
+def _differences(before: ApprovalRequest, found: Preview) -> dict[str, Any]:
+    shown, edited = before.current, found.edit
     same = {k: v for k, v in edited.arguments.items() if shown.arguments.get(k) == v}
     return {
         "preview": found,
         # In ASCII, which a browser posts back unaltered.
         "arguments_json": json.dumps(edited.arguments),
         "changes": display.changes(shown.arguments, edited.arguments),
-        "fact_changes": display.changes(action.request.facts, edited.facts),
+        "fact_changes": display.changes(before.facts, edited.facts),
         "unchanged": same,
     }
 

@@ -68,7 +68,7 @@ def live(request: SignedInRequest, pk: UUID) -> HttpResponse:
 def page_context(request: SignedInRequest, progress: Progress) -> dict[str, Any]:
     """For any page that shows the conversation, which is recorded as opened."""
     behind = _conversation(request, progress)
-    action = Action(progress.request, page="" if behind else None)
+    action = Action(progress, page="" if behind else None)
     context: dict[str, Any] = {
         "progress": progress,
         "action": action,
