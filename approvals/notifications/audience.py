@@ -2,7 +2,7 @@
 
 from approvals import access
 from approvals.models import ApprovalRequest, Requirement
-from approvals.notifications.topics import Topic
+from approvals.notifications.topics import FOR_THE_REQUESTER, Topic
 from approvals.staffing import Staff
 from assistant.models.calls import State
 from project.accounts.models import User
@@ -10,14 +10,15 @@ from project.runtime.models import Message
 
 
 def recipients(request: ApprovalRequest, topic: Topic) -> list[User]:
-    if topic in (Topic.QUESTION, Topic.ENDED):
+    if topic in FOR_THE_REQUESTER:
         people = {request.call.requester} if request.call.conversation_id else set()
     elif topic == Topic.TOO_FEW:
         # Only they can add an approver.
         people = set(User.objects.filter(is_superuser=True).exclude(pk=request.call.requester_id))
     elif topic in (Topic.UNKNOWN, Topic.CORRECTED):
         # Where nobody was asked, any supervisor may settle it.
-        people = _eligible(request, request.required or [Requirement()])
+        asked = request.required or [Requirement()]
+        people = {p for r in asked for p in access.voters(r)} - {request.call.requester}
     else:
         people = _awaited(request)
     return [person for person in people if person.is_active and person.email]
@@ -31,7 +32,7 @@ def has_too_few(request: ApprovalRequest) -> bool:
 def is_news(request: ApprovalRequest, topic: Topic, message: Message) -> bool:
     if message.recipient and message.recipient not in recipients(request, topic):
         return False
-    if topic in (Topic.QUESTION, Topic.ENDED):
+    if topic in FOR_THE_REQUESTER:
         conversation = request.call.conversation
         seen_at = conversation.seen_at if conversation else None
         if seen_at and seen_at >= message.created_at:
@@ -40,8 +41,7 @@ def is_news(request: ApprovalRequest, topic: Topic, message: Message) -> bool:
         return True
     if topic == Topic.UNKNOWN:
         return request.call.state == State.UNKNOWN
-    is_pending = request.state == ApprovalRequest.State.PENDING
-    return is_pending and (topic != Topic.TOO_FEW or has_too_few(request))
+    return request.is_pending and (topic != Topic.TOO_FEW or has_too_few(request))
 
 
 def _awaited(request: ApprovalRequest) -> set[User]:
@@ -49,12 +49,5 @@ def _awaited(request: ApprovalRequest) -> set[User]:
     awaited: set[User] = set()
     for requirement in request.required:
         if len(given := access.approvers(request, requirement)) < requirement.quorum:
-            awaited |= {
-                p for p in access.voters(requirement) if p.pk not in request.barred_ids
-            } - set(given)
-    return awaited
-
-
-def _eligible(request: ApprovalRequest, requirements: list[Requirement]) -> set[User]:
-    people = {person for requirement in requirements for person in access.voters(requirement)}
-    return {person for person in people if person.pk != request.call.requester_id}
+            awaited |= set(access.voters(requirement)) - set(given)
+    return {person for person in awaited if person.pk not in request.barred_ids}

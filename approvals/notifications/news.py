@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from approvals.models import ApprovalRequest
 from approvals.notifications import audience
-from approvals.notifications.topics import Topic
+from approvals.notifications.topics import FOR_THE_REQUESTER, Topic
 from assistant.calls import states
 from assistant.models.calls import State
 from assistant.tools import registry
@@ -42,7 +42,7 @@ class RequestNews(News[ApprovalRequest]):
 
     def path(self) -> str:
         conversation_id = self.about.call.conversation_id
-        if conversation_id and self.topic in (Topic.QUESTION, Topic.ENDED):
+        if conversation_id and self.topic in FOR_THE_REQUESTER:
             return reverse("assistant:conversation", args=[conversation_id])
         return self.about.get_absolute_url()
 

@@ -12,3 +12,6 @@ class Topic(models.TextChoices):
     CORRECTED = "call.corrected", _("A late result overturned a check")
     QUESTION = "request.question_asked", _("We have a question for you")
     ENDED = "call.ended", _("An update on your request")
+
+
+FOR_THE_REQUESTER = (Topic.QUESTION, Topic.ENDED)
