@@ -17,7 +17,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
 
-from assistant.mcp import results
+from assistant.mcp import broken_text, results
 from assistant.mcp.config import Server
 from assistant.remote import binding, tls
 from assistant.remote.credentials import Mask
@@ -28,7 +28,7 @@ from project.core.text import json_text, storable
 
 # The SDK logs whole messages and addresses, which may hold arguments and secrets.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
-results.accept_broken_text()
+broken_text.patch_the_sdk()
 
 MAX_TOOLS = 1000
 # Long enough for npx or uvx to fetch a server the first time.

@@ -1,16 +1,12 @@
 """What a server answered, as one JSON object. A tool that answered has succeeded."""
 
-import re
 from typing import Any
 
 from mcp import types
-from mcp.client import stdio, streamable_http
 from pydantic_core import from_json, to_json
 
+from assistant.mcp.broken_text import mended
 from assistant.tools.tool import Json
-
-# Each JSON escape, with a surrogate pair as one. The group is half a pair.
-ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|.)", re.IGNORECASE)
 
 
 def text(result: types.CallToolResult) -> str:
@@ -33,24 +29,6 @@ def as_json(result: types.CallToolResult) -> Json:
     }
 
 
-def accept_broken_text() -> None:
-    """The SDK drops a whole answer over half an emoji, and has no option or hook for that."""
-    parse_line = stdio._parse_line
-    stdio._parse_line = lambda line: parse_line(_mended(line))
-    streamable_http.jsonrpc_message_adapter = _MendingAdapter  # type: ignore[attr-defined,assignment]
-
-
-class _MendingAdapter:
-    @staticmethod
-    def validate_json(data: str | bytes, **options: Any) -> types.JSONRPCMessage:
-        text = data if isinstance(data, str) else data.decode(errors="replace")
-        return types.jsonrpc_message_adapter.validate_json(_mended(text), **options)
-
-
-def _mended(json: str) -> str:
-    return ESCAPE.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], json)
-
-
 def _joined(texts: list[str]) -> Any:
     """Objects and lists are read, or the model would get them encoded twice."""
     parts = [value if isinstance(value := _read(text), dict | list) else text for text in texts]
@@ -61,7 +39,7 @@ def _joined(texts: list[str]) -> Any:
 
 def _read(text: str) -> Any:
     try:
-        return _finite(from_json(_mended(text)))
+        return _finite(from_json(mended(text)))
     except ValueError:
         return text
 
