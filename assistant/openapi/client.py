@@ -15,6 +15,8 @@ from assistant.remote.credentials import Mask
 from assistant.remote.errors import UnansweredError, UnreachableError
 from project.core.text import storable
 
+MAX_REPLY_BYTES = 5 * 2**20
+
 
 def send(request: httpx2.Request, mask: Mask) -> Reply:
     # Connecting ends well inside the tool's deadline, so that a failure there is certain.
@@ -46,8 +48,8 @@ def _read(response: httpx2.Response, deadline: float) -> tuple[bytes, bool]:
     try:
         for chunk in response.iter_bytes():
             data += chunk
-            if len(data) > settings.SAYSO_MAX_REPLY_BYTES or time.monotonic() > deadline:
-                return bytes(data[: settings.SAYSO_MAX_REPLY_BYTES]), False
+            if len(data) > MAX_REPLY_BYTES or time.monotonic() > deadline:
+                return bytes(data[:MAX_REPLY_BYTES]), False
     except httpx2.HTTPError:
         # Its status has already said what happened.
         return bytes(data), False

@@ -119,9 +119,8 @@ class Api(Entry, Closed):
         for operation in self.operations:
             if names[operation.name] > 1:
                 raise ValueError(f"two operations are named {operation.name}")
-            if (facts := operation.facts) and facts.operation not in names.keys() - {
-                operation.name
-            }:
+            facts = operation.facts
+            if facts and (facts.operation == operation.name or facts.operation not in names):
                 raise ValueError(f'the facts of {operation.name} must name another of "operations"')
         return self
 

@@ -75,20 +75,9 @@ def _fitted(
             converter = Converter(specification, depth, is_terse=is_terse)
             taken, media_type = parameters.of(found, converter)
             taken = [one for one in taken if not _is_configured(one, api, operation)]
-            definition = _words(found, operation) | _arguments(taken, api, operation)
-            definition["request"] = {
-                "destination": api.destination,
-                "method": found.method,
-                "path": found.path,
-                "media_type": media_type,
-                "places": definition.pop("places"),
-            }
+            definition = _definition(found, api, operation, taken, media_type)
             if shared := {name: writable(one) for name, one in converter.definitions.items()}:
                 definition["parameters"]["$defs"] = shared
-            if operation.result is not None:
-                definition["result"] = operation.result
-            if operation.idempotency:
-                definition["idempotency"] = operation.idempotency.model_dump()
             try:
                 size = len(json_text(definition).encode())
             except (TypeError, ValueError):
@@ -97,6 +86,25 @@ def _fitted(
             if size <= MAX_BYTES - 2048:
                 return definition, {letters(parameter.name) for parameter in taken}
     raise UnusableError('It is too large for a model. Choose among its "arguments".')
+
+
+def _definition(
+    found: Found, api: Api, operation: Operation, taken: list[Parameter], media_type: str
+) -> Json:
+    places, arguments = _arguments(taken, api, operation)
+    definition = _words(found, operation) | arguments
+    definition["request"] = {
+        "destination": api.destination,
+        "method": found.method,
+        "path": found.path,
+        "media_type": media_type,
+        "places": places,
+    }
+    if operation.result is not None:
+        definition["result"] = operation.result
+    if operation.idempotency:
+        definition["idempotency"] = operation.idempotency.model_dump()
+    return definition
 
 
 def _words(found: Found, operation: Operation) -> Json:
@@ -109,12 +117,14 @@ def _words(found: Found, operation: Operation) -> Json:
     }
 
 
-def _arguments(taken: list[Parameter], api: Api, operation: Operation) -> Json:
+def _arguments(taken: list[Parameter], api: Api, operation: Operation) -> tuple[Json, Json]:
+    """Where each goes in a request, and a definition's `bind`, `fixed` and `parameters`."""
     names = [parameter.name for parameter in taken]
     bind = matching(api.bind | operation.bind, names)
     fixed = matching(api.fixed | operation.fixed, names)
     wanted = matching(dict.fromkeys(operation.arguments or []), names)
-    made: Json = {"places": {}, "bind": {}, "fixed": {}}
+    places: Json = {}
+    made: Json = {"bind": {}, "fixed": {}}
     fields, required = {}, []
     for parameter in taken:
         key, place = parameter.name, parameter.place
@@ -132,9 +142,9 @@ def _arguments(taken: list[Parameter], api: Api, operation: Operation) -> Json:
             continue
         # Providers allow few characters in a name, and /mcp adds an argument of its own.
         name = re.sub(r"[^a-zA-Z0-9_-]+", "_", parameter.name)[:50]
-        while name in made["places"] or name in ("", "idempotency_key"):
+        while name in places or name in ("", "idempotency_key"):
             name = f"{place['in']}_{name}"
-        made["places"][name] = place
+        places[name] = place
         if key in fixed and key not in bind:
             made["fixed"][name] = fixed[key]
             continue
@@ -146,7 +156,7 @@ def _arguments(taken: list[Parameter], api: Api, operation: Operation) -> Json:
     fields = {name: fields[name] for name in [*required, *fields]}
     schema = {"type": "object", "properties": fields, "required": required}
     made["parameters"] = schema | {"additionalProperties": False}
-    return {key: value for key, value in made.items() if value or key == "places"}
+    return places, {key: value for key, value in made.items() if value}
 
 
 def _is_configured(parameter: Parameter, api: Api, operation: Operation) -> bool:

@@ -9,12 +9,10 @@ from assistant.openapi.specification import Found, UnusableError, as_list, as_ob
 from assistant.tools.tool import Json
 from project.core.text import json_text
 
-FORM, MULTIPART, JSON, TEXT = (
-    "application/x-www-form-urlencoded",
-    "multipart/form-data",
-    "application/json",
-    "text/plain",
-)
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+JSON = "application/json"
+TEXT = "text/plain"
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 # What joins a list's entries, by `style` or by Swagger's `collectionFormat`.
 SEPARATORS = {"spaceDelimited": " ", "ssv": " ", "pipeDelimited": "|", "pipes": "|", "tsv": "\t"}
@@ -100,9 +98,8 @@ def _swagger_body(declared: list[Json], media_types: list[Any]) -> Json:
         if one.get("in") == "body":
             content = {str(name): {"schema": one.get("schema")} for name in media_types or [JSON]}
             return {"content": content, "required": one.get("required")}
-    if not (
-        fields := {str(one.get("name")): one for one in declared if one.get("in") == "formData"}
-    ):
+    fields = {str(one.get("name")): one for one in declared if one.get("in") == "formData"}
+    if not fields:
         return {}
     schema = {"properties": fields, "required": [n for n in fields if fields[n].get("required")]}
     media_type = MULTIPART if MULTIPART in media_types and FORM not in media_types else FORM
