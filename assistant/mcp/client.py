@@ -22,7 +22,7 @@ from assistant.mcp.config import Server
 from assistant.remote import binding, tls
 from assistant.remote.credentials import Mask
 from assistant.remote.definitions import Listed, Listing
-from assistant.remote.errors import ChangedError, UnansweredError, UnreachableError
+from assistant.remote.errors import UnansweredError, UnreachableError
 from assistant.tools.tool import Json, ToolError
 from project.core.text import json_text, storable
 
@@ -33,6 +33,13 @@ broken_text.patch_the_sdk()
 MAX_TOOLS = 1000
 # Long enough for npx or uvx to fetch a server the first time.
 LIST_SECONDS = 120
+
+
+class ChangedError(Exception):
+    """No call was sent, because the server now describes the tool otherwise, or not at all."""
+
+    def __init__(self, listing: Listing) -> None:
+        self.listing = listing
 
 
 class ErrorResultError(Exception):

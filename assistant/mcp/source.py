@@ -2,7 +2,7 @@
 
 from assistant.mcp import client, config
 from assistant.remote.definitions import Listing
-from assistant.remote.source import RemoteSource, Reviewed
+from assistant.remote.source import RemoteSource, Reviewed, refuse_as_changed
 from assistant.tools.tool import Context, Json, Kind, ToolError, UncertainError
 
 
@@ -20,6 +20,8 @@ class Servers(RemoteSource):
         server = self.servers()[row.server]
         try:
             return client.call_tool(server, row.remote_name, row.definition, arguments)
+        except client.ChangedError as changed:
+            refuse_as_changed(row.server, changed.listing)
         except client.ErrorResultError as error:
             if row.use == Kind.WRITE and not row.errors_mean_not_done:
                 raise UncertainError(str(error)) from None

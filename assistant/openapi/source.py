@@ -13,11 +13,11 @@ from assistant.models import ToolCall
 from assistant.openapi import client, config, facts, operations, requests
 from assistant.openapi.replies import REFUSALS, Reply
 from assistant.openapi.specification import SpecificationError
-from assistant.remote import binding, review, schemas
+from assistant.remote import binding, schemas
 from assistant.remote.definitions import Listing
-from assistant.remote.errors import ChangedError, UnansweredError, UnreachableError
+from assistant.remote.errors import UnansweredError, UnreachableError
 from assistant.remote.models import ServerTool
-from assistant.remote.source import UNAVAILABLE, RemoteSource, Reviewed
+from assistant.remote.source import UNAVAILABLE, RemoteSource, Reviewed, refuse_as_changed
 from assistant.tools.sources import SourceError
 from assistant.tools.tool import Context, Effect, Json, Kind, Tool, ToolError, UncertainError
 
@@ -98,7 +98,7 @@ class Apis(RemoteSource):
     ) -> Reply:
         listing = self.list_tools(server)
         if name not in listing or not listing[name].is_still(definition):
-            raise ChangedError(listing)
+            refuse_as_changed(server, listing)
         api = self.servers()[server]
         request = requests.build(api, definition, arguments, context.idempotency_key)
         return client.send(request, api.mask)
@@ -126,9 +126,6 @@ class Apis(RemoteSource):
         given |= binding.arguments(definition, binding.facts(definition, context.user))
         try:
             reply = self._exchange(server, name, definition, context, given)
-        except ChangedError as changed:
-            review.take_listing(server, changed.listing)
-            raise ToolError(review.CHANGED.code, review.CHANGED.message) from None
         except (UnreachableError, UnansweredError):
             raise ToolError("unavailable", UNAVAILABLE, retry_after_seconds=PAUSE_SECONDS) from None
         if reply.status == 429 or reply.status >= 500:

@@ -23,16 +23,6 @@ CHOICES = ["use", "errors_mean_not_done", "is_trusted", "is_for_customers", "dig
 TOOLS_A_PAGE = 50
 
 
-def _needless(tool: ServerTool) -> list[str]:
-    """The choices that would decide nothing for this tool."""
-    source = configured().get(tool.server.name)
-    matters = {
-        "errors_mean_not_done": not source or source.has_unclear_errors,
-        "is_for_customers": "bind" not in tool.definition,
-    }
-    return [name for name in matters if not matters[name]]
-
-
 def _setup(definition: Json) -> Json:
     return {key: definition[key] for key in definition if key not in ("description", "parameters")}
 
@@ -49,10 +39,14 @@ class ReviewForm(forms.ModelForm[ServerTool]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if self.instance.pk:
-            self.initial["digest"] = self.instance.digest
-            for name in _needless(self.instance):
-                self.fields[name].widget = forms.HiddenInput()
+        if not (tool := self.instance).pk:
+            return
+        self.initial["digest"] = tool.digest
+        # These choices would decide nothing.
+        if (source := configured().get(tool.server.name)) and not source.has_unclear_errors:
+            self.fields["errors_mean_not_done"].widget = forms.HiddenInput()
+        if "bind" in tool.definition:
+            self.fields["is_for_customers"].widget = forms.HiddenInput()
 
     def clean(self) -> None:
         super().clean()

@@ -5,12 +5,12 @@ import logging
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache, partial
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from assistant.remote import binding, definitions, review, schemas
 from assistant.remote.config import ConfigError, Entry
 from assistant.remote.definitions import Listing
-from assistant.remote.errors import ChangedError, UnansweredError, UnreachableError
+from assistant.remote.errors import UnansweredError, UnreachableError
 from assistant.remote.models import Server, ServerTool
 from assistant.tools import sources
 from assistant.tools.tool import Context, Json, Kind, Tool, ToolError, UncertainError
@@ -129,9 +129,6 @@ class RemoteSource(sources.Source):
         sent |= binding.for_call(row.definition, context, row.name, is_write=is_write)
         try:
             return self.send(row, context, sent)
-        except ChangedError as changed:
-            review.take_listing(row.server, changed.listing)
-            raise ToolError(review.CHANGED.code, review.CHANGED.message) from None
         except UnansweredError as error:
             # Without its message, which may quote an argument.
             logger.warning("The server %s gave no result for a call of %s.", row.server, row.name)
@@ -140,6 +137,12 @@ class RemoteSource(sources.Source):
         except UnreachableError as error:
             logger.warning("The server %s was sent no call of %s. %s", row.server, row.name, error)
         raise ToolError("unavailable", UNAVAILABLE)
+
+
+def refuse_as_changed(server: str, listing: Listing) -> NoReturn:
+    """For a call that was not sent, since its server now describes the tool otherwise."""
+    review.take_listing(server, listing)
+    raise ToolError(review.CHANGED.code, review.CHANGED.message) from None
 
 
 def configured() -> dict[str, RemoteSource]:
