@@ -15,10 +15,11 @@ SALT = "people shown"
 
 def token(calls: Collection[ToolCall], conversation: Conversation | None = None) -> str:
     """Signed, so that nobody can ask after other accounts."""
-    call_ids = conversation.calls.values("pk") if conversation else [call.pk for call in calls]
+    call_ids: Any = conversation.calls.values("pk") if conversation else [c.pk for c in calls]
     writers: QuerySet[Any] = Event.objects.filter(call_id__in=call_ids).values_list("actor_id")
     if conversation:
         writers = writers.union(conversation.entries.order_by().values_list("author"))
+    # An event outlasts its actor, who may be gone already.
     people = {*User.objects.filter(pk__in=writers).values_list("pk", flat=True)}
     return signing.dumps([*people | {call.requester_id for call in calls}], salt=SALT)
 
