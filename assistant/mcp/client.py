@@ -17,22 +17,29 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
 
-from assistant.mcp import results
+from assistant.mcp import broken_text, results
 from assistant.mcp.config import Server
-from assistant.remote import binding
+from assistant.remote import binding, tls
 from assistant.remote.credentials import Mask
 from assistant.remote.definitions import Listed, Listing
-from assistant.remote.errors import ChangedError, UnansweredError, UnreachableError
+from assistant.remote.errors import UnansweredError, UnreachableError
 from assistant.tools.tool import Json, ToolError
 from project.core.text import json_text, storable
 
 # The SDK logs whole messages and addresses, which may hold arguments and secrets.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
-results.accept_broken_text()
+broken_text.patch_the_sdk()
 
 MAX_TOOLS = 1000
 # Long enough for npx or uvx to fetch a server the first time.
 LIST_SECONDS = 120
+
+
+class ChangedError(Exception):
+    """No call was sent, because the server now describes the tool otherwise, or not at all."""
+
+    def __init__(self, listing: Listing) -> None:
+        self.listing = listing
 
 
 class ErrorResultError(Exception):
@@ -106,7 +113,9 @@ class _Attempt:
 async def _connected(server: Server, *, is_quiet: bool) -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
         if server.url:
-            http = httpx2.AsyncClient(headers=server.headers, timeout=None)
+            http = httpx2.AsyncClient(
+                headers=server.headers, timeout=None, verify=tls.certificates()
+            )
             await stack.enter_async_context(http)
             transport = streamable_http_client(server.url, http_client=http)
         else:

@@ -4,17 +4,18 @@ import json
 import math
 import time
 from contextlib import closing
-from functools import cache
-from ssl import SSLContext
 from typing import Any
 
 import httpx2
 from django.conf import settings
 
 from assistant.openapi.replies import Reply
+from assistant.remote import tls
 from assistant.remote.credentials import Mask
 from assistant.remote.errors import UnansweredError, UnreachableError
 from project.core.text import storable
+
+MAX_REPLY_BYTES = 5 * 2**20
 
 
 def send(request: httpx2.Request, mask: Mask) -> Reply:
@@ -24,7 +25,7 @@ def send(request: httpx2.Request, mask: Mask) -> Reply:
     request.extensions["timeout"] = httpx2.Timeout(seconds * 2, connect=seconds / 2).as_dict()
     deadline = time.monotonic() + seconds * 2
     # A client for each call, so that no cookie passes from one person's to another's.
-    with httpx2.Client(verify=_certificates()) as client:
+    with httpx2.Client(verify=tls.certificates()) as client:
         try:
             response = client.send(request, stream=True)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
@@ -42,18 +43,13 @@ def send(request: httpx2.Request, mask: Mask) -> Reply:
     )
 
 
-@cache
-def _certificates() -> SSLContext:
-    return httpx2.create_ssl_context()
-
-
 def _read(response: httpx2.Response, deadline: float) -> tuple[bytes, bool]:
     data = bytearray()
     try:
         for chunk in response.iter_bytes():
             data += chunk
-            if len(data) > settings.SAYSO_MAX_REPLY_BYTES or time.monotonic() > deadline:
-                return bytes(data[: settings.SAYSO_MAX_REPLY_BYTES]), False
+            if len(data) > MAX_REPLY_BYTES or time.monotonic() > deadline:
+                return bytes(data[:MAX_REPLY_BYTES]), False
     except httpx2.HTTPError:
         # Its status has already said what happened.
         return bytes(data), False

@@ -11,7 +11,8 @@ from approvals import access
 from approvals.actions import bulk
 from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS
 from approvals.models import Vote
-from approvals.queue.forms.decisions import DecisionForm, ids, parsed, typed
+from approvals.queue import people_shown
+from approvals.queue.forms.decisions import ids, parsed, typed
 from approvals.queue.forms.filters import FilterForm
 from approvals.queue.presenters import outcomes
 from approvals.queue.presenters.action import Action
@@ -27,31 +28,26 @@ RESULTS = "bulk_results"
 
 @staff_page
 def review(request: SignedInRequest) -> HttpResponse:
-    decision, ticked = parsed(DecisionForm(request.GET))["decision"], ids(request.GET.getlist("id"))
+    decision, ticked = parsed(request.GET)["decision"], ids(request.GET.getlist("id"))
     try:
         bulk.check_size(len(ticked))
     except InvalidError as error:
         messages.error(request, error.message)
         return back(request, None)
     found = visible(request, pk__in=ticked)
+    is_approval = decision == Vote.Decision.APPROVE
     # At once, since this page does not update itself.
-    if decision == Vote.Decision.APPROVE and sum(
-        rereading.before_deciding(progress.request) for progress in found.values()
-    ):
+    if is_approval and sum(rereading.before_deciding(p.request) for p in found.values()):
         found = visible(request, pk__in=ticked)
     shown = [found[pk] for pk in ticked if pk in found]
-    asking = (p.request.needs_fresh_sign_in() for p in shown if p.awaits_viewer)
-    if decision == Vote.Decision.APPROVE and not fresh_sign_in.is_fresh(request) and any(asking):
+    theirs = [progress for progress in shown if progress.awaits_viewer]
+    is_asked = is_approval and any(p.request.needs_fresh_sign_in() for p in theirs)
+    if is_asked and not fresh_sign_in.is_fresh(request):
         return fresh_sign_in.confirm_then(request, request.get_full_path())
-    prefetch([progress.request for progress in shown])
+    prefetch([progress.request for progress in theirs])
     items = [
-        (
-            progress,
-            Action(progress.request, page=progress.request.get_absolute_url(), tool=progress.tool),
-            activity(progress.request, request.user),
-        )
-        for progress in shown
-        if progress.awaits_viewer
+        (p, Action(p, page=p.request.get_absolute_url()), activity(p.request, request.user))
+        for p in theirs
     ]
     context = {
         "decision": decision,
@@ -60,13 +56,14 @@ def review(request: SignedInRequest) -> HttpResponse:
         "left_out": [progress for progress in shown if not progress.awaits_viewer],
         "filters": FilterForm(request.GET, request.user),
         "most_characters": MAX_REASON_CHARACTERS,
+        "people_shown": people_shown.token([progress.call for progress in shown]),
     }
     return render(request, "approvals/queue/bulk.html", context)
 
 
 @posted
 def add_decisions(request: SignedInRequest) -> HttpResponse:
-    decision = parsed(DecisionForm(request.POST))["decision"]
+    decision = parsed(request.POST)["decision"]
     digests = {pk: request.POST.get(f"digest-{pk}", "") for pk in ids(request.POST.getlist("id"))}
     reason = typed(request.POST, "reason")
     decided = bulk.decide_each(
@@ -92,26 +89,14 @@ def add_decisions(request: SignedInRequest) -> HttpResponse:
 @staff_page
 def results(request: SignedInRequest) -> HttpResponse:
     """The latest decisions, with what has come of each since."""
-    made = [(UUID(pk), *rest) for pk, *rest in request.session.get(RESULTS, [])]
-    if not made:
+    if not (stored := request.session.get(RESULTS)):
         return back(request, None)
-    found = visible(request, pk__in=[pk for pk, _refusal, _is_unconfirmed in made])
-    lines = []
-    for pk, refusal, _is_unconfirmed in made:
-        progress = found.get(pk)
-        went_well = not refusal and progress and not outcomes.fell_through(progress)
-        lines.append(
-            (
-                progress,
-                bool(refusal),
-                went_well,
-                refusal or (progress and outcomes.outcome(progress)),
-            )
-        )
+    found = visible(request, pk__in=[pk for pk, *_rest in stored])
+    lines = [outcomes.Result(pk, found.get(UUID(pk)), *rest) for pk, *rest in stored]
     context = {
         "results": lines,
-        "unconfirmed": [pk for pk, _refusal, is_unconfirmed in made if is_unconfirmed],
-        "made": sum(not refusal for _pk, refusal, _is_unconfirmed in made),
+        "unconfirmed": [line.pk for line in lines if line.is_unconfirmed],
+        "made": sum(not line.refusal for line in lines),
         "filters": FilterForm(request.GET, request.user),
     }
     return render(request, "approvals/queue/bulk_results.html", context)
