@@ -72,18 +72,3 @@ def apply(request: ApprovalRequest, edit: Edit, *, actor: User) -> bool:
 def check_not_denied(route: Route) -> None:
     if route.denied_by:
         raise InvalidError(_("The rule “%(rule)s” denies that.") % {"rule": route.denied_by})
-
-
-def park(request: ApprovalRequest, arguments: Json, *, actor: User, digest: str) -> None:
-    """Keep an edit that `decide` found valid, while its editor confirms who they are."""
-    request.revisions.get(digest=digest).parked_edits.create(
-        reviewer=actor, arguments_json=canonical(arguments)
-    )
-
-
-def take_up(shown: Revision, *, actor: User) -> Json:
-    """The arguments to start an edit from: those that the actor parked, or else the revision's."""
-    parked = shown.parked_edits.filter(reviewer=actor)
-    if latest := parked.order_by("pk").last():
-        parked.delete()
-    return dict(json.loads(latest.arguments_json)) if latest else shown.arguments

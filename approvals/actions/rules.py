@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from approvals.models import ApprovalRequest, Condition, Rule
 from approvals.rules import validation
+from assistant.tools import registry
 from assistant.tools.tool import Json
 from project.accounts.models import User
 from project.audit.record import record
@@ -118,7 +119,7 @@ def _is_within(path: str, argument: str) -> bool:
 def _record(kind: str, rule: Rule, actor: User, *, old: Json | None, new: Json | None) -> None:
     sensitive = []
     for version in filter(None, [old, new]):
-        tool = validation.write_tools().get(version["tool"])
+        tool = registry.write_tools().get(version["tool"])
         for condition in version["conditions"]:
             if tool and any(_is_within(condition[0], name) for name in tool.sensitive):
                 sensitive.append(condition[2])

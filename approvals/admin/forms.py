@@ -13,6 +13,7 @@ from approvals.models import Condition, Rule
 from approvals.rules import currencies, paths, validation
 from approvals.rules.conditions import AGES
 from approvals.rules.summary import duration
+from assistant.tools import registry
 from assistant.tools.tool import Json
 from project.accounts.fields import GroupField
 from project.accounts.models import supervisor_groups
@@ -77,9 +78,7 @@ class RuleForm(forms.ModelForm[Rule]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        tools = {"": _("Any tool")} | {
-            name: t.title for name, t in validation.write_tools().items()
-        }
+        tools = {"": _("Any tool")} | {name: t.title for name, t in registry.write_tools().items()}
         tools.setdefault(self.instance.tool, self.instance.tool)
         cast(forms.ChoiceField, self.fields["tool"]).choices = list(tools.items())
         defaults = {
@@ -115,7 +114,7 @@ class ConditionForm(forms.Form):
     def __init__(self, *args: Any, rule: Rule, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.rule = rule
-        tool = validation.write_tools().get(rule.tool)
+        tool = registry.write_tools().get(rule.tool)
         known = paths.testable(tool) if tool else {}
         labels = {"": "—"} | {name: _label(name, field) for name, field in known.items()}
         # Kept on show even if the tool lacks it, so that no condition vanishes unnoticed.
@@ -159,7 +158,7 @@ def catalogue() -> Json:
             }
             for name, field in paths.testable(tool).items()
         }
-        for tool in validation.write_tools().values()
+        for tool in registry.write_tools().values()
     }
 
 

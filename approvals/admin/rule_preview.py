@@ -14,9 +14,10 @@ from django.utils.translation import gettext_lazy as _
 from approvals import access
 from approvals.models import ApprovalRequest, Condition, Revision, Rule
 from approvals.requests import cautions, quorums
-from approvals.rules import routing, validation
+from approvals.rules import routing
 from approvals.rules.routing import Match, Route
 from assistant.models.calls import WAITING
+from assistant.tools import registry
 from assistant.tools.tool import Tool
 from project.accounts.models import User
 from project.web.localisation import site_day
@@ -111,7 +112,7 @@ class Rulebook:
 
 def simulate(draft: Rule, tests: Sequence[Condition], *, editor: User) -> Report:
     """Daily caps are ignored, so it errs towards showing more as let through."""
-    rules, tools, report = Rulebook(draft, tests, editor), validation.write_tools(), Report()
+    rules, tools, report = Rulebook(draft, tests, editor), registry.write_tools(), Report()
     revisions = (
         Revision.objects.select_related("request__call__requester")
         .annotate(is_visible=Exists(access.requests(editor).filter(pk=OuterRef("request"))))

@@ -11,14 +11,12 @@ from enum import Enum, StrEnum, auto
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
+from approvals.rules.schemas import NUMERIC, definitions_of, options, types
 from assistant.tools.tool import Json, Tool
-from project.core.paths import Path
-from project.core.text import scalars
 from project.web.localisation import wording
 
 # Another server's schema may branch almost without end. Its shallowest fields are offered.
 MOST_FIELDS = 500
-NUMERIC = {"number", "integer"}
 
 
 class Over(Enum):
@@ -154,43 +152,8 @@ def testable(tool: Tool) -> dict[str, Field]:
     return {field.name: field for field in fields if field.kind}
 
 
-def options(schemas: list[object], definitions: Json) -> list[Json]:
-    """These schemas, their alternatives and what they refer to. Another server's may be `true`."""
-    found: list[Json] = []
-    waiting = deque(schemas)
-    while waiting:
-        if isinstance(schema := waiting.popleft(), dict) and schema not in found:
-            found.append(schema)
-            waiting += [one for key in ("anyOf", "oneOf", "allOf") for one in schema.get(key, [])]
-            waiting.append(definitions.get(schema.get("$ref", "").rpartition("/")[2]))
-    return found
-
-
-def argument_at(tool: Tool, path: Path) -> list[Json]:
-    """The schemas that a value at this place in the arguments may follow."""
-    shared = _definitions(tool)
-    found = options([tool.parameters], shared)
-    for step in path:
-        inner = [
-            next(iter(schema.get("prefixItems", [])[step:]), schema.get("items"))
-            if isinstance(step, int)
-            else schema.get("properties", {}).get(step, schema.get("additionalProperties"))
-            for schema in found
-        ]
-        found = options(inner, shared)
-    return found
-
-
-def _definitions(tool: Tool) -> Json:
-    return dict(tool.parameters.get("definitions", {}) | tool.parameters.get("$defs", {}))
-
-
-def types(schemas: list[Json]) -> set[str]:
-    return {name for schema in schemas for name in scalars(schema.get("type"))}
-
-
 def _roots(tool: Tool) -> list[Field]:
-    shared = _definitions(tool)
+    shared = definitions_of(tool)
     sources = {"arguments": tool.parameters.get("properties", {}), "facts": tool.fact_fields}
     roots = []
     for source, schemas in sources.items():

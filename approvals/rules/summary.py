@@ -8,8 +8,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.models import Condition, Rule
-from approvals.rules import currencies, paths, validation
+from approvals.rules import currencies, paths
 from approvals.rules.conditions import AGES, CONTAINING, Operator, operands
+from assistant.tools import registry
 from assistant.tools.tool import Tool
 from project.accounts import roles
 
@@ -17,7 +18,7 @@ UNITS = {"days": timedelta(days=1), "hours": timedelta(hours=1), "minutes": time
 
 
 def summary(rule: Rule, tests: Sequence[Condition]) -> str:
-    tool = validation.write_tools().get(rule.tool)
+    tool = registry.write_tools().get(rule.tool)
     sentences = [f"{_scope(rule, tests, tool)}: {_outcome(rule)}."]
     if tool and currencies.has_currency(tool):
         sentences.append(_("Amounts are in %(currency)s.") % {"currency": rule.currency})

@@ -15,8 +15,6 @@ from approvals.rules import conditions, paths
 from approvals.rules.conditions import AGES, COMPARISONS, CONTAINING, DATES, DOMAINS, Operator
 from approvals.rules.paths import Field, Kind
 from assistant.tools import registry
-from assistant.tools.tool import Kind as ToolKind
-from assistant.tools.tool import Tool
 from project.accounts.models import supervisor_groups
 
 NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
@@ -35,15 +33,11 @@ OPERATORS: dict[Kind | None, list[str]] = {
 }
 
 
-def write_tools() -> dict[str, Tool]:
-    return {name: t for name, t in registry.all_tools().items() if t.kind == ToolKind.WRITE}
-
-
 def clean_condition(rule: Rule, condition: Condition) -> None:
     """Put the value in its usual spelling, or raise `ValidationError` by field."""
     if not rule.tool:
         raise ValidationError({"field": _("Choose a tool first: each has its own fields.")})
-    if not (tool := write_tools().get(rule.tool)):
+    if not (tool := registry.write_tools().get(rule.tool)):
         # Only an inactive rule may name a tool that has gone.
         return
     if not (field := paths.find(tool, condition.field)) or not field.kind:
@@ -102,7 +96,7 @@ def _date(value: str) -> str | None:
 def problems(rule: Rule) -> dict[str, str]:
     """What is wrong with the rule's own fields, by name."""
     found = _timing_problems(rule)
-    if rule.tool and rule.is_active and rule.tool not in write_tools():
+    if rule.tool and rule.is_active and rule.tool not in registry.write_tools():
         found["tool"] = _("No such tool is installed. Choose another, or make the rule inactive.")
     if rule.edit_needs_another and rule.outcome != Rule.Outcome.APPROVALS:
         found["edit_needs_another"] = _("Only a rule that asks people can demand this.")
@@ -132,7 +126,7 @@ def _timing_problems(rule: Rule) -> dict[str, str]:
 
 def warning(rule: Rule, tests: Sequence[Condition]) -> str:
     """Why a rule that was sound when saved, or is allowed, may not do what its author meant."""
-    if tool := write_tools().get(rule.tool):
+    if tool := registry.write_tools().get(rule.tool):
         if not all(paths.find(tool, test.field) for test in tests):
             return _("A condition names a field that the tool no longer has, so a person decides.")
     elif rule.tool:

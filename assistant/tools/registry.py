@@ -5,7 +5,7 @@ from collections import ChainMap
 from django.conf import settings
 
 from assistant.tools import sources
-from assistant.tools.tool import Tool
+from assistant.tools.tool import Kind, Tool
 from project.accounts.models import User
 from project.core.environment import refuse
 
@@ -22,6 +22,10 @@ def all_tools() -> dict[str, Tool]:
 def local_tools() -> dict[str, Tool]:
     """Those that no other server defines, in their own order. This needs no database."""
     return dict(ChainMap(*(source.tools() for source in sources.listed() if not source.is_remote)))
+
+
+def write_tools() -> dict[str, Tool]:
+    return {name: tool for name, tool in all_tools().items() if tool.kind == Kind.WRITE}
 
 
 def get(name: str) -> Tool | None:

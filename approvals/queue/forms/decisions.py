@@ -24,10 +24,6 @@ def parsed(data: QueryDict) -> dict[str, Any]:
     return form.cleaned_data
 
 
-def typed(data: QueryDict, name: str) -> str:
-    return data.get(name, "").replace("\r\n", "\n")
-
-
 def ids(texts: list[str]) -> list[UUID]:
     try:
         return list(dict.fromkeys(UUID(text) for text in texts))

@@ -13,8 +13,8 @@ from approvals.models import ApprovalRequest
 from approvals.queue import lists, search
 from approvals.queue.lanes import NOT_CLOSED, Lanes
 from approvals.queue.lists import Cursor, Requests, Tab
-from approvals.rules.validation import write_tools
 from assistant.models.calls import State
+from assistant.tools.registry import write_tools
 from project.accounts.models import User
 from project.audit.models import Event
 

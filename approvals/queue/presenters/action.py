@@ -51,7 +51,7 @@ class Action:
     @cached_property
     def preview(self) -> str:
         """The tool's own picture of the action, such as an email that looks like one."""
-        if not self.tool or self.tool.definition_hash != self.shown.content["definition"]:
+        if not (self.tool and self.shown.was_made_for(self.tool)):
             return ""
         # A template would show the gap as it is, and push the rest out of sight.
         has_gap = any(map(hidden_text.has_gap, scalars(self.shown.arguments)))

@@ -12,7 +12,7 @@ from approvals.actions import bulk
 from approvals.actions.reviewer_check import MAX_REASON_CHARACTERS
 from approvals.models import Vote
 from approvals.queue import people_shown
-from approvals.queue.forms.decisions import ids, parsed, typed
+from approvals.queue.forms.decisions import ids, parsed
 from approvals.queue.forms.filters import FilterForm
 from approvals.queue.presenters import outcomes
 from approvals.queue.presenters.action import Action
@@ -65,7 +65,7 @@ def review(request: SignedInRequest) -> HttpResponse:
 def add_decisions(request: SignedInRequest) -> HttpResponse:
     decision = parsed(request.POST)["decision"]
     digests = {pk: request.POST.get(f"digest-{pk}", "") for pk in ids(request.POST.getlist("id"))}
-    reason = typed(request.POST, "reason")
+    reason = request.POST.get("reason", "")
     decided = bulk.decide_each(
         digests,
         decision,

@@ -8,13 +8,13 @@ from django.http import HttpResponse, QueryDict
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from approvals.actions import edit, notes
+from approvals.actions import notes, parked_edits
 from approvals.actions.decide import decide
 from approvals.actions.settle_unknown import settle
 from approvals.actions.withdraw import withdraw
 from approvals.models import ApprovalRequest
 from approvals.queue import lists
-from approvals.queue.forms.decisions import parsed, typed
+from approvals.queue.forms.decisions import parsed
 from approvals.queue.forms.filters import FilterForm
 from approvals.queue.lists import Tab
 from approvals.queue.presenters import outcomes
@@ -33,7 +33,7 @@ def add_decision(request: SignedInRequest, pk: UUID) -> HttpResponse:
             data["decision"],
             actor=request.user,
             digest=data["digest"],
-            reason=typed(request.POST, "reason"),
+            reason=request.POST.get("reason", ""),
             arguments=data["arguments"],
             is_fresh=fresh_sign_in.is_fresh(request),
         )
@@ -41,7 +41,7 @@ def add_decision(request: SignedInRequest, pk: UUID) -> HttpResponse:
         messages.info(request, _("It is not approved yet. Confirm that it is you, then approve."))
         page = "approvals:request"
         if data["arguments"] is not None:
-            edit.park(seen, data["arguments"], actor=request.user, digest=data["digest"])
+            parked_edits.park(seen, data["arguments"], actor=request.user, digest=data["digest"])
             page = "approvals:edit"
         query = FilterForm(request.GET, request.user).query
         return fresh_sign_in.confirm_then(request, reverse(page, args=[pk]) + query)
@@ -65,7 +65,7 @@ def add_settlement(request: SignedInRequest, pk: UUID) -> HttpResponse:
     if (outcome := request.POST.get("outcome")) not in ("done", "not_done"):
         raise BadRequest
     settled, was_done = unscoped(pk), outcome == "done"
-    settle(settled, was_done=was_done, note=typed(request.POST, "note"), actor=request.user)
+    settle(settled, was_done=was_done, note=request.POST.get("note", ""), actor=request.user)
     messages.success(request, _("Marked done.") if was_done else _("Marked not done."))
     return _on_to_next(request, settled, Tab.UNKNOWN)
 
@@ -73,7 +73,7 @@ def add_settlement(request: SignedInRequest, pk: UUID) -> HttpResponse:
 @posted
 def add_follow_up(request: SignedInRequest, pk: UUID) -> HttpResponse:
     followed = unscoped(pk)
-    notes.follow_up(followed, typed(request.POST, "note"), actor=request.user)
+    notes.follow_up(followed, request.POST.get("note", ""), actor=request.user)
     messages.success(request, _("Marked followed up."))
     return _on_to_next(
         request, followed, Tab.UNKNOWN if followed.call.corrected_at else Tab.EXPIRED

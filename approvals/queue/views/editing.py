@@ -9,8 +9,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
-from approvals.actions.edit import take_up
 from approvals.actions.edit_preview import Preview, check_may_edit, preview
+from approvals.actions.parked_edits import take_up
 from approvals.models import ApprovalRequest
 from approvals.queue.forms.arguments import ArgumentsForm
 from approvals.queue.presenters.progress import Progress

@@ -6,7 +6,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from approvals.requests.provenance.matching import links
-from approvals.rules import paths
+from approvals.rules.schemas import argument_at
 from assistant.tools.tool import Json, Tool
 from project.core.paths import Path, leaves
 from project.core.text import scalars
@@ -91,5 +91,5 @@ def values_of(arguments: Json, tool: Tool | None) -> Iterator[tuple[Path, Any, b
 
 def _is_chosen(tool: Tool, above: Path, key: str) -> bool:
     """As a SKU is in a mapping of quantities, and a field's name is not."""
-    schemas = paths.argument_at(tool, above) if above[0] in tool.guarded else None
+    schemas = argument_at(tool, above) if above[0] in tool.guarded else None
     return schemas is not None and not any(key in one.get("properties", {}) for one in schemas)

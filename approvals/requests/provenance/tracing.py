@@ -12,7 +12,7 @@ from django.utils.functional import cached_property
 from approvals.requests.provenance import matching
 from approvals.requests.provenance.matching import Message, Passage, Sought
 from approvals.requests.provenance.origin import Origin, Source, values_of
-from approvals.rules import paths
+from approvals.rules.schemas import NUMERIC, argument_at, types
 from assistant.models import Attachment, Entry, ToolCall
 from assistant.tools import audiences, cutting, registry
 from assistant.tools.tool import Context, Json, Tool
@@ -36,10 +36,10 @@ def trace(
     conversation = _Conversation(context, before)
     origins = []
     for path, value, is_part in values_of(arguments, tool):
-        schemas = [] if is_part else paths.argument_at(tool, path)
+        schemas = [] if is_part else argument_at(tool, path)
         sought = Sought(
             value,
-            is_numeric=bool(paths.types(schemas) & paths.NUMERIC),
+            is_numeric=bool(types(schemas) & NUMERIC),
             is_exact=not is_part and path[0] in tool.guarded,
         )
         is_default = any(schema.get("default") == value for schema in schemas)

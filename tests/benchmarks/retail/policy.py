@@ -5,8 +5,8 @@ from decimal import Decimal
 from pydantic import BaseModel
 
 from approvals.models import Rule
-from approvals.rules.validation import write_tools
 from assistant.tools import ToolError
+from assistant.tools.registry import write_tools
 from tests.benchmarks.retail.reads import address_of, customer, method_name, own_order, paid_with
 from tests.benchmarks.retail.shop import shop
 from tests.support.driving import add_rule
