@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from approvals.rules.summary import UNITS, in_units
@@ -34,7 +35,7 @@ class DurationField(forms.MultiValueField):
         super().__init__(parts, **options)
         count, unit = self.widget.widgets
         count.attrs["aria-label"] = self.label
-        unit.attrs["aria-label"] = _("%(label)s: unit") % {"label": self.label}
+        unit.attrs["aria-label"] = format_lazy(_("{label}: unit"), label=self.label)
 
     def compress(self, data_list: list[Any]) -> timedelta | None:
         count, unit = data_list or (None, None)

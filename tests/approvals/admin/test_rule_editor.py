@@ -199,3 +199,8 @@ def test_a_rule_whose_tool_has_gone_can_be_switched_off(editing):
     assert "not installed" in editing.get(RULES).text
     data = posted(("arguments.x", "equals", "1"), tool="gone", is_active="")
     assert save(editing, data, f"{rule.pk}/change").conditions.count() == 1
+
+
+def test_a_waits_unit_is_labelled_in_the_readers_language(editing):
+    page = editing.get(f"{RULES}add/", headers={"Accept-Language": "es"})
+    assert page.text.count(': unidad"') == 3
