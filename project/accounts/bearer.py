@@ -4,6 +4,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from ninja.security import HttpBearer
 
+from project.accounts import second_factor
 from project.accounts.models import ApiToken, Scope, User
 from project.accounts.sso import lapse
 from project.accounts.tokens import find_token
@@ -27,6 +28,10 @@ class BearerToken(HttpBearer):
         if lapse.has_lapsed(found.user):
             raise StaleSignInError(
                 _("This token's owner has not used single sign-on lately. Sign in again.")
+            )
+        if second_factor.bars_token(found.user, made_at=found.created_at):
+            raise second_factor.SecondFactorError(
+                _("This token's owner must have a second factor, and then make a new token.")
             )
         self._guard_the_vote(found)
         request.user = found.user

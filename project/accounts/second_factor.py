@@ -1,5 +1,6 @@
-"""Holding staff at the door until their session has shown a second factor."""
+"""Holding staff at the door until their session or their token has a second factor behind it."""
 
+from datetime import datetime
 from functools import partial
 from typing import Any, cast
 
@@ -7,6 +8,7 @@ from allauth.mfa import signals
 from allauth.mfa.models import Authenticator
 from allauth.mfa.webauthn.internal import auth as webauthn
 from django.conf import settings
+from django.contrib.auth.models import AnonymousUser
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -16,6 +18,7 @@ from fido2.server import Fido2Server, reject_cross_origin
 
 from project.accounts.models import User
 from project.accounts.request_types import SignedInRequest
+from project.core.errors import ForbiddenError
 from project.core.middleware import Handler, as_middleware
 
 # A passkey used in another site's frame does not count. allauth has no setting for this.
@@ -32,9 +35,20 @@ ENROLLING = [
 SHOWING = ["mfa_reauthenticate", "mfa_reauthenticate_webauthn"]
 
 
+class SecondFactorError(ForbiddenError):
+    code = "second_factor_required"
+
+
+def bars_token(user: User, *, made_at: datetime) -> bool:
+    """A token that is older than all their factors may be the work of a stolen password."""
+    if not _is_required_of(user):
+        return False
+    return not Authenticator.objects.filter(user=user, created_at__lte=made_at).exists()
+
+
 @as_middleware
 def middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
-    if not (settings.SAYSO_STAFF_SECOND_FACTOR and _is_staff(request)):
+    if not _is_required_of(request.user):
         return get_response(request)
     held = set(Authenticator.objects.filter(user=request.user).values_list("type", flat=True))
     if held and request.session.get(SHOWN_BY) == request.user.pk:
@@ -47,9 +61,8 @@ def middleware(get_response: Handler, request: HttpRequest) -> HttpResponse:
     return _turn_away(cast(SignedInRequest, request), held)
 
 
-def _is_staff(request: HttpRequest) -> bool:
-    user = request.user
-    return user.is_authenticated and user.has_power()
+def _is_required_of(user: User | AnonymousUser) -> bool:
+    return settings.SAYSO_STAFF_SECOND_FACTOR and user.is_authenticated and user.has_power()
 
 
 def _turn_away(request: SignedInRequest, held: set[str]) -> HttpResponse:

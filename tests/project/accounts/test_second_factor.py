@@ -5,14 +5,18 @@ import pytest
 from allauth.mfa.models import Authenticator
 from cryptography.hazmat.primitives.asymmetric import ec
 from django.core.cache import cache
+from django.core.management import CommandError, call_command
 from django.test import Client
 from fido2 import webauthn
 from fido2.cose import ES256
 from fido2.utils import websafe_decode, websafe_encode
 
+from project.accounts import authenticators
 from project.accounts.entrance import admission
+from project.accounts.tokens import create_token
 from tests.project.accounts.support import age, code_for, set_up_app, signed_in, who
-from tests.support.driving import recorded
+from tests.support.driving import recorded, request_for
+from tests.support.model_server import call
 from tests.support.pages import words
 from tests.support.site import PASSWORD
 
@@ -23,6 +27,7 @@ SET_UP, SHOW, STEP = (
     "/accounts/2fa/reauthenticate/",
     "/accounts/2fa/authenticate/",
 )
+BARRED = (403, "second_factor_required")
 
 
 @pytest.fixture
@@ -63,6 +68,52 @@ def test_an_older_session_must_show_the_factor_and_cannot_add_its_own(required):
         assert older.get(path).url == SHOW
     older.post(SHOW, {"code": code_for(secret, 1)})
     assert older.get("/approvals/").status_code == 200
+
+
+def refusal_of(token):
+    response = Client().get("/api/v1/assistants", headers={"Authorization": f"Bearer {token}"})
+    return None if response.status_code == 200 else (response.status_code, response.json()["code"])
+
+
+def test_a_token_from_before_the_requirement_approves_nothing(chat, supervisor, settings, client):
+    request = request_for(chat.propose(call("post_letter", to="ann")))
+    headers = {"Authorization": f"Bearer {create_token(supervisor, actor=None)}"}
+    settings.SAYSO_STAFF_SECOND_FACTOR = True
+    vote = {"decision": "approve", "digest": request.current.digest}
+    for path in [f"/api/v1/approvals/{request.pk}/decisions", "/mcp"]:
+        refused = client.post(path, vote, "application/json", headers=headers)
+        assert (refused.status_code, refused.json()["code"]) == BARRED
+    assert recorded("request.voted") == []
+
+
+@pytest.mark.parametrize("username", ["supervisor", "auditor", "admin"])
+def test_a_staff_token_works_only_behind_a_factor_that_is_older(people, settings, username):
+    user = people[username]
+    older = create_token(user, actor=None)
+    assert refusal_of(older) is None
+    settings.SAYSO_STAFF_SECOND_FACTOR = True
+    assert refusal_of(older) == BARRED
+    set_up_app(signed_in(username))
+    newer = create_token(user, actor=None)
+    assert (refusal_of(older), refusal_of(newer)) == (BARRED, None)
+    authenticators.remove_all(user, actor=None)
+    assert refusal_of(newer) == BARRED
+
+
+def test_a_customers_token_needs_no_factor_until_they_are_staff(required, customer, supervisor):
+    token = create_token(customer, actor=None)
+    assert refusal_of(token) is None
+    customer.groups.set(supervisor.groups.all())
+    assert refusal_of(token) == BARRED
+
+
+def test_the_command_makes_no_token_that_would_be_refused(required, supervisor, capsys):
+    with pytest.raises(CommandError, match="must first set up a second factor"):
+        call_command("token", "supervisor")
+    assert not supervisor.tokens.exists()
+    set_up_app(signed_in("supervisor"))
+    call_command("token", "supervisor")
+    assert refusal_of(capsys.readouterr().out.strip()) is None
 
 
 @pytest.mark.parametrize("is_framed", [False, True])

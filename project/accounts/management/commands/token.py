@@ -1,7 +1,9 @@
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
+from django.utils import timezone
 
+from project.accounts import second_factor
 from project.accounts.models import Scope, User
 from project.accounts.tokens import DEFAULT_DAYS, create_token
 from project.core.errors import InvalidError
@@ -26,6 +28,8 @@ class Command(BaseCommand):
         user = User.objects.filter(username=username, is_active=True).first()
         if user is None:
             raise CommandError(f"There is no active user named {username!r}.")
+        if second_factor.bars_token(user, made_at=timezone.now()):
+            raise CommandError(f"{username!r} is staff, and must first set up a second factor.")
         scopes = options["scope"] or Scope
         try:
             self.stdout.write(create_token(user, actor=None, name=name, scopes=scopes, days=days))
