@@ -17,6 +17,7 @@ from tests.support.servers import free_port, is_listening, is_ours_to_set, only_
 
 ROOT = Path(__file__).resolve().parents[2]
 PASSWORD = "a password for tests"
+SCOPES = ["chat", "mcp", "queue", "decide", "audit", "orders", "tickets", "refunds"]
 DUE_WORK = " UNION ALL ".join(
     f"SELECT id FROM assistant_{table} WHERE due_at IS NOT NULL"
     for table in ["toolcall", "conversation"]
@@ -109,9 +110,10 @@ class Site:
             return connection.execute(sql).fetchall()
 
     def api(self, username):
-        """A client of the API, with a token of this user's."""
+        """A client of the API, with a token of this user's that has every scope."""
         if username not in self.clients:
-            token = self.manage("token", username).stdout.strip()
+            scopes = [f"--scope={scope}" for scope in SCOPES]
+            token = self.manage("token", username, *scopes).stdout.strip()
             self.clients[username] = httpx2.Client(
                 base_url=f"{self.url}/api/v1",
                 headers={"Authorization": f"Bearer {token}"},

@@ -160,6 +160,10 @@ def people_get_in(up):
     submit(staff, second_step, code=authenticator_code())
     read(staff, "/approvals/")
 
+    # Their token was made with every scope that the release had.
+    for path in ["/tickets", "/refunds"]:
+        assert up.supervisor2.get(path).json()["code"] == "insufficient_scope"
+
 
 def waiting_requests_are_finished(up):
     refund = up.request("refund")

@@ -5,7 +5,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from project.accounts.models import ApiToken, Scope, User
+from project.accounts.models import ApiToken, User
 from project.accounts.tokens import create_token, find_token
 from project.api import api
 from project.core.errors import ScopeError
@@ -63,14 +63,14 @@ def test_a_route_that_names_no_scope_is_closed(rf, admin):
         default(rf.get("/", headers=bearer(create_token(admin, actor=None))))
 
 
-def test_the_command_prints_only_a_token_with_every_scope_unless_told_otherwise(capsys):
+def test_the_command_prints_only_a_token_and_gives_tickets_and_refunds_only_if_asked(capsys):
     def token(*flags):
         call_command("token", "customer", *flags)
         found = find_token(capsys.readouterr().out.removesuffix("\n"))
         return set(found.scopes), round((found.expires_at - timezone.now()) / timedelta(days=1))
 
-    assert token() == (set(Scope), 90)
-    assert token("--scope", "chat", "--scope", "mcp", "--days", "2") == ({"chat", "mcp"}, 2)
+    assert token() == ({"chat", "mcp", "queue", "decide", "audit", "orders"}, 90)
+    assert token("--scope", "tickets", "--scope", "mcp", "--days", "2") == ({"tickets", "mcp"}, 2)
     with pytest.raises(CommandError, match="1 to 365"):
         token("--days", "0")
 

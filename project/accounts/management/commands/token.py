@@ -9,6 +9,9 @@ from project.accounts.tokens import DEFAULT_DAYS, create_token
 from project.core.errors import InvalidError
 from project.core.migrating import prepare_database
 
+# Named one by one, so that a script which renews a token gains no power with an upgrade.
+DEFAULT_SCOPES = [Scope.CHAT, Scope.MCP, Scope.QUEUE, Scope.DECIDE, Scope.AUDIT, Scope.ORDERS]
+
 
 class Command(BaseCommand):
     help = "Prints a new API token for a user. It cannot be shown again."
@@ -20,7 +23,10 @@ class Command(BaseCommand):
             "--days", type=int, default=DEFAULT_DAYS, help="Until it expires. Default: %(default)s."
         )
         parser.add_argument(
-            "--scope", action="append", choices=Scope.values, help="Repeatable. Default: all."
+            "--scope",
+            action="append",
+            choices=Scope.values,
+            help=f"Repeatable. Default: {', '.join(DEFAULT_SCOPES)}.",
         )
 
     def handle(self, *args: Any, username: str, name: str, days: int, **options: Any) -> None:
@@ -30,7 +36,7 @@ class Command(BaseCommand):
             raise CommandError(f"There is no active user named {username!r}.")
         if second_factor.bars_token(user, made_at=timezone.now()):
             raise CommandError(f"{username!r} is staff, and must first set up a second factor.")
-        scopes = options["scope"] or Scope
+        scopes = options["scope"] or DEFAULT_SCOPES
         try:
             self.stdout.write(create_token(user, actor=None, name=name, scopes=scopes, days=days))
         except InvalidError as error:
