@@ -18,6 +18,7 @@ from django.utils.translation import gettext as _
 from project.accounts.actors import acting
 from project.accounts.models import Invitation, Tenant, User, WayIn
 from project.audit.record import record
+from project.core.addresses import spellings
 from project.core.errors import ConflictError, ForbiddenError, NotFoundError
 from project.core.text import sha256
 from project.runtime import mail
@@ -35,7 +36,7 @@ def invite(
     """Gives the link's secret. It replaces the actor's earlier invitation to that address."""
     email = email.lower()
     _check(actor, email, groups, tenant, is_admin)
-    for earlier in Invitation.objects.filter(email=email, invited_by=actor):
+    for earlier in Invitation.objects.filter(email__in=spellings(email), invited_by=actor):
         revoke(earlier, actor=actor)
     secret = secrets.token_urlsafe(32)
     invitation = Invitation.objects.create(
@@ -140,4 +141,4 @@ def _details(invitation: Invitation) -> dict[str, Any]:
 
 @receiver(erasing_person)
 def forget(person: User, **kwargs: Any) -> None:
-    Invitation.objects.filter(email=person.email.lower()).delete()
+    Invitation.objects.filter(email__in=person.addresses).delete()

@@ -44,7 +44,7 @@ def forget_expired() -> None:
 @receiver(erasing_person)
 def forget(person: User, **kwargs: Any) -> None:
     """Their own sessions, and those in which they had begun to sign in."""
-    addresses = {person.email.lower(), person.verified_email} - {""}
+    addresses = person.addresses
     if person.is_visitor and not addresses:
         # Their session holds only their id, and there may be thousands of them to erase.
         return

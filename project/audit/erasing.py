@@ -10,6 +10,7 @@ from project.audit import chain, checkpoints, keys, search
 from project.audit.formats import CLOCK_STEP, ERASURE, erasure_message
 from project.audit.models import Event, Payload
 from project.audit.record import record
+from project.core.addresses import spellings
 from project.core.database import take_turns
 
 # Stands where somebody's words were.
@@ -60,7 +61,7 @@ def erase_person(person_id: int, names: list[str]) -> int:
         ("request.question_answered", "request.question_asked"),
     ]:
         besides.append(Q(kind=echo, call_id__in=by_them.filter(kind=source).values("call_id")))
-    for name in filter(None, names):
+    for name in set(names).union(*map(spellings, names)) - {""}:
         besides.append(Q(kind__in=NAMING, call_id=None, payload__text__icontains=f'"{name}"'))
 
     count = erase_payloads(events_of([person_id], *besides), cause="person")

@@ -145,6 +145,11 @@ class User(AbstractUser):
         """A visitor who has proved no address."""
         return self.is_visitor and not self.verified_email
 
+    @property
+    def addresses(self) -> set[str]:
+        """Theirs, in lower case and in every spelling."""
+        return (spellings(self.email) | spellings(self.verified_email)) - {""}
+
     @cached_property
     def is_auditor(self) -> bool:
         """Auditors change nothing, whatever other role they are given."""

@@ -2,11 +2,14 @@ import re
 
 import pytest
 from django.contrib.auth.models import Group, Permission
+from django.contrib.sessions.models import Session
 from django.test import Client
 from django.utils import timezone
 
+from assistant.privacy.erasure import erase_person
 from project.accounts import invitations
 from project.accounts.models import Invitation, User
+from project.audit.models import Payload
 from project.core.errors import ForbiddenError
 from tests.project.accounts.support import NEW_PASSWORD, signed_in, who
 from tests.support.driving import recorded, together
@@ -15,6 +18,7 @@ from tests.support.pages import words
 pytestmark = pytest.mark.usefixtures("people")
 
 LIST = "/admin/accounts/invitation/"
+SPELLINGS = ("dana@bücher.example", "dana@xn--bcher-kva.example")
 
 
 def invite(username="admin", **form):
@@ -95,3 +99,26 @@ def test_nobody_gives_more_than_they_have(team_lead, customer, auditor):
 
 def test_an_address_with_an_account_is_not_invited():
     assert "already has this address" in words(invite(email="CUSTOMER@example.com"))
+
+
+@pytest.mark.parametrize(("one", "other"), [SPELLINGS, SPELLINGS[::-1]])
+def test_a_new_invitation_replaces_one_to_the_other_spelling(one, other):
+    invite(email=one)
+    invite(email=other)
+    assert Invitation.objects.get().email == other
+
+
+@pytest.mark.parametrize(("typed", "own"), [SPELLINGS, SPELLINGS[::-1]])
+def test_erasure_finds_an_address_in_its_other_spelling(client, settings, typed, own):
+    settings.SAYSO_SENDS_MAIL = True
+    invite(email=typed)
+    client.post("/accounts/code/", {"email": typed})
+
+    def traces():
+        sessions = [row for row in Session.objects.all() if typed in str(row.get_decoded())]
+        events = Payload.objects.filter(text__contains=typed)
+        return Invitation.objects.count(), len(sessions), events.count()
+
+    assert traces() == (1, 1, 1)
+    erase_person(User.objects.create(username="dana", email=own))
+    assert traces() == (0, 0, 0)
