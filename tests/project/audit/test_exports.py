@@ -255,6 +255,8 @@ def test_a_refused_export_names_the_filter_and_is_not_recorded(api, auditor, sup
     assert (response.status_code, set(response.json()["fields"])) == (422, {"since", "tool"})
     with pytest.raises(CommandError, match="--state: Select a valid choice"):
         audit("export", "--state", "lost")
+    with pytest.raises(CommandError, match="--search: This filter does not apply"):
+        audit("export", "--scope", "record", "--search", "ORD-1")
 
     assert not Event.objects.filter(kind="audit.exported").exists()
 

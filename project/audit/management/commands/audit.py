@@ -18,6 +18,10 @@ from project.core.migrating import prepare_database
 PROGRESS_SECONDS = 2
 
 
+def flag(name: str) -> str:
+    return "--search" if name == "q" else f"--{name}"
+
+
 def public_key(text: str) -> str:
     if not re.fullmatch("[0-9a-fA-F]{64}", text := text.strip()):
         raise ArgumentTypeError("give the 64 hexadecimal digits that `audit key` prints")
@@ -56,7 +60,7 @@ class Command(BaseCommand):
         out.add_argument("--format", choices=export.FORMATS, default="jsonl")
         out.add_argument("--scope", choices=export.SCOPES, help="By default, the filters decide.")
         for name in export.FILTERS:
-            out.add_argument("--search" if name == "q" else f"--{name}", dest=name)
+            out.add_argument(flag(name), dest=name)
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         if action != "key" and not options.get("file"):
@@ -64,9 +68,8 @@ class Command(BaseCommand):
         try:
             getattr(self, f"_{action}")(options)
         except InvalidError as error:
-            raise CommandError(
-                " ".join(f"--{n}: {text}" for n, text in error.fields.items())
-            ) from None
+            problems = [f"{flag(name)}: {text}" for name, text in error.fields.items()]
+            raise CommandError(" ".join(problems)) from None
         except (ActionError, exported.UnreadableError) as error:
             raise CommandError(str(error)) from None
 
