@@ -24,7 +24,8 @@ from approvals.rules.summary import summary
 from assistant.tools.tool import Json
 from project.core.errors import ActionError, ConflictError
 from project.core.text import canonical, sha256
-from project.web.admin_access import VERSION, ListedByRole, person
+from project.web.admin_access import ListedByRole, person
+from project.web.admin_versions import VERSION
 
 SECTIONS = [
     (None, {"fields": ["name", "is_active"]}),
