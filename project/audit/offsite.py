@@ -32,7 +32,8 @@ def send_now(made: Statement) -> bool:
     """Says whether every copy arrived. One that did not waits in the outbox."""
     copies = {k: Message(kind=k.name, details=made.as_json()) for k in KINDS if k.is_set_up()}
     lost = [message for kind, message in copies.items() if outbox.attempt(kind, [message])]
-    return not Message.objects.bulk_create(lost)
+    Message.objects.bulk_create(lost)
+    return not lost
 
 
 def _by_mail(address: str, checkpoint: Json) -> None:

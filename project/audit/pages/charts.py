@@ -1,9 +1,14 @@
 """Geometry for charts, in percentages, so that a plain SVG fits any width with no script."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+
+from django_stubs_ext import StrOrPromise
+
+# Each series' tone and label, from the bottom up.
+Series = Sequence[tuple[str, StrOrPromise]]
 
 
 @dataclass(frozen=True)
@@ -24,14 +29,13 @@ class Column:
 
 @dataclass(frozen=True)
 class DailyChart:
-    # Each series' tone and label, from the bottom up.
-    series: list[tuple[str, str]]
+    series: Series
     columns: list[Column]
     # From the top of the scale down to zero.
     ticks: list[float]
 
 
-def daily(series: list[tuple[str, str]], values: Mapping[date, list[float]]) -> DailyChart:
+def daily(series: Series, values: Mapping[date, list[float]]) -> DailyChart:
     """Stacked columns, from each day's value for every series."""
     top = _round_up(max(map(sum, values.values())))
     slot = 1 / len(values)

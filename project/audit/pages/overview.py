@@ -27,6 +27,7 @@ OUTCOMES = [
     ("danger", _("Failed or unknown"), ERRORS),
     ("warning", _("Still open"), UNFINISHED),
 ]
+TOKENS = [("info", _("Input, cached")), ("accent", _("Input, new")), ("success", _("Output"))]
 
 
 @dataclass
@@ -115,7 +116,7 @@ class Overview:
                 tally.automatic += count if is_automatic else 0
                 tally.errors += count if state in ERRORS else 0
         self.states = [(s, n, n / self.total.calls) for s, n in states.most_common() if s in STATES]
-        self.calls_chart = charts.daily([(tone, str(name)) for tone, name, _s in OUTCOMES], by_day)
+        self.calls_chart = charts.daily([(tone, name) for tone, name, _states in OUTCOMES], by_day)
 
     def _count_votes(self) -> None:
         asked = CallSummary.objects.filter(pk=OuterRef("call_id")).values("at")
@@ -160,17 +161,10 @@ class Overview:
                 usage.output_tokens += details.get("output_tokens", 0)
                 usage.usd += usd
 
-        kinds = [
-            ("info", _("Input, cached")),
-            ("accent", _("Input, new")),
-            ("success", _("Output")),
-        ]
-        self.tokens_chart = charts.daily(
-            [(tone, str(name)) for tone, name in kinds],
-            {
-                day: [u.cache_read_tokens, u.input_tokens - u.cache_read_tokens, u.output_tokens]
-                for day, u in by_day.items()
-            },
-        )
+        tokens: dict[date, list[float]] = {
+            day: [u.cache_read_tokens, u.input_tokens - u.cache_read_tokens, u.output_tokens]
+            for day, u in by_day.items()
+        }
+        self.tokens_chart = charts.daily(TOKENS, tokens)
         costs = {day: [float(usage.usd)] for day, usage in by_day.items()}
-        self.cost_chart = charts.daily([("accent", str(_("US dollars")))], costs)
+        self.cost_chart = charts.daily([("accent", _("US dollars"))], costs)
