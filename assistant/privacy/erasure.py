@@ -20,7 +20,6 @@ from project.accounts.last_admin import NO_ADMIN_LEFT, are_all_the_admins
 from project.accounts.models import SignInCode, Tenant, User
 from project.audit import erasing
 from project.audit.erasing import ERASED
-from project.core.addresses import spellings
 from project.core.database import take_turns
 from project.core.errors import ConflictError
 from project.core.text import json_text
@@ -45,8 +44,7 @@ def _erase(person: User) -> int:
     person_id, names = person.pk, [person.username, person.email, person.verified_email]
     erasing_person.send(sender=None, person=person)
     Entry.objects.filter(author=person).exclude(conversation__owner=person).update(text=ERASED)
-    addresses = spellings(person.email) | spellings(person.verified_email)
-    SignInCode.objects.filter(email__in=addresses).delete()
+    SignInCode.objects.filter(email__in=person.addresses).delete()
     _forget_in_admin_log(person)
     _forget_as_customer(person)
     # Before their payloads are erased, since deleting an account is recorded with its name.
@@ -56,7 +54,7 @@ def _erase(person: User) -> int:
 
 def _visits(person: User) -> set[User]:
     """Those that they brought along, and any at their address from before they had an account."""
-    addresses = set() if person.is_visitor else {person.email, person.verified_email} - {""}
+    addresses = set() if person.is_visitor else person.addresses
     return {*person.visits.all()}.union(*map(visitors.at_address, addresses))
 
 
@@ -103,7 +101,7 @@ def _withdraw_open_requests(person: User) -> None:
 
 def _forget_as_customer(person: User) -> None:
     """Their tenants stay, for the orders' sake, but without their address or name."""
-    addresses = {person.email.lower(), person.verified_email} - {""}
+    addresses = person.addresses
     for tenant in tenants_of(person).select_for_update(no_key=True):
         has_their_address = tenant.email in addresses
         is_theirs_alone = has_their_address and not tenant.users.exclude(pk=person.pk).exists()

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 
 from django.contrib.auth import get_user_model
 from django.db.models import Q
+from django.db.models.functions import Lower
+from django.db.models.lookups import In
 from django.utils.translation import gettext as _
+
+from project.core.addresses import spellings
 
 # What an export says of a person.
 PARTICULARS = ["name", "email", "customer_id"]
@@ -46,8 +50,9 @@ def find(text: str) -> list[int]:
     """The ids of those whom `text` names, in the most exact way that it names anyone."""
     if re.fullmatch(r"#[0-9]{1,18}", text):
         return [int(text[1:])]
-    by_address = Q(email__iexact=text) | Q(verified_email__iexact=text)
-    by_tenant = Q(tenant__external_id__iexact=text) | Q(tenant__email__iexact=text)
+    addresses = spellings(text)
+    by_address = Q(In(Lower("email"), addresses)) | Q(verified_email__in=addresses)
+    by_tenant = Q(tenant__external_id__iexact=text) | Q(tenant__email__in=addresses)
     by_name = Q()
     for word in text.split()[:10]:
         # A pattern, since SQLite's LIKE ignores case only in ASCII.

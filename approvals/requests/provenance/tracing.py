@@ -106,8 +106,7 @@ class _Result:
 class _Conversation:
     def __init__(self, context: Context, before: int) -> None:
         self.pk, self.before = context.conversation_id, before
-        own = {context.user.email.lower(), context.user.verified_email} - {""}
-        self.own_addresses = set(map(in_ascii, own))
+        self.own_addresses = context.user.addresses
         self._result = cache(lambda call: _Result(call, self.tools.get(call.tool)))
 
     def find(self, sought: Sought, *, is_default: bool) -> Json:

@@ -129,16 +129,23 @@ def test_what_an_erased_person_did_to_others_stays_in_the_record(
     assert "approvals: 1." in audit("verify")
 
 
-def test_a_customer_record_loses_its_erased_owners_address_and_name(people):
-    address = "zoe@example.com"
+@pytest.mark.parametrize(
+    ("address", "typed"),
+    [
+        ("zoe@example.com", "zoe@example.com"),
+        ("zoe@bücher.example", "zoe@xn--bcher-kva.example"),
+        ("zoe@xn--bcher-kva.example", "zoe@bücher.example"),
+    ],
+)
+def test_a_customer_record_loses_its_erased_owners_address_and_name(people, address, typed):
     known = Customer("C7", address, "Zoe Quill", as_of=date(2020, 1, 1))
     tenant_id = ensure_tenants([known, Customer(email=address)])[known.key]
     Order.objects.create(tenant_id=tenant_id, placed_on=known.as_of, total=9)
 
-    erase(admission.admit(address).username)
+    erase(admission.admit(typed).username)
     ensure_tenants([known])
 
-    assert tables_with(address, "Quill") == set()
+    assert tables_with(address, typed, "Quill") == set()
     assert Order.objects.get().tenant.name == "C7"
 
 

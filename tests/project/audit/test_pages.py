@@ -57,7 +57,7 @@ def test_each_filter_finds_its_calls(browse, history):
 
 def test_people_are_found_by_name_address_or_customer_id(browse, customer, customer2):
     for person, name in [(customer, "Émile"), (customer2, "Ana María")]:
-        person.first_name, person.last_name, person.email = name, "Roy", f"{person.pk}@roy.example"
+        person.first_name, person.last_name, person.email = name, "Roy", f"{person.pk}@röy.example"
         person.save()
     customer.tenant.external_id = "C-77"
     customer.tenant.save()
@@ -69,6 +69,7 @@ def test_people_are_found_by_name_address_or_customer_id(browse, customer, custo
         ("émile roy", [first]),
         ("maría", [second]),
         (customer2.email.upper(), [second]),
+        (f"{customer2.pk}@xn--ry-fka.example", [second]),
         ("c-77", [first]),
         ("Roy", [second, first]),
     ]:
