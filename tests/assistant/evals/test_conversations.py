@@ -119,11 +119,12 @@ def test_an_unknown_user_is_refused(write, model, db):
         output_of(write(HELLO), "--user=nobody")
 
 
-@pytest.mark.parametrize("name", ["messages", "tuning", "questions", "held-out"])
-def test_the_shipped_cases_fit_the_help_desks_tools(settings, db, name):
+def test_the_shipped_cases_fit_the_help_desks_tools(settings, db):
     settings.SAYSO_TOOLS = ["assistant.helpdesk.tools"]
-    path = ROOT / f"assistant/evals/cases/{name}.jsonl"
-    assert casefile.read(path, registry.all_tools().values(), may_run_reads=True)
+    paths = list(ROOT.glob("assistant/evals/cases/*.jsonl"))
+    assert paths
+    for path in paths:
+        assert casefile.read(path, registry.all_tools().values(), may_run_reads=True)
 
 
 def test_reads_answer_as_they_do_in_a_chat_and_may_ask_the_model(report, model, settings, customer):
