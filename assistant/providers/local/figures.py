@@ -1,4 +1,4 @@
-"""The numbers in a message, and those of them that may be a sum of money."""
+"""The numbers in a message, those of them that may be a sum of money, and a result's figures."""
 
 import re
 
@@ -40,6 +40,8 @@ WITH_CENTS = re.compile(
 )
 # Alone, a smaller number in words is seldom a sum: "one of them".
 LEAST_IN_WORDS = 3
+ISO_DAY = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?=$|[T ])")
+IN_A_FIELD = re.compile(r"(\d+(\.\d+)?)( [A-Z]{3})?")
 
 
 def numbers(text: str) -> list[int | float]:
@@ -53,6 +55,16 @@ def sums(text: str) -> list[int | float]:
     text = WITH_CENTS.sub(lambda found: f"{found[1]}.{found[2] or found[3]:0>2}", text)
     text = AFTER_A_WORD.sub(lambda found: found[0] if ASKING.fullmatch(found[1]) else "", text)
     return numbers(NO_SUM.sub("", text))
+
+
+def sum_in(field: object, *, needs_currency: bool = False) -> int | float | None:
+    """As a result gives one: 12, "12.50" or "12.50 EUR"."""
+    if not (found := IN_A_FIELD.fullmatch(str(field))):
+        return None
+    figure, fraction, currency = found.groups()
+    if needs_currency and not currency:
+        return None
+    return float(figure) if fraction else int(figure)
 
 
 def _readings(text: str) -> list[int | float]:

@@ -17,14 +17,15 @@ from assistant.providers.local.history import (
 )
 from assistant.providers.local.wording import as_text
 
+# Four digits or more, but no year.
+LONG_NUMBER = r"#?(?!(?:19|20)\d\d\b)(\d{4,})\b"
 # "Where is 1042" names a record. "Error 1042", "for 2026" and "for 1042 euros" do not.
 BARE_ID = re.compile(
     r"(?:^|\b(?:is|s|wheres|was|has|did|for|of|on|about|with|said|says|and|check|track|refund"
-    r"|(?:el|del|la|mi)(?: [a-z]+)?|de|es|est[aá]|y) )#?(?!(?:19|20)\d\d\b)(\d{4,})\b"
+    rf"|(?:el|del|la|mi)(?: [a-z]+)?|de|es|est[aá]|y) ){LONG_NUMBER}"
     rf"(?! ?(?:{CURRENCY}|[a-z]{{3,}}s\b(?<!status)))",
     re.IGNORECASE,
 )
-LONG_NUMBER = re.compile(r"#?(?!(19|20)\d\d$)\d{4,}")
 ANOTHER = re.compile(
     r"\b(my |the |an|a |mi |el |la )(other|different|otr[oa])\b(?! (day|d[ií]a))", re.IGNORECASE
 )
@@ -193,7 +194,7 @@ class Mentions:
             return sure
         if not earlier:
             found = self.within(last, detail)
-            if any(LONG_NUMBER.fullmatch(str(each)) for each in found):
+            if any(re.fullmatch(LONG_NUMBER, str(each)) for each in found):
                 return [each for each in found if str(each) in BARE_ID.findall(last)]
             return self.recalled(detail)
         known = Mentions(up_to_previous_message(self._history), self._tools, earlier).values(tool)

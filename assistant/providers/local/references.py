@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from assistant.providers.local.figures import numbers
+from assistant.providers.local.figures import ISO_DAY, numbers, sum_in
 from project.core.ranking import stems
 
 Record = dict[str, Any]
@@ -12,12 +12,12 @@ THAT_ONE = re.compile(r"\b(that|this|its?|es[eao]|est[eao])\b", re.IGNORECASE)
 
 
 def _day(record: Record) -> str | None:
-    return _first(r"\d{4}-\d\d-\d\d", record)
+    return next((day[0] for day in map(ISO_DAY.match, _texts(record)) if day), None)
 
 
 def _price(record: Record) -> float | None:
-    figure = _first(r"\d+(\.\d+)?(?= [A-Z]{3}$)", record)
-    return float(figure) if figure else None
+    prices = (sum_in(text, needs_currency=True) for text in _texts(record))
+    return next((price for price in prices if price is not None), None)
 
 
 EXTREMES: list[tuple[str, Any, Any]] = [
@@ -47,7 +47,3 @@ def _texts(record: Record) -> list[str]:
 
 def _words(record: Record) -> set[str]:
     return {word for text in _texts(record) for word in stems(text) if not word.isdigit()}
-
-
-def _first(pattern: str, record: Record) -> str | None:
-    return next((found[0] for text in _texts(record) if (found := re.match(pattern, text))), None)

@@ -7,6 +7,7 @@ from typing import Any
 from assistant.providers import tool_words
 from assistant.providers.base import ToolSpec
 from assistant.providers.local.details import details_of
+from assistant.providers.local.figures import sum_in
 from assistant.providers.local.likeness import Embed, kind_of
 
 # The kinds of clause. The second, such as "everything", means it only in answer to a question.
@@ -23,7 +24,6 @@ TOTALITY = re.compile(
 # To ask once too often costs less than to propose the wrong sum.
 SURE = 0.55
 LEFT = {"left", "remain", "outstand"}
-FIGURE = re.compile(r"\d+(\.\d+)?(?= [A-Z]{3}$|$)")
 
 
 def is_meant(embed: Embed, asked: Sequence[str]) -> bool:
@@ -65,8 +65,7 @@ def left_for(action: ToolSpec, result: Any) -> int | float | None:
     for name, value in result.items() if isinstance(result, dict) else ():
         terms = set(tool_words.terms(name)) - {"amount"}
         says_left = terms & LEFT or "refundable" in name.lower()
-        if says_left and terms <= LEFT | own and (figure := FIGURE.match(str(value))):
-            left = float(figure[0]) if figure[1] else int(figure[0])
+        if says_left and terms <= LEFT | own and (left := sum_in(value)) is not None:
             (named if terms & own else bare).append(left)
     # Beside "left to refund", "outstanding" is about something else.
     found = named or bare
