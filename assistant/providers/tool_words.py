@@ -36,6 +36,11 @@ def terms(text: str) -> tuple[str, ...]:
     return tuple(SYNONYMS.get(stem, stem) for stem in found)
 
 
+def operation(name: str) -> str:
+    """The first word of a tool's name, with "get" for "fetch" and the like."""
+    return next(iter(terms(name)), "")
+
+
 def document(name: str, *texts: str) -> Counter[str]:
     return Counter(terms(name) * NAME_WEIGHT + terms(" ".join(texts)))
 

@@ -24,6 +24,7 @@ DESCRIBED_EMAIL = re.compile(r"e-?mail address(?!es)|(^|_)email$", re.IGNORECASE
 DESCRIBED_PASTE = re.compile(r"\bpasted\b", re.IGNORECASE)
 DESCRIBED_RESULT = re.compile(r"(^|[.,] )from (an?|the) (\w+ ){0,2}results?\b", re.IGNORECASE)
 DESCRIBED_MONEY = re.compile(r"^amount\b|_amount\b|currency|money", re.IGNORECASE)
+MAY_BE_NULL = ("const", "default")
 
 
 @dataclass(frozen=True)
@@ -134,9 +135,9 @@ def spellings(word: str) -> list[str]:
 
 
 def properties_of(tool: ToolSpec) -> dict[str, dict[str, Any]]:
-    """A schema may also be a plain `true`."""
+    """Without keywords that a null leaves unsaid. A schema may also be a plain `true`."""
     return {
-        name: {key: each for key, each in schema.items() if each is not None or key == "default"}
+        name: {key: each for key, each in schema.items() if each is not None or key in MAY_BE_NULL}
         if isinstance(schema, dict)
         else {}
         for name, schema in tool.parameters.get("properties", {}).items()

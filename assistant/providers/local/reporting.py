@@ -5,6 +5,7 @@ from typing import Any
 
 from assistant.providers import tool_words
 from assistant.providers.errors import gettext_noop
+from assistant.providers.local.figures import ISO_DAY
 from assistant.providers.local.history import Outcome
 from assistant.providers.local.wording import Wording, as_text
 from project.core.ranking import stems
@@ -26,8 +27,7 @@ CUT = gettext_noop("That is only the beginning: the whole was too long.")
 YES, NO, NONE = gettext_noop("Yes"), gettext_noop("No"), gettext_noop("none")
 
 FOR_MODEL = "for_model"
-# The application adds the last two, also for the model alone.
-UNSAID = (FOR_MODEL, "correction", "today")
+LOOKING = ("get", "list", "search")
 MAX_ROWS = 10
 
 
@@ -39,20 +39,27 @@ def report(outcome: Outcome, message: str, wording: Wording) -> str:
     fields = {
         name: value
         for name, value in (outcome.fields or {"result": outcome.value}).items()
-        if name not in UNSAID
+        if not _is_for_the_model(name, value, outcome)
     }
     unasked = {name for name in fields if _is_unasked_allowance(name, message, wording)}
     fields = {name: value for name, value in fields.items() if name not in unasked} or fields
-    looked = tool_words.terms(outcome.tool)[:1] in (("get",), ("list",), ("search",))
+    looked = tool_words.operation(outcome.tool) in LOOKING
     opening = wording.say(FOUND if looked else RESULT)
     if isinstance(problems := fields.get("problems"), list) and problems:
-        opening = " ".join([wording.say(PROBLEM), *(_inline("", p, wording) for p in problems)])
+        opening = " ".join([wording.say(PROBLEM), *_items("problems", problems, wording)])
         # A bare "no" adds nothing to that.
         fields = {k: v for k, v in fields.items() if k != "problems" and v is not False}
     elif not any(value != [] for value in _filled(fields).values()):
         return wording.say(NOTHING if looked else DONE)
     ending = [wording.say(CUT)] if outcome.is_cut else []
     return "\n\n".join([opening, "\n".join(_lines(fields, wording)), *ending])
+
+
+def _is_for_the_model(name: str, value: Any, outcome: Outcome) -> bool:
+    """The application dates an action that waited overnight, and may correct a late outcome."""
+    if name == "today" and tool_words.operation(outcome.tool) not in LOOKING:
+        return bool(ISO_DAY.fullmatch(str(value)))
+    return name == FOR_MODEL or (name == "correction" and outcome.late)
 
 
 def _is_unasked_allowance(name: str, message: str, wording: Wording) -> bool:
@@ -85,8 +92,7 @@ def _lines(fields: dict[str, Any], wording: Wording) -> Iterator[str]:
                 yield from (f"  {line}" for line in _lines(record, wording))
             case [dict(), *_]:
                 yield f"{label} {len(value)}"
-                yield from (f"  - {_inline(name, row, wording)}" for row in value[:MAX_ROWS])
-                yield from ["  - …"] * (len(value) > MAX_ROWS)
+                yield from (f"  - {row}" for row in _items(name, value, wording))
             case _:
                 yield f"{label} {_inline(name, value, wording)}"
 
@@ -96,14 +102,18 @@ def _label(name: str, wording: Wording) -> str:
     return label[:1].upper() + label[1:]
 
 
+def _items(name: str, values: list[Any], wording: Wording) -> list[str]:
+    shown = [_inline(name, value, wording) for value in values[:MAX_ROWS]]
+    return [*shown, "…"] if len(values) > MAX_ROWS else shown
+
+
 def _inline(name: str, value: Any, wording: Wording) -> str:
     match value:
         case dict():
             pairs = _filled(value).items()
             return " · ".join(f"{_label(k, wording)}: {_inline(k, v, wording)}" for k, v in pairs)
         case list():
-            return "; ".join(_inline(name, item, wording) for item in value) or wording.say(NONE)
+            return "; ".join(_items(name, value, wording)) or wording.say(NONE)
         case bool():
             return wording.say(YES if value else NO)
-    context = "status" if name == "status" else f"value of {name}"
-    return as_text(wording.term(context, str(value), str(value)))
+    return as_text(wording.value(name, str(value)))

@@ -49,7 +49,7 @@ def lookup_for(action: ToolSpec, tools: Sequence[ToolSpec]) -> ToolSpec | None:
     lookups = [
         tool
         for tool in tools
-        if tool_words.terms(tool.name)[:1] == ("get",)
+        if tool_words.operation(tool.name) == "get"
         and set() < set(tool.parameters.get("required", ())) <= ids
     ]
     documents = [tool_words.document(tool.name, tool.description) for tool in lookups]

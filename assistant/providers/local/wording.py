@@ -8,6 +8,7 @@ from importlib.resources import files
 from assistant.providers.base import UserTurn
 from assistant.providers.errors import gettext_noop
 from assistant.providers.local.details import Detail
+from assistant.providers.local.figures import ISO_DAY
 from assistant.providers.local.history import Entry
 from assistant.providers.local.likeness import languages_of
 
@@ -47,6 +48,11 @@ class Wording:
 
     def field(self, name: str) -> str:
         return self.term("field", name, re.sub(r"\bid\b", "ID", name.replace("_", " ")))
+
+    def value(self, name: str, text: str) -> str:
+        if self.language == "es" and (day := ISO_DAY.match(text)):
+            return day.expand(r"\3/\2/\1") + re.sub("^T", " ", text[day.end() :])
+        return self.term("status" if name == "status" else f"value of {name}", text, text)
 
     def question(self, missing: Detail) -> str:
         if missing.money:

@@ -375,3 +375,9 @@ def test_an_argument_that_may_be_anything_is_left_to_the_model(schema):
     tools = [ToolSpec("file", "Files.", {"properties": {"data": schema}, "required": ["data"]})]
     turn = respond(ScriptedEngine(["file"], '{"data": 1}'), "File one", tools=tools).turn
     assert call_in(turn) == ("file", {"data": 1})
+
+
+def test_an_argument_that_must_be_null_stays_so():
+    engine = ScriptedEngine(["file"], '{"data": null}')
+    respond(engine, "File one", tools=[tool("file", data={"const": None})])
+    assert '"data": {"const": null}' in engine.grammars[0]

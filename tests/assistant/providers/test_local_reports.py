@@ -104,3 +104,48 @@ def test_a_note_that_the_catalogue_translates_is_not_left_to_the_model():
     noted = called("summon", {}, {"for_model": handover.BUTTON_SHOWN})
     reply = respond(ScriptedEngine(["summon"], "Garbled."), "quiero hablar con alguien", *noted)
     assert reply.turn.text.startswith("Pulsa el botón de abajo")
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"books": list(range(100, 112))},
+        {"problems": list(range(100, 112))},
+        {"loan": {"books": [{"id": n} for n in range(100, 112)]}},
+        {"loans": [{"books": list(range(100, 112))}, {}]},
+    ],
+)
+def test_a_list_at_any_depth_stops_after_ten(result):
+    text = told(result)
+    assert ("109" in text, "…" in text, "110" in text) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "value"),
+    [
+        ("get_date", "today", "2026-05-01"),
+        ("opening_hours", "today", "9 to 5"),
+        ("spell", "correction", "receive"),
+    ],
+)
+def test_a_tools_own_field_is_told_whatever_its_name(name, field, value):
+    assert value in told({field: value}, name=name)
+
+
+def test_what_the_application_adds_for_the_model_is_not_told():
+    result = {"correction": "It came late.", "today": "2026-05-01"}
+    update = {"tool": "lend", "state": "succeeded", "result": result}
+    assert told(update, name="action_update") == "That is done."
+
+
+@pytest.mark.parametrize(
+    ("message", "value", "shown"),
+    [
+        ("¿Dónde está mi pedido?", "2026-05-01", "01/05/2026"),
+        ("¿Dónde está mi pedido?", "2026-05-01T09:30:00Z", "01/05/2026 09:30:00Z"),
+        ("¿Dónde está mi pedido?", "2026-05-0142", "2026-05-0142"),
+        ("Where is my order?", "2026-05-01", "2026-05-01"),
+    ],
+)
+def test_a_date_is_day_first_in_spanish(message, value, shown):
+    assert told({"due": value}, message).endswith(f" {shown}")
