@@ -125,8 +125,6 @@ class ModelCheck:
     def parallel_calls(self) -> None:
         if not settings.SAYSO_PARALLEL_CALLS:
             raise FindingError("SAYSO_PARALLEL_CALLS is off.", verdict="skipped")
-        if not isinstance(self.provider, HostedProvider):
-            raise FindingError("The local model makes one call at a time.", verdict="skipped")
         question = "What are the pickup codes of parcels P-102 and P-103? Look both up at once."
         self._look_up(question, "P-102", "P-103")
 

@@ -69,7 +69,8 @@ class Outcome:
         return isinstance(self.value, dict) and self.value.get("status") == "awaiting_approval"
 
 
-Entry = UserTurn | ModelTurn | Outcome
+Speech = UserTurn | ModelTurn
+Entry = Speech | Outcome
 
 
 def parse(text: str) -> Any:
@@ -102,15 +103,8 @@ def everything(turns: Sequence[Turn]) -> list[Entry]:
     return found
 
 
-def open_request(history: Sequence[Entry]) -> list[str]:
-    """The user's last message, after any earlier ones that were answered with only a question."""
-    messages: list[str] = []
-    for entry in reversed(history):
-        if isinstance(entry, UserTurn):
-            messages.insert(0, entry.text)
-        elif isinstance(entry, Outcome) or not entry.text.rstrip().endswith("?"):
-            break
-    return messages[-3:]
+def spoken(history: Sequence[Entry]) -> list[Speech]:
+    return [entry for entry in history if not isinstance(entry, Outcome)]
 
 
 def last_message(history: Sequence[Entry]) -> str:

@@ -12,10 +12,9 @@ from assistant.providers.local.history import (
     Entry,
     Outcome,
     exchange_before,
-    open_request,
     up_to_previous_message,
 )
-from assistant.providers.local.wording import as_text
+from assistant.providers.local.wording import HOW_MUCH, as_text, in_every_language
 
 # Four digits or more, but no year.
 LONG_NUMBER = r"#?(?!(?:19|20)\d\d\b)(\d{4,})\b"
@@ -26,12 +25,34 @@ BARE_ID = re.compile(
     rf"(?! ?(?:{CURRENCY}|[a-z]{{3,}}s\b(?<!status)))",
     re.IGNORECASE,
 )
-ANOTHER = re.compile(
-    r"\b(my |the |an|a |mi |el |la )(other|different|otr[oa])\b(?! (day|d[ií]a))", re.IGNORECASE
-)
-# A shorter message cannot hold a pasted text, and one of this many lines probably does.
-MIN_PASTED_CHARACTERS, USUAL_PASTED_LINES = 40, 3
+ID_LIST = re.compile(rf"{LONG_NUMBER}(?:(?:,|,? (?:and|or|y|o|&)(?: \w+)?) {LONG_NUMBER})+")
+# "My other lamp" is in another record. "Another size" is not, so those words need a record's name.
+THE_OTHER = r"\b(my|the|mis?|el|del|la) (other|otr[oa]s?)\b(?! (day|d[ií]a))"
+ANOTHER = r"\b(another|different|otr[oa]) (\w+ )?"
+ANY_RECORD = ("one", "number", "purchase", "parcel", "package", "número", "compra", "paquete")
+# A shorter message cannot hold a pasted text.
+MIN_PASTED_CHARACTERS = 40
+# A line that ends in a figure. A letter has many lines too, but few of these.
+ROW = re.compile(rf"\s\W?\d([\d.,]*\d)? ?({CURRENCY})?\s*$", re.IGNORECASE)
+USUAL_PASTED_ROWS = 3
 MAX_CANDIDATES = 20
+
+
+def open_request(history: Sequence[Entry]) -> list[str]:
+    """The user's last message, after any earlier ones that were answered with only a question."""
+    messages: list[str] = []
+    question = ""
+    for entry in reversed(history):
+        if isinstance(entry, UserTurn):
+            messages.insert(0, entry.text)
+            question = ""
+        elif isinstance(entry, Outcome):
+            # Only a lookup that did not say how much "all of it" is leaves its request open.
+            if question not in (wording.say(HOW_MUCH) for wording in in_every_language()):
+                break
+        elif not (question := entry.text.rstrip()).endswith("?"):
+            break
+    return messages[-3:]
 
 
 def values_of(key: str, value: Any) -> Iterator[Any]:
@@ -43,6 +64,14 @@ def values_of(key: str, value: Any) -> Iterator[Any]:
     if isinstance(value, list):
         for item in value:
             yield from values_of(key, item)
+
+
+def _wants_another(message: str, detail: Detail) -> bool:
+    # "ID del pedido" ends in the record's name.
+    names = [wording.field(detail.name).rpartition(" ")[2] for wording in in_every_language()]
+    # What has no name, as an address has none, may be meant by any word.
+    record = "|".join(map(re.escape, [*ANY_RECORD, detail.noun, *names])) if detail.noun else ""
+    return bool(re.search(rf"{THE_OTHER}|{ANOTHER}({record})\b", message, re.IGNORECASE))
 
 
 def _lacking(tool: ToolSpec, values: dict[str, list[Any]]) -> list[Detail]:
@@ -120,6 +149,12 @@ class Mentions:
         """Enough to choose a tool by, though not to tell an id from an amount."""
         return self.surely(text, detail) or self._probably(text, detail)
 
+    def each_named(self, detail: Detail) -> list[Any]:
+        """The ids that the message in hand asks about: "LN-3, LN-4", or "1031 and 1055"."""
+        text = self.asked[-1]
+        listed = " ".join(found[0] for found in ID_LIST.finditer(text))
+        return list(dict.fromkeys(self.surely(text, detail) + self.within(listed, detail)))
+
     def in_general(self, text: str) -> str:
         """With "loan #1" for LN-4471, whose letters and digits tell a small model nothing."""
         for detail in (each for each in self._ids if each.noun):
@@ -145,19 +180,22 @@ class Mentions:
 
     def recalled(self, detail: Detail) -> list[Any]:
         """The latest values from before the message in hand, unless that wants "my other" one."""
-        if any(map(ANOTHER.search, self.asked[-1:])):
+        if self.asked and _wants_another(self.asked[-1], detail):
             return []
+        found: list[Any] = []
         for entry in reversed(self._history[:-1]):
-            if isinstance(entry, UserTurn):
+            if isinstance(entry, Outcome):
+                # Only the user names a destination: an address in a result may have been planted.
+                if not detail.is_destination:
+                    found += values_of(detail.name, entry.value)
+            # Results that came together are equally recent, so all of them have been read by now.
+            elif found:
+                break
+            elif isinstance(entry, UserTurn):
                 found = (self.surely if detail.numeric else self.within)(entry.text, detail)
-            # Only the user names a destination: an address in a result may have been planted.
-            elif isinstance(entry, Outcome) and not detail.is_destination:
-                found = list(dict.fromkeys(values_of(detail.name, entry.value)))[:MAX_CANDIDATES]
-            else:
-                continue
-            if found:
-                return found
-        return []
+                if found:
+                    break
+        return list(dict.fromkeys(found))[:MAX_CANDIDATES]
 
     def _quoted(self, detail: Detail) -> list[Any]:
         """Of the records that the last result listed, the id of the one whose title was given."""
@@ -210,7 +248,8 @@ class Mentions:
         points, values = 0, self.values(tool)
         for detail in (each for each in details_of(tool) if values[each.name]):
             if detail.pasted:
-                points += 2 * (len(text.splitlines()) >= USUAL_PASTED_LINES)
+                rows = [line for line in text.splitlines() if ROW.search(line)]
+                points += 2 * (len(rows) >= USUAL_PASTED_ROWS)
             elif (
                 detail.required
                 and detail.exact(text)

@@ -12,7 +12,7 @@ from typing import Any
 from assistant.providers.base import ModelTurn, ToolSpec, UserTurn
 from assistant.providers.local.choosing import sentences
 from assistant.providers.local.details import properties_of
-from assistant.providers.local.history import Entry, Outcome, text_of
+from assistant.providers.local.history import Entry, Speech, spoken
 from assistant.providers.local.interface import ASSISTANT, Prompt, line, turn
 
 # How much of the earlier conversation a prompt recalls, in characters.
@@ -77,9 +77,8 @@ Search: lost key
 """
 
 
-def arguments(tool: ToolSpec, message: str, earlier: Sequence[Entry]) -> Prompt:
-    said = [entry for entry in earlier if not isinstance(entry, Outcome)]
-    recalled = " ".join(text_of(entry) for entry in latest(said[-2:], RECALL_FOR_ARGUMENTS))
+def arguments(tool: ToolSpec, message: str, earlier: Sequence[Speech]) -> Prompt:
+    recalled = " ".join(entry.text for entry in latest(earlier[-2:], RECALL_FOR_ARGUMENTS))
     fields = "; ".join(field(*each) for each in properties_of(tool).items())
     return Prompt(
         ARGUMENT_EXAMPLES,
@@ -114,17 +113,17 @@ def structured(system: str, history: Sequence[Entry], schema: dict[str, Any]) ->
 
 def transcript(history: Sequence[Entry]) -> str:
     """Without results: the replies have told them, and the model would make up more like them."""
-    said = [entry for entry in history if not isinstance(entry, Outcome)]
+    said = spoken(history)
     recalled = [*latest(said[:-1], RECALL_FOR_REPLIES), *said[-1:]]
     speakers = {UserTurn: "user", ModelTurn: "assistant"}
-    return "".join(turn(speakers[type(each)], text_of(each)) for each in recalled) + ASSISTANT
+    return "".join(turn(speakers[type(each)], each.text) for each in recalled) + ASSISTANT
 
 
-def latest(history: Sequence[Entry], characters: int) -> list[Entry]:
+def latest(history: Sequence[Speech], characters: int) -> list[Speech]:
     """The last whole entries that fit."""
-    kept: list[Entry] = []
+    kept: list[Speech] = []
     for entry in reversed(history):
-        characters -= len(text_of(entry))
+        characters -= len(entry.text)
         if characters < 0:
             break
         kept.insert(0, entry)

@@ -11,6 +11,7 @@ from contextlib import closing
 from itertools import islice
 from typing import Any
 
+from assistant.providers import tool_words
 from assistant.providers.base import (
     Call,
     ContextOverflowError,
@@ -42,7 +43,7 @@ from assistant.providers.local.history import (
     entries,
     exchange_before,
     last_message,
-    open_request,
+    spoken,
     text_of,
     up_to_previous_message,
 )
@@ -58,7 +59,7 @@ from assistant.providers.local.interface import (
     json_grammar,
 )
 from assistant.providers.local.likeness import is_bare_request
-from assistant.providers.local.mentions import Mentions
+from assistant.providers.local.mentions import Mentions, open_request
 from assistant.providers.local.schemas import composes, held_to, narrowed
 from assistant.providers.local.searches import CLEARLY, Passage, Search
 from assistant.providers.local.wording import ABOUT_WHAT, Wording, language_of
@@ -108,11 +109,22 @@ class Dialogue:
                 return (yield from self._ask(tool))
             if self._has_nothing_to_write(tool):
                 return (yield from self._say(self.wording.say(ABOUT_WHAT)))
+            if request.choice.parallel and (calls := self._several_lookups(tool)):
+                return ModelTurn(calls=calls)
             return (yield from self._call(tool))
         # The model would apologise for a request that the user has dropped.
         recalled = self.history[-1:] if self.has_dropped_a_request else self.history
         prompt = prompts.reply(request.system, self.loaded, recalled)
         return ModelTurn((yield from self._write(prompt, PROSE)))
+
+    def _several_lookups(self, tool: ToolSpec) -> list[Call]:
+        """One for each record, if the message names several and the tool only gets one."""
+        for detail in details_of(tool):
+            is_the_key = detail.identifies and tool.parameters.get("required") == [detail.name]
+            if is_the_key and tool_words.operation(tool.name) == "get":
+                ids = self.mentions.each_named(detail)
+                return [self._call_of(tool, {detail.name: each}) for each in ids if len(ids) > 1]
+        return []
 
     def _has_nothing_to_write(self, tool: ToolSpec) -> bool:
         if searches.question_field(tool) or any(isinstance(e, Outcome) for e in self.history):
@@ -206,7 +218,8 @@ class Dialogue:
         message = " ".join(self.asked)
         if searches.question_field(tool):
             words = yield from self._write(prompts.key_words(message), KEY_WORDS, shown=False)
-            return self._calling(tool, self._search(tool).query(words.strip(), message))
+            query = self._search(tool).query(words.strip(), message)
+            return ModelTurn(calls=[self._call_of(tool, query)])
         schema = narrowed(tool, self.mentions, given or {})
         settled = {
             name: field["enum"][0]
@@ -214,30 +227,33 @@ class Dialogue:
             if len(field.get("enum", ())) == 1 and name in schema.get("required", ())
         }
         if len(settled) == len(schema["properties"]):
-            return self._calling(tool, settled)
-        earlier = self.history[: len(self.history) - max(0, 2 * len(self.asked) - 1)]
+            return ModelTurn(calls=[self._call_of(tool, settled)])
+        said = spoken(self.history)
+        # The request is the user's messages, with a question of ours between each two.
+        earlier = said[: len(said) - max(0, 2 * len(self.asked) - 1)]
         prompt = prompts.arguments(tool, message, earlier)
         arguments = yield from self._write(prompt, f'" " {json_grammar(schema)}', shown=False)
-        return self._calling(tool, arguments)
+        return ModelTurn(calls=[self._call_of(tool, arguments)])
 
-    def _calling(self, tool: ToolSpec, arguments: str | dict[str, Any]) -> ModelTurn:
+    def _call_of(self, tool: ToolSpec, arguments: str | dict[str, Any]) -> Call:
         if not isinstance(arguments, str):
             arguments = json.dumps(arguments, ensure_ascii=False)
         call = Call(tool.name, arguments)
-        return ModelTurn(calls=[catalogue.use(call) if tool in self.found else call])
+        return catalogue.use(call) if tool in self.found else call
 
     def _follow_up(self, outcome: Outcome) -> Generator[str, None, ModelTurn | None]:
         """The second step of a request that has two. The user's words alone say which tool."""
         called = self._tool_of(outcome)
         asked = open_request(self.history[:-1])
-        if not (called and asked) or outcome.failed or self.request.choice.mode != "auto":
+        is_absent = outcome.error.get("code") == "not_found"
+        if not (called and asked) or is_absent or self.request.choice.mode != "auto":
             return None
         if not whole_amounts.is_meant(self.engine.embed, asked):
             return None
         self._consider(self.history[:-1])
         tool = self._settle_on_a_tool()
         if tool and self._lookup_for(tool) == called:
-            left = whole_amounts.left_for(tool, outcome.value)
+            left = None if outcome.failed else whole_amounts.left_for(tool, outcome.value)
             if left is None:
                 return (yield from self._ask(tool))
             if left:

@@ -3,6 +3,7 @@
 import gettext
 import re
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 
 from assistant.providers.base import UserTurn
@@ -10,7 +11,7 @@ from assistant.providers.errors import gettext_noop
 from assistant.providers.local.details import Detail
 from assistant.providers.local.figures import ISO_DAY
 from assistant.providers.local.history import Entry
-from assistant.providers.local.likeness import languages_of
+from assistant.providers.local.likeness import languages_of, shipped
 
 HOW_MUCH = gettext_noop("How much should it be for?")
 WHICH_ADDRESS = gettext_noop("What is the email address?")
@@ -63,3 +64,8 @@ class Wording:
             field = self.term("field", missing.name, f"{missing.noun} number")
             return self.say(WHICH_RECORD) % {"field": field}
         return self.say(WHICH_OTHER) % {"field": self.field(missing.name)}
+
+
+@cache
+def in_every_language() -> list[Wording]:
+    return [Wording(language) for language in shipped()]

@@ -138,6 +138,11 @@ def test_an_address_never_comes_from_a_result():
     assert candidates(TEXT | {"format": "email"}, *turns) == []
 
 
+def test_an_earlier_address_is_not_used_when_a_different_one_is_wanted():
+    turns = ["Mail a@example.com", ModelTurn("Sent."), "Now to a different address"]
+    assert candidates(TEXT | {"format": "email"}, *turns, name="to") == []
+
+
 def test_a_call_with_only_one_possible_value_needs_no_writing():
     engine = ScriptedEngine(favours=["loan"])
     assert respond(engine, "Is LN-12 due?").turn.calls == [Call("get_loan", '{"loan_id": "LN-12"}')]

@@ -4,7 +4,15 @@ import json
 
 import pytest
 
-from assistant.providers.base import Call, ModelTurn, ToolChoice, ToolSpec, UserTurn
+from assistant.providers.base import (
+    Call,
+    ModelTurn,
+    Result,
+    ResultsTurn,
+    ToolChoice,
+    ToolSpec,
+    UserTurn,
+)
 from assistant.providers.local.history import entries
 from assistant.providers.local.mentions import Mentions
 from tests.assistant.providers.test_local_dialogue import (
@@ -381,3 +389,88 @@ def test_an_argument_that_must_be_null_stays_so():
     engine = ScriptedEngine(["file"], '{"data": null}')
     respond(engine, "File one", tools=[tool("file", data={"const": None})])
     assert '"data": {"const": null}' in engine.grammars[0]
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("Waive 5, I got a different size", ["LN-3"]),
+        ("Waive 5, they sent another edition", ["LN-3"]),
+        ("Waive 5, me dieron otro libro", ["LN-3"]),
+        ("Waive 5, it tore the other day", ["LN-3"]),
+        ("Waive 5 on a different loan", []),
+        ("Waive 5 on another old one", []),
+        ("Waive 5 on the other book", []),
+        ("Waive 5 del otro", []),
+    ],
+)
+def test_a_known_id_is_set_aside_only_for_another_record(message, expected):
+    history = [UserTurn("LN-3?"), ModelTurn("Due."), UserTurn(message)]
+    assert Mentions(history, TOOLS).values(WAIVE)["loan_id"] == expected
+
+
+def test_a_record_is_known_by_its_name_in_the_catalogue_too():
+    order = tool("get_order", order_id=TEXT)
+    history = [UserTurn("ORD-3?"), ModelTurn("Enviado."), UserTurn("¿y otro pedido?")]
+    assert Mentions(history, [order]).missing(order)
+
+
+@pytest.mark.parametrize("result", [{"total": 9}, {"error": {"code": "tool_error"}}])
+@pytest.mark.parametrize("message", ["Waive LN-3 in full", "Quiero el importe completo de LN-3"])
+def test_a_request_keeps_its_reason_when_its_lookup_gives_no_sum(message, result):
+    reason = TEXT | {"description": "Why, in the user's words."}
+    waive = tool("waive_fine", loan_id=TEXT, amount={"type": "number"}, reason=reason)
+    engine, turns = ScriptedEngine(["waive"]), [message, *looked(**result)]
+    question = respond(engine, *turns, tools=[LOAN, waive]).turn
+    turn = respond(engine, *turns, question, "4", tools=[LOAN, waive]).turn
+    assert call_in(turn)[1] == {"loan_id": "LN-3", "amount": 4, "reason": f"{message} / 4"}
+
+
+def test_no_sum_is_asked_for_on_a_record_that_does_not_exist():
+    turn = reply("waive", "Waive LN-3 in full", *looked(error={"code": "not_found"}))
+    assert turn.text.startswith("Sorry, I could not find that.")
+
+
+def test_a_report_that_ends_in_a_question_leaves_no_request_open():
+    turns = [UserTurn("Waive 5 on LN-3"), *called("waive_fine", {}, {}), HOW_MUCH, UserTurn("Hi")]
+    assert Mentions(entries(turns), TOOLS).asked == ["Hi"]
+
+
+@pytest.mark.parametrize(
+    ("message", "points"),
+    [
+        ("Dear Sir,\n\nI took 2 books out on 3 May and paid 4.50.\n\nYours,\nAnn\nFlat 2", 0),
+        ("Is this right?\r\nPaper: $40.00\r\nInk 10,50 €\r\nTotal\t50.50 EUR", 2),
+    ],
+)
+def test_rows_of_figures_speak_for_a_pasted_text_and_mere_lines_do_not(message, points):
+    check = tool("check_bill", text=TEXT | {"description": "What was pasted."})
+    assert Mentions([UserTurn(message)], [check]).supplied(check, message) == points
+
+
+@pytest.mark.parametrize(
+    ("message", "loans"),
+    [
+        ("Are LN-3 and LN-4 due?", ["LN-3", "LN-4"]),
+        ("loans 1031, 1042 and 1055", ["1031", "1042", "1055"]),
+        ("el 1031 y el 1055", ["1031", "1055"]),
+        ("loan 1042, sent to 90210", ["1042"]),
+    ],
+)
+def test_each_record_that_a_message_names_is_looked_up(message, loans):
+    calls = reply("loan", message).calls
+    assert calls == [Call("get_loan", json.dumps({"loan_id": loan})) for loan in loans]
+
+
+def test_only_lookups_are_made_together_and_only_where_that_is_allowed():
+    message, alone = "LN-3 and LN-4", ToolChoice(parallel=False)
+    assert len(reply("loan", message, choice=alone).calls) == 1
+    assert len(respond(ScriptedEngine(["renew"]), message, tools=[RENEW]).turn.calls) == 1
+
+
+def test_records_that_were_looked_up_together_are_all_told_and_none_is_taken_for_granted():
+    asked = ["Are LN-3 and LN-4 due?", both := reply("loan", "Are LN-3 and LN-4 due?")]
+    results = ResultsTurn([Result(call.arguments) for call in both.calls])
+    told = reply("loan", *asked, results)
+    assert all(loan in told.text for loan in ["LN-3", "LN-4"])
+    assert reply("waive", *asked, results, told, "Waive 5").text == "What is the loan number?"
