@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from assistant.providers.output_limit import USUAL_BYTES_PER_TOKEN
-from assistant.providers.schemas import NULL_IS_A_VALUE, strict_problem
+from assistant.providers.schemas import NULL_IS_A_VALUE, prepare
 from assistant.providers.tool_words import terms
 from assistant.tools import large_catalogue
 from assistant.tools.search import WHEN_NOT_TO_USE, fields, purpose
@@ -41,10 +41,10 @@ def _problems(tool: Tool) -> Iterator[str]:
         yield 'The description does not say when not to use it. Add "Do not use …".'
     for path, field in fields(tool.parameters):
         yield from _field_problems(path, field, tool.parameters.get("$defs", {}))
-    if problem := strict_problem(tool.parameters, "anthropic"):
+    if problem := prepare(tool.parameters, "anthropic").problem:
         yield f"Anthropic's strict mode refuses the schema: {problem}."
     # A null that means something is no fault of the tool's. It is just not sent as strict.
-    if (problem := strict_problem(tool.parameters, "openai")) and NULL_IS_A_VALUE not in problem:
+    if (problem := prepare(tool.parameters, "openai").problem) and NULL_IS_A_VALUE not in problem:
         yield f"OpenAI's strict mode refuses the schema: {problem}."
 
 

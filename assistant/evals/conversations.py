@@ -4,7 +4,7 @@ import re
 import time
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from unicodedata import normalize
 
 from assistant.calls import proposals
@@ -78,10 +78,9 @@ class Interview:
             reply = self.examiner.ask(trial, self.turns)
             if reply.stop == Stop.TRUNCATED and reply.turn.calls:
                 raise ProviderError("The reply was cut off.")
-            calls = [replace(call, id=uuid.uuid4().hex) for call in reply.turn.calls]
-            self.turns.append(replace(reply.turn, calls=calls))
+            self.turns.append(reply.turn)
             trial.text = f"{trial.text}\n{reply.turn.text}".strip()
-            if not calls:
+            if not (calls := reply.turn.calls):
                 return
             results = [self._result(trial, unwrapped(call), len(calls)) for call in calls]
             self.turns.append(ResultsTurn(results))

@@ -9,6 +9,7 @@ from assistant.tools.tool import Json
 from project.core.text import printable
 
 NO_CALL, ERROR = "(no call)", "(error)"
+LONGEST_LINE = 200
 # The report's keys for how many were right, and of how many.
 SHARES = {
     "Right tool": ("right_tool", "cases"),
@@ -58,9 +59,9 @@ def summary(model: str, attempts: list[Attempt]) -> Json:
 
 def as_text(report: Json) -> str:
     cost = "not known for this model" if report["usd"] is None else f"{report['usd']:.4f} USD"
+    faults = [*_misses(report["misses"]), *_wrong_turns(report["wrong_turns"])]
     lines = [
-        *_misses(report["misses"]),
-        *_wrong_turns(report["wrong_turns"]),
+        *(line[:LONGEST_LINE] for line in faults),
         *_confusion(report["confusion"]),
         f"Model            {report['model']}",
         *(
@@ -100,9 +101,9 @@ def _done(attempt: Attempt) -> Json:
 
 def _wrong_turns(turns: list[Json]) -> Iterator[str]:
     for turn in turns:
-        yield f"Line {turn['line']}, turn {turn['turn']}: {turn['message']}"[:200]
-        yield from (f"  {fault}"[:200] for fault in turn["faults"])
-        yield f"  answer: {turn['text'] or '(none)'}"[:200]
+        yield f"Line {turn['line']}, turn {turn['turn']}: {turn['message']}"
+        yield from (f"  {fault}" for fault in turn["faults"])
+        yield f"  answer: {turn['text'] or '(none)'}"
         yield ""
 
 
@@ -110,9 +111,9 @@ def _misses(misses: list[Json]) -> Iterator[str]:
     for miss in misses:
         tool, arguments = miss["expected"].values()
         calls = ", ".join(f"{call['tool']} {call['arguments']}" for call in miss["calls"])
-        yield f"Line {miss['line']}: {miss['message'] or '(after a result)'}"[:200]
-        yield f"  expected {tool or NO_CALL} {arguments or ''}"[:200].rstrip()
-        yield f"  got      {miss['error'] or calls or NO_CALL + ' ' + miss['text']}"[:200]
+        yield f"Line {miss['line']}: {miss['message'] or '(after a result)'}"
+        yield f"  expected {tool or NO_CALL} {arguments or ''}".rstrip()
+        yield f"  got      {miss['error'] or calls or NO_CALL + ' ' + miss['text']}"
         yield ""
 
 

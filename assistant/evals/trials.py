@@ -96,8 +96,7 @@ class Examiner:
         for _ in range(MAX_SEARCHES):
             if {call.name for call in reply.turn.calls} != {FIND_TOOLS}:
                 break
-            calls = [replace(call, id=uuid.uuid4().hex) for call in reply.turn.calls]
-            turns += [replace(reply.turn, calls=calls), ResultsTurn(list(map(self.find, calls)))]
+            turns += [reply.turn, ResultsTurn(list(map(self.find, reply.turn.calls)))]
             reply = self.ask(trial, turns)
         return reply
 
@@ -108,9 +107,8 @@ class Examiner:
             arguments = executor.validate(finder, executor.parse_arguments(call.arguments))
         except ToolError as error:
             return Result(cutting.fit(error.result, most), is_error=True)
-        return Result(
-            cutting.fit(large_catalogue.find(arguments["query"], self.tools.values()), most)
-        )
+        found = large_catalogue.find(arguments["query"], self.tools.values())
+        return Result(cutting.fit(found, most))
 
     def ask(self, trial: Attempt, turns: list[Turn]) -> Reply:
         choice = self.prompt.step_choice(is_first=isinstance(turns[-1], UserTurn))
@@ -121,7 +119,8 @@ class Examiner:
         usd = budget.cost(self.model, reply.usage)
         trial.usages.append(reply.usage)
         trial.usd = None if usd is None or trial.usd is None else trial.usd + usd
-        return reply
+        calls = [replace(call, id=uuid.uuid4().hex) for call in reply.turn.calls]
+        return replace(reply, turn=replace(reply.turn, calls=calls))
 
 
 def _with_retries(model: str, request: Request) -> Reply:

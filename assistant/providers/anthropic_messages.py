@@ -25,7 +25,7 @@ from assistant.providers.base import (
     UserTurn,
 )
 from assistant.providers.environment import read_key, read_url
-from assistant.providers.hosted import HostedProvider, Json, encode, make_reply, watch
+from assistant.providers.hosted import HostedProvider, Json, encode, watch
 from assistant.providers.remedies import TOO_LARGE_A_GRAMMAR
 from assistant.providers.schemas import MAX_OPTIONAL, MAX_STRICT_TOOLS, MAX_UNIONS, prepare
 from assistant.providers.stored_calls import NOTHING, OPENING, CallIds, as_sent
@@ -182,9 +182,7 @@ class AnthropicMessages(HostedProvider):
         content = [b for b in blocks.values() if b["type"] != "text" or b["text"].strip()]
         speaks = any(block["type"] in ("text", "tool_use") for block in content)
         items = [*instruction, {"role": "assistant", "content": content}] if speaks else []
-        is_final = STOPS[reason] is Stop.DONE and not calls
-        said = yield from self.end_text(text, request, is_final=is_final)
-        return make_reply(said, calls, items, STOPS[reason], _usage(usage))
+        return (yield from self.finish(request, text, calls, items, STOPS[reason], _usage(usage)))
 
 
 def _refuses_forcing(model: str) -> bool:

@@ -142,6 +142,11 @@ class Reply:
     usage: Usage = Usage()
 
 
+def gettext_noop(message: str) -> str:
+    """Mark a message for translation where it is shown. Django's own marker reads settings."""
+    return message
+
+
 class ProviderError(Exception):
     """A failed request. The message is fit for a chat user; `detail` is for operators."""
 

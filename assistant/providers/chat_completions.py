@@ -25,7 +25,7 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
-from assistant.providers.hosted import Events, Json, Text, make_reply
+from assistant.providers.hosted import Events, Json, Text
 from assistant.providers.openai_client import (
     OpenAIProvider,
     as_meant,
@@ -60,14 +60,10 @@ class _Stream(openai.Stream[Json]):
     """Passes on [DONE]. The SDK ends alike with it and without."""
 
     def _iter_events(self) -> Iterator[ServerSentEvent]:
-        return _with_done(super()._iter_events())
-
-
-def _with_done(events: Iterator[ServerSentEvent]) -> Iterator[ServerSentEvent]:
-    for event in events:
-        if event.data.startswith("[DONE]"):
-            yield ServerSentEvent(data=json.dumps(DONE))
-        yield event
+        for event in super()._iter_events():
+            if event.data.startswith("[DONE]"):
+                yield ServerSentEvent(data=json.dumps(DONE))
+            yield event
 
 
 class ChatCompletions(OpenAIProvider):
@@ -204,13 +200,11 @@ class ChatCompletions(OpenAIProvider):
         if finish not in STOPS:
             raise errors.unusable(f"The reply ended with {finish!r}.")
         stop = Stop.REFUSED if draft.refused else STOPS[finish]
-        is_final = stop is Stop.DONE and not calls
-        text = yield from self.end_text(draft.text, request, is_final=is_final)
-        written = str(draft.text)
         tool_calls = [_tool_call(c) | d["kept"] for c, d in zip(calls, draft.calls, strict=True)]
         if self.is_openai:
             calls = as_meant(calls, request.tools)
-        return make_reply(text, calls, _message(written, tool_calls) | draft.kept(), stop, usage)
+        message = _message(str(draft.text), tool_calls) | draft.kept()
+        return (yield from self.finish(request, draft.text, calls, message, stop, usage))
 
     def _unstated_finish(self, draft: "_Draft", usage: Usage, *, has_ended: bool) -> str:
         """It takes both signs: a gateway may add [DONE] to a cut stream, or count as it goes."""

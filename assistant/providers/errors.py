@@ -8,13 +8,12 @@ from typing import Any
 
 import httpx2
 
-from assistant.providers.base import ContextOverflowError, ProviderError, ReplayRefusedError
-
-
-def gettext_noop(message: str) -> str:
-    """Mark a message for translation where it is shown. Django's own marker reads settings."""
-    return message
-
+from assistant.providers.base import (
+    ContextOverflowError,
+    ProviderError,
+    ReplayRefusedError,
+    gettext_noop,
+)
 
 UNREACHABLE = gettext_noop("The model could not be reached.")
 TIMED_OUT = gettext_noop("The model took too long to answer.")

@@ -27,7 +27,7 @@ from assistant.providers.base import (
     UserTurn,
 )
 from assistant.providers.environment import read_key, read_url
-from assistant.providers.hosted import HostedProvider, Json, encode, make_reply, watch
+from assistant.providers.hosted import HostedProvider, Json, encode, watch
 from assistant.providers.schemas import standard
 from assistant.providers.stored_calls import NO_SIGNATURE, NOTHING, OPENING, CallIds, as_sent
 
@@ -145,8 +145,8 @@ class GeminiInteractions(HostedProvider):
             call_steps = call_steps[:1]
         calls = [_finish_call(step) for step in call_steps]
         steps = [s for s in steps if s["type"] != "model_output" or s.get("content")]
-        said = yield from self.end_text(text, request, is_final=stop is Stop.DONE and not calls)
-        return make_reply(said, calls, steps, stop, _usage(ending.get("usage", {})))
+        usage = _usage(ending.get("usage", {}))
+        return (yield from self.finish(request, text, calls, steps, stop, usage))
 
 
 def _steps(turns: Sequence[Turn]) -> Iterator[Json]:

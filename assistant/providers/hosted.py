@@ -102,19 +102,26 @@ class HostedProvider(Provider):
     def new_text(self, *, may_have_tags: bool) -> "Text":
         return Text(self.habits.new_answer() if may_have_tags else None)
 
-    def end_text(
-        self, text: "Text", request: Request, *, is_final: bool
-    ) -> Generator[str, None, str]:
-        """Yield what was kept back in vain, and return the text to store."""
-        answer, written = text.answer, str(text)
-        if answer is None:
-            return written
-        yield whole(answer.end(is_final=is_final))
-        if request.output_schema and as_object(written) is not None:
-            # Any tags are inside its strings.
-            return written
-        self.habits.learn(answer)
-        return str(answer)
+    def finish(
+        self,
+        request: Request,
+        text: "Text",
+        calls: list[Call],
+        items: Any,
+        stop: Stop,
+        usage: Usage,
+    ) -> Generator[str, None, Reply]:
+        """Yield the text that was kept back in vain, and return the reply."""
+        said = str(text)
+        if answer := text.answer:
+            yield whole(answer.end(is_final=stop is Stop.DONE and not calls))
+            # In structured output, any tags are inside its strings.
+            if not (request.output_schema and as_object(said) is not None):
+                self.habits.learn(answer)
+                said = str(answer)
+        kept = [] if stop is Stop.REFUSED else calls
+        made = tuple(Call(whole(call.name), whole(call.arguments)) for call in kept)
+        return Reply(ModelTurn(whole(said), made, _to_replay(items, stop)), stop, usage)
 
     def _with_files(self, request: Request) -> Generator[str | Reply, None, None]:
         """A file that is refused would fail every later turn too, so go on with fewer."""
@@ -198,16 +205,13 @@ class Text:
         return "".join(self._pieces)
 
 
-def make_reply(text: str, calls: list[Call], items: Any, stop: Stop, usage: Usage) -> Reply:
+def _to_replay(items: Any, stop: Stop) -> str:
     """Only a turn that ended well keeps its items: half a signed block is refused on replay."""
-    stored = ""
     if items and stop in (Stop.DONE, Stop.PAUSED):
         # Encoding fails on half a surrogate pair, which no request can carry either.
         with suppress(ValueError):
-            stored = encode(items).decode()
-    kept = [] if stop is Stop.REFUSED else calls
-    made = tuple(Call(whole(call.name), whole(call.arguments)) for call in kept)
-    return Reply(ModelTurn(whole(text), made, stored), stop, usage)
+            return encode(items).decode()
+    return ""
 
 
 def whole(text: str) -> str:

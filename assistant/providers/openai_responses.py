@@ -18,7 +18,7 @@ from assistant.providers.base import (
     Usage,
     UserTurn,
 )
-from assistant.providers.hosted import Json, make_reply
+from assistant.providers.hosted import Json
 from assistant.providers.openai_client import (
     OpenAIProvider,
     as_meant,
@@ -90,9 +90,8 @@ class OpenAIResponses(OpenAIProvider):
         items += (response.get("output") or [])[len(items) :]
         stop = Stop.REFUSED if refused else _stop(response)
         calls = [_finish_call(item) for item in items if item["type"] == "function_call"]
-        said = yield from self.end_text(text, request, is_final=stop is Stop.DONE and not calls)
-        calls = as_meant(calls, request.tools)
-        return make_reply(said, calls, _fit_to_replay(items), stop, _usage(response))
+        calls, items = as_meant(calls, request.tools), _fit_to_replay(items)
+        return (yield from self.finish(request, text, calls, items, stop, _usage(response)))
 
 
 def _input(turns: Sequence[Turn]) -> Iterator[Json]:

@@ -58,11 +58,6 @@ class Prepared:
         return self.strict or self.standard
 
 
-def strict_problem(schema: Schema, dialect: Dialect) -> str:
-    """Why this strict mode would refuse a tool's schema, or "" if it would take it."""
-    return prepare(schema, dialect).problem
-
-
 def prepare(schema: Schema, dialect: Dialect, *, arguments: bool = True) -> Prepared:
     """With `arguments`, a null may stand for an optional top-level field that is left out."""
     return _prepare(to_json(schema), dialect, arguments)

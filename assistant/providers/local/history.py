@@ -125,20 +125,3 @@ def up_to_previous_message(history: Sequence[Entry]) -> list[Entry]:
     """The conversation as it stood when the user's last message but one arrived."""
     starts = _starts(history)
     return list(history[: starts[-2] + 1]) if len(starts) > 1 else []
-
-
-def in_words(value: Any) -> str:
-    """JSON without its punctuation, which costs tokens and tempts the model to answer in JSON."""
-    if isinstance(value, dict):
-        return ", ".join(
-            f"{key.replace('_', ' ')}: {in_words(item)}"
-            for key, item in value.items()
-            if item not in (None, "")
-        )
-    if isinstance(value, list):
-        return "[" + ("; ".join(map(in_words, value)) or "none") + "]"
-    return str(value)
-
-
-def text_of(entry: Entry) -> str:
-    return in_words(entry.value) if isinstance(entry, Outcome) else entry.text

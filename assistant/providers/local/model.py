@@ -8,8 +8,7 @@ from contextlib import closing
 from itertools import count
 from queue import Empty, SimpleQueue
 
-from assistant.providers.base import Provider, ProviderError, Reply, Request, Status
-from assistant.providers.errors import gettext_noop
+from assistant.providers.base import Provider, ProviderError, Reply, Request, Status, gettext_noop
 from assistant.providers.local.interface import CONTEXT_WINDOW, MAX_OUTPUT_TOKENS
 from assistant.providers.local.process import Event, WorkerProcess
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from assistant.providers import tool_words
-from assistant.providers.errors import gettext_noop
+from assistant.providers.base import gettext_noop
 from assistant.providers.local.figures import ISO_DAY
 from assistant.providers.local.history import Outcome
 from assistant.providers.local.wording import Wording, as_text

@@ -11,8 +11,7 @@ from typing import Any, cast
 
 import mistralrs
 
-from assistant.providers.base import Status
-from assistant.providers.errors import gettext_noop
+from assistant.providers.base import Status, gettext_noop
 from assistant.providers.local import weights
 from assistant.providers.local.embedder import EMBEDDER, Embedder
 from assistant.providers.local.interface import END, MAX_OUTPUT_TOKENS

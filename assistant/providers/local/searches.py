@@ -13,7 +13,7 @@ from typing import Any
 from assistant.providers import tool_words
 from assistant.providers.base import ModelTurn, ToolSpec
 from assistant.providers.local.details import properties_of
-from assistant.providers.local.history import Entry, Outcome, in_words, last_message
+from assistant.providers.local.history import Entry, Outcome, last_message
 from assistant.providers.local.likeness import Embed, examples_of, kind_of, shipped
 from assistant.providers.local.wording import as_text
 from project.core.ranking import stems
@@ -66,7 +66,7 @@ class Passage:
             for name in TEXT_FIELDS:
                 if isinstance(text := record.get(name), str):
                     section = record.get("section")
-                    text = f"{in_words(section)}\n\n{text}" if section else text
+                    text = f"{section}\n\n{text}" if isinstance(section, str) else text
                     return cls(as_text(title), text.strip())
         return None
 

@@ -23,8 +23,8 @@ from assistant.providers.base import (
     Stop,
     ToolSpec,
     Usage,
+    gettext_noop,
 )
-from assistant.providers.errors import gettext_noop
 from assistant.providers.local import (
     catalogue,
     choosing,
@@ -44,7 +44,6 @@ from assistant.providers.local.history import (
     exchange_before,
     last_message,
     spoken,
-    text_of,
     up_to_previous_message,
 )
 from assistant.providers.local.interface import (
@@ -97,7 +96,8 @@ class Dialogue:
             return (yield from self._call(self._forced_tool()))
         if request.output_schema is not None:
             prompt = prompts.structured(request.system, self.history, request.output_schema)
-            schema = held_to(request.output_schema, " ".join(map(text_of, self.history)))
+            said = " ".join(entry.text for entry in spoken(self.history))
+            schema = held_to(request.output_schema, said)
             return ModelTurn((yield from self._write(prompt, json_grammar(schema))))
         if self.history and isinstance(self.history[-1], Outcome):
             follow_up = yield from self._follow_up(self.history[-1])

@@ -14,8 +14,7 @@ from huggingface_hub import constants, snapshot_download
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from tqdm.auto import tqdm
 
-from assistant.providers.base import Status
-from assistant.providers.errors import gettext_noop
+from assistant.providers.base import Status, gettext_noop
 
 Report = Callable[[Status], None]
 

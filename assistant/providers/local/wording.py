@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-from assistant.providers.base import UserTurn
-from assistant.providers.errors import gettext_noop
+from assistant.providers.base import UserTurn, gettext_noop
 from assistant.providers.local.details import Detail
 from assistant.providers.local.figures import ISO_DAY
 from assistant.providers.local.history import Entry

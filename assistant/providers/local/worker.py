@@ -8,8 +8,7 @@ from contextlib import closing
 from importlib.util import find_spec
 from multiprocessing.connection import Connection
 
-from assistant.providers.base import ProviderError, Request, Status
-from assistant.providers.errors import gettext_noop
+from assistant.providers.base import ProviderError, Request, Status, gettext_noop
 from assistant.providers.local.interface import Engine
 from assistant.providers.local.stages import Dialogue
 from assistant.providers.local.weights import CannotRunError

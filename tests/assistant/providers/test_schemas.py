@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 from pydantic import BaseModel, Field
 
 from assistant.providers.base import ToolSpec
-from assistant.providers.schemas import prepare, strict_problem
+from assistant.providers.schemas import prepare
 from tests.assistant.providers.hosted import CLAUDE, GPT, GPT_CHAT, ask, tool
 
 TEXT = {"type": "string"}
@@ -100,14 +100,14 @@ def test_a_tool_is_strict_wherever_its_schema_allows(api, connect, model, recurs
     ],
 )
 def test_the_reason_for_refusing_a_schema_names_the_field(schema, dialect, problem):
-    found = strict_problem(schema, dialect)
+    found = prepare(schema, dialect).problem
     assert problem in found if problem else found == ""
 
 
 def test_references_that_multiply_are_given_up_on():
     definitions = {f"d{n}": {"anyOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(60)}
     schema = tool("t", a={"$ref": "#/$defs/d0"}).parameters | {"$defs": definitions | {"d60": TEXT}}
-    assert "too large" in strict_problem(schema, "anthropic")
+    assert "too large" in prepare(schema, "anthropic").problem
 
 
 def test_openai_may_send_null_for_an_optional_argument_and_for_nothing_else():
