@@ -67,7 +67,8 @@ def _of_details(
     if searches.question_field(tool):
         return {"search": 1, "search again": again}
     missing = mentions.missing(tool)
-    if any(not detail.money for detail in missing):
+    # Several candidates call for a question, but do not speak against the tool.
+    if any(not detail.money and len(mentions.values(tool)[detail.name]) < 2 for detail in missing):
         # Only the user can name a destination, so a first request often lacks it.
         lacks_destination = all(detail.is_destination for detail in missing)
         return {"detail missing": 1, "destination missing": lacks_destination}
@@ -77,7 +78,7 @@ def _of_details(
     ids = [detail for detail in details if detail.identifies and not detail.numeric]
     return {
         "details supplied": supplied,
-        "amount missing": bool(missing),
+        "amount missing": any(detail.money for detail in missing),
         "nothing like a pasted text": is_prose and any(detail.pasted for detail in details),
         "record in view": not supplied and any(map(mentions.recalled, ids)),
         "same tool, for only a detail": only_a_detail * bool(ids and again),

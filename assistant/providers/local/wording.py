@@ -52,7 +52,9 @@ class Wording:
     def value(self, name: str, text: str) -> str:
         if self.language == "es" and (day := ISO_DAY.match(text)):
             return day.expand(r"\3/\2/\1") + re.sub("^T", " ", text[day.end() :])
-        return self.term("status" if name == "status" else f"value of {name}", text, text)
+        if name.lower().endswith("status"):
+            return self.term("status", text.lower(), text)
+        return self.term(f"value of {name}", text, text)
 
     def question(self, missing: Detail) -> str:
         if missing.money:

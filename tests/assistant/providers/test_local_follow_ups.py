@@ -474,3 +474,10 @@ def test_records_that_were_looked_up_together_are_all_told_and_none_is_taken_for
     told = reply("loan", *asked, results)
     assert all(loan in told.text for loan in ["LN-3", "LN-4"])
     assert reply("waive", *asked, results, told, "Waive 5").text == "What is the loan number?"
+
+
+def test_a_choice_of_ids_does_not_hand_a_request_to_a_tool_that_would_take_any():
+    engine = ScriptedEngine()
+    engine.likely = lambda text: {"zzz": -40.0, "waive": -0.1, "loan": -1.5}
+    turn = respond(engine, *LISTED, "give me 5 back", tools=[LOAN, WAIVE]).turn
+    assert turn == ModelTurn("What is the loan number?")

@@ -55,6 +55,7 @@ def test_a_cut_result_says_so_and_tells_no_half_of_a_figure():
 def test_labels_and_statuses_are_in_the_users_language():
     text = told({"status": "shipped", "carrier": "UPS"}, "¿Dónde está mi pedido?")
     assert text.endswith("- **Estado:** enviado\n- **Transportista:** UPS")
+    assert told({"order_status": "Shipped"}, "¿Dónde está mi pedido?").endswith("** enviado")
 
 
 @pytest.mark.parametrize(
