@@ -1,6 +1,5 @@
 """Cases, one JSON object a line. docs/evals.md describes the format."""
 
-import uuid
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from pathlib import Path
@@ -51,7 +50,7 @@ class Earlier(BaseModel):
             yield ModelTurn(self.assistant)
         else:
             is_error = isinstance(self.result, dict) and "error" in self.result
-            yield ModelTurn(calls=[Call(self.tool, json_text(self.arguments), uuid.uuid4().hex)])
+            yield ModelTurn(calls=[Call(self.tool, json_text(self.arguments))])
             yield ResultsTurn([Result(json_text(self.result), is_error)])
 
 

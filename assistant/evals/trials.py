@@ -2,7 +2,6 @@
 
 import re
 import time
-import uuid
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
@@ -119,8 +118,7 @@ class Examiner:
         usd = budget.cost(self.model, reply.usage)
         trial.usages.append(reply.usage)
         trial.usd = None if usd is None or trial.usd is None else trial.usd + usd
-        calls = [replace(call, id=uuid.uuid4().hex) for call in reply.turn.calls]
-        return replace(reply, turn=replace(reply.turn, calls=calls))
+        return reply
 
 
 def _with_retries(model: str, request: Request) -> Reply:

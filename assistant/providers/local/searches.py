@@ -66,7 +66,7 @@ class Passage:
             for name in TEXT_FIELDS:
                 if isinstance(text := record.get(name), str):
                     section = record.get("section")
-                    text = f"{section}\n\n{text}" if isinstance(section, str) else text
+                    text = f"{section}\n\n{text}" if section else text
                     return cls(as_text(title), text.strip())
         return None
 
