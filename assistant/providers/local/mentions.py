@@ -166,11 +166,12 @@ class Mentions:
                     text = re.sub(mention, f"{detail.noun} #1".replace("\\", ""), text)
         return text
 
-    def candidates(self, detail: Detail) -> list[Any]:
-        """The values at the latest place that has any."""
+    def candidates(self, detail: Detail, taken: Sequence[str] = ()) -> list[Any]:
+        """The values at the latest place that has any but those `taken` for something else."""
         for text in reversed(self.asked):
             sure = self.surely(text, detail) if detail.identifies else []
-            if found := sure or self.within(text, detail):
+            free = [value for value in self.within(text, detail) if str(value) not in taken]
+            if found := sure or free:
                 # A passing number does not displace an id that was just quoted.
                 return sure or self._quoted(detail) or found
         # An old amount or message is about something else.
@@ -217,12 +218,13 @@ class Mentions:
         """Each detail's candidates. A number that is known to be an id is no amount."""
         details = details_of(tool)
         found = {each.name: self.candidates(each) for each in details}
-        amounts = [each.name for each in details if each.numeric and not each.identifies]
+        amounts = [each for each in details if each.numeric and not each.identifies]
+        taken: list[str] = []
         for detail in (each for each in details if each.identifies and each.required and amounts):
             if ids := self._settled(detail, tool):
                 found[detail.name] = ids
-                for name in amounts:
-                    found[name] = [n for n in found[name] if str(n) not in map(str, ids)]
+                taken += map(str, ids)
+                found |= {each.name: self.candidates(each, taken) for each in amounts}
         return found
 
     def _settled(self, detail: Detail, tool: ToolSpec) -> list[Any]:

@@ -133,6 +133,8 @@ def test_money_goes_to_no_record_that_was_only_one_of_a_list():
     [
         (["Waive my fine", WHICH, "1042"], ["1042"], []),
         (["Waive my fine", WHICH, "1042", HOW_MUCH, "150"], ["1042"], [150]),
+        (["Waive $5", WHICH, "1042"], ["1042"], [5]),
+        (["Waive $5", WHICH, "loan 1042"], ["1042"], [5]),
         (["Waive 150 on loan 1042"], ["1042"], [150]),
         (["Waive LN-3", HOW_MUCH, "150"], ["LN-3"], [150]),
         (["Waive LN-3, the 2 books were 3 days late"], ["LN-3"], []),
