@@ -1,7 +1,7 @@
 """A short conversation that asks of a model all that Sayso will. Its tools do nothing."""
 
 import json
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -108,10 +108,10 @@ class ModelCheck:
 
     def streaming(self) -> None:
         is_wary = isinstance(self.provider, HostedProvider) and self.provider.habits.wary_for
-        self._answer(UserTurn("Count from one to forty, in words."))
+        self._answer(UserTurn("Count from one to forty, in words."), may_call=False)
         if is_wary and len(self.pieces) < 2:
             # Sayso held that reply back, in case it was reasoning.
-            self._answer(UserTurn("Count back down to one, in words."))
+            self._answer(UserTurn("Count back down to one, in words."), may_call=False)
         if len(self.pieces) < 2:
             remedy = f"{remedies.PROXY} For a model that can reason: {PARSER}"
             raise FindingError("The reply came in one piece.", remedy)
@@ -237,17 +237,17 @@ class ModelCheck:
             raise FindingError("The model made one call where two were asked for.", remedy)
         return named
 
-    def _answer(self, *turns: Turn, quoting: list[str] | None = None) -> None:
-        turn = self._continue(*turns)
+    def _answer(self, *turns: Turn, quoting: Sequence[str] = (), may_call: bool = True) -> None:
+        turn = self._continue(*turns, may_call=may_call)
         if turn.calls:
             problem = f"The model called {turn.calls[0].name} where it should have answered."
             raise FindingError(problem, TEMPLATE)
-        if not all(code in turn.text for code in quoting or ()):
+        if not all(code in turn.text for code in quoting):
             raise FindingError(f"The reply leaves out the tool's result: {turn.text!r}", TEMPLATE)
 
-    def _continue(self, *turns: Turn) -> ModelTurn:
+    def _continue(self, *turns: Turn, may_call: bool = True) -> ModelTurn:
         tools = [READ, WRITE, snapshots.ACTION_UPDATE_SPEC]
-        choice = ToolChoice(parallel=settings.SAYSO_PARALLEL_CALLS)
+        choice = ToolChoice("auto" if may_call else "none", parallel=settings.SAYSO_PARALLEL_CALLS)
         turn = self._send(Request(SYSTEM, [*self.turns, *turns], tools, choice))
         self.turns += [*turns, turn]
         return turn

@@ -107,6 +107,12 @@ def spoken(history: Sequence[Entry]) -> list[Speech]:
     return [entry for entry in history if not isinstance(entry, Outcome)]
 
 
+def is_waiting(history: Sequence[Entry], tool: str, arguments: dict[str, Any]) -> bool:
+    """Whether the last news of that tool is that this very call awaits approval."""
+    news = [each for each in history if isinstance(each, Outcome) and each.tool == tool]
+    return bool(news) and news[-1].waiting and news[-1].arguments == arguments
+
+
 def last_message(history: Sequence[Entry]) -> str:
     return next((each.text for each in reversed(history) if isinstance(each, UserTurn)), "")
 

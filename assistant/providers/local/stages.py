@@ -42,6 +42,7 @@ from assistant.providers.local.history import (
     Outcome,
     entries,
     exchange_before,
+    is_waiting,
     last_message,
     spoken,
     up_to_previous_message,
@@ -227,6 +228,8 @@ class Dialogue:
             if len(field.get("enum", ())) == 1 and name in schema.get("required", ())
         }
         if len(settled) == len(schema["properties"]):
+            if self.request.choice.mode == "auto" and is_waiting(self.history, tool.name, settled):
+                return (yield from self._say(self.wording.say(reporting.WAITING)))
             return ModelTurn(calls=[self._call_of(tool, settled)])
         said = spoken(self.history)
         # The request is the user's messages, with a question of ours between each two.

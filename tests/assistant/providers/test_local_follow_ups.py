@@ -483,3 +483,12 @@ def test_a_choice_of_ids_does_not_hand_a_request_to_a_tool_that_would_take_any()
     engine.likely = lambda text: {"zzz": -40.0, "waive": -0.1, "loan": -1.5}
     turn = respond(engine, *LISTED, "give me 5 back", tools=[LOAN, WAIVE]).turn
     assert turn == ModelTurn("What is the loan number?")
+
+
+def test_a_call_that_still_waits_is_not_made_again():
+    waiting = called("renew_loan", {"loan_id": "LN-3"}, {"status": "awaiting_approval"})
+    turns = ["Renew LN-3", *waiting]
+    assert reply("renew", *turns, "Is it renewed?").text.startswith("That is not done yet.")
+    assert reply("renew", *turns, "Renew LN-4").calls
+    ended = called("action_update", {}, {"tool": "renew_loan", "state": "expired"})
+    assert reply("renew", *turns, *ended, ModelTurn("Expired."), "Renew it").calls
