@@ -56,6 +56,16 @@ def as_object(arguments: str) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
+def fields_left(beginning: str) -> dict[str, Any] | None:
+    """Of an object whose JSON was cut short."""
+    try:
+        # Half a figure would read as a whole one.
+        value = from_json(beginning.rstrip("0123456789."), allow_partial="trailing-strings")
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
 def safe_object(arguments: str) -> dict[str, Any]:
     """Malformed arguments go back inside an object, so that the model can see its mistake."""
     value = as_object(arguments)

@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import from_json
-
 from assistant.providers.base import Call, ModelTurn, Result, ResultsTurn, Turn, UserTurn
+from assistant.providers.stored_calls import fields_left
 
 # The application's own tools: a late outcome arrives through the first, and a large catalogue is
 # reached through the other two.
@@ -44,11 +42,8 @@ class Outcome:
     def fields(self) -> dict[str, Any]:
         """Of a result that was cut, those that are left."""
         match self.value:
-            case {"truncated": _, "text": str(text)} if text.startswith("{"):
-                with suppress(ValueError):
-                    # Half a figure would read as a whole one.
-                    text = text.rstrip("0123456789.")
-                    return dict(from_json(text, allow_partial="trailing-strings"))
+            case {"truncated": _, "text": str(text)} if (left := fields_left(text)) is not None:
+                return left
         return self.value if isinstance(self.value, dict) else {}
 
     @property
