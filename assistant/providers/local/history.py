@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import from_json
-
 from assistant.providers.base import Call, ModelTurn, Result, ResultsTurn, Turn, UserTurn
+from assistant.providers.stored_calls import fields_left
 
 # The application's own tools: a late outcome arrives through the first, and a large catalogue is
 # reached through the other two.
@@ -44,11 +42,8 @@ class Outcome:
     def fields(self) -> dict[str, Any]:
         """Of a result that was cut, those that are left."""
         match self.value:
-            case {"truncated": _, "text": str(text)} if text.startswith("{"):
-                with suppress(ValueError):
-                    # Half a figure would read as a whole one.
-                    text = text.rstrip("0123456789.")
-                    return dict(from_json(text, allow_partial="trailing-strings"))
+            case {"truncated": _, "text": str(text)} if (left := fields_left(text)) is not None:
+                return left
         return self.value if isinstance(self.value, dict) else {}
 
     @property
@@ -69,7 +64,8 @@ class Outcome:
         return isinstance(self.value, dict) and self.value.get("status") == "awaiting_approval"
 
 
-Entry = UserTurn | ModelTurn | Outcome
+Speech = UserTurn | ModelTurn
+Entry = Speech | Outcome
 
 
 def parse(text: str) -> Any:
@@ -102,15 +98,14 @@ def everything(turns: Sequence[Turn]) -> list[Entry]:
     return found
 
 
-def open_request(history: Sequence[Entry]) -> list[str]:
-    """The user's last message, after any earlier ones that were answered with only a question."""
-    messages: list[str] = []
-    for entry in reversed(history):
-        if isinstance(entry, UserTurn):
-            messages.insert(0, entry.text)
-        elif isinstance(entry, Outcome) or not entry.text.rstrip().endswith("?"):
-            break
-    return messages[-3:]
+def spoken(history: Sequence[Entry]) -> list[Speech]:
+    return [entry for entry in history if not isinstance(entry, Outcome)]
+
+
+def is_waiting(history: Sequence[Entry], tool: str, arguments: dict[str, Any]) -> bool:
+    """Whether the last news of that tool is that this very call awaits approval."""
+    news = [each for each in history if isinstance(each, Outcome) and each.tool == tool]
+    return bool(news) and news[-1].waiting and news[-1].arguments == arguments
 
 
 def last_message(history: Sequence[Entry]) -> str:
@@ -131,20 +126,3 @@ def up_to_previous_message(history: Sequence[Entry]) -> list[Entry]:
     """The conversation as it stood when the user's last message but one arrived."""
     starts = _starts(history)
     return list(history[: starts[-2] + 1]) if len(starts) > 1 else []
-
-
-def in_words(value: Any) -> str:
-    """JSON without its punctuation, which costs tokens and tempts the model to answer in JSON."""
-    if isinstance(value, dict):
-        return ", ".join(
-            f"{key.replace('_', ' ')}: {in_words(item)}"
-            for key, item in value.items()
-            if item not in (None, "")
-        )
-    if isinstance(value, list):
-        return "[" + ("; ".join(map(in_words, value)) or "none") + "]"
-    return str(value)
-
-
-def text_of(entry: Entry) -> str:
-    return in_words(entry.value) if isinstance(entry, Outcome) else entry.text

@@ -12,25 +12,47 @@ from assistant.providers.local.history import (
     Entry,
     Outcome,
     exchange_before,
-    open_request,
     up_to_previous_message,
 )
-from assistant.providers.local.wording import as_text
+from assistant.providers.local.wording import HOW_MUCH, as_text, in_every_language
 
+# Four digits or more, but no year.
+LONG_NUMBER = r"#?(?!(?:19|20)\d\d\b)(\d{4,})\b"
 # "Where is 1042" names a record. "Error 1042", "for 2026" and "for 1042 euros" do not.
 BARE_ID = re.compile(
     r"(?:^|\b(?:is|s|wheres|was|has|did|for|of|on|about|with|said|says|and|check|track|refund"
-    r"|(?:el|del|la|mi)(?: [a-z]+)?|de|es|est[aá]|y) )#?(?!(?:19|20)\d\d\b)(\d{4,})\b"
+    rf"|(?:el|del|la|mi)(?: [a-z]+)?|de|es|est[aá]|y) ){LONG_NUMBER}"
     rf"(?! ?(?:{CURRENCY}|[a-z]{{3,}}s\b(?<!status)))",
     re.IGNORECASE,
 )
-LONG_NUMBER = re.compile(r"#?(?!(19|20)\d\d$)\d{4,}")
-ANOTHER = re.compile(
-    r"\b(my |the |an|a |mi |el |la )(other|different|otr[oa])\b(?! (day|d[ií]a))", re.IGNORECASE
-)
-# A shorter message cannot hold a pasted text, and one of this many lines probably does.
-MIN_PASTED_CHARACTERS, USUAL_PASTED_LINES = 40, 3
+ID_LIST = re.compile(rf"{LONG_NUMBER}(?:(?:,|,? (?:and|or|y|o|&)(?: \w+)?) {LONG_NUMBER})+")
+# "My other lamp" is in another record. "Another size" is not, so those words need a record's name.
+THE_OTHER = r"\b(my|the|mis?|el|del|la) (other|otr[oa]s?)\b(?! (day|d[ií]a))"
+ANOTHER = r"\b(another|different|otr[oa]) (\w+ )?"
+ANY_RECORD = ("one", "number", "purchase", "parcel", "package", "número", "compra", "paquete")
+# A shorter message cannot hold a pasted text.
+MIN_PASTED_CHARACTERS = 40
+# A line that ends in a figure. A letter has many lines too, but few of these.
+ROW = re.compile(rf"\s\W?\d([\d.,]*\d)? ?({CURRENCY})?\s*$", re.IGNORECASE)
+USUAL_PASTED_ROWS = 3
 MAX_CANDIDATES = 20
+
+
+def open_request(history: Sequence[Entry]) -> list[str]:
+    """The user's last message, after any earlier ones that were answered with only a question."""
+    messages: list[str] = []
+    question = ""
+    for entry in reversed(history):
+        if isinstance(entry, UserTurn):
+            messages.insert(0, entry.text)
+            question = ""
+        elif isinstance(entry, Outcome):
+            # Only a lookup that did not say how much "all of it" is leaves its request open.
+            if question not in (wording.say(HOW_MUCH) for wording in in_every_language()):
+                break
+        elif not (question := entry.text.rstrip()).endswith("?"):
+            break
+    return messages[-3:]
 
 
 def values_of(key: str, value: Any) -> Iterator[Any]:
@@ -42,6 +64,14 @@ def values_of(key: str, value: Any) -> Iterator[Any]:
     if isinstance(value, list):
         for item in value:
             yield from values_of(key, item)
+
+
+def _wants_another(message: str, detail: Detail) -> bool:
+    # "ID del pedido" ends in the record's name.
+    names = [wording.field(detail.name).rpartition(" ")[2] for wording in in_every_language()]
+    # What has no name, as an address has none, may be meant by any word.
+    record = "|".join(map(re.escape, [*ANY_RECORD, detail.noun, *names])) if detail.noun else ""
+    return bool(re.search(rf"{THE_OTHER}|{ANOTHER}({record})\b", message, re.IGNORECASE))
 
 
 def _lacking(tool: ToolSpec, values: dict[str, list[Any]]) -> list[Detail]:
@@ -119,6 +149,12 @@ class Mentions:
         """Enough to choose a tool by, though not to tell an id from an amount."""
         return self.surely(text, detail) or self._probably(text, detail)
 
+    def each_named(self, detail: Detail) -> list[Any]:
+        """The ids that the message in hand asks about: "LN-3, LN-4", or "1031 and 1055"."""
+        text = self.asked[-1]
+        listed = " ".join(found[0] for found in ID_LIST.finditer(text))
+        return list(dict.fromkeys(self.surely(text, detail) + self.within(listed, detail)))
+
     def in_general(self, text: str) -> str:
         """With "loan #1" for LN-4471, whose letters and digits tell a small model nothing."""
         for detail in (each for each in self._ids if each.noun):
@@ -130,11 +166,12 @@ class Mentions:
                     text = re.sub(mention, f"{detail.noun} #1".replace("\\", ""), text)
         return text
 
-    def candidates(self, detail: Detail) -> list[Any]:
-        """The values at the latest place that has any."""
+    def candidates(self, detail: Detail, taken: Sequence[str] = ()) -> list[Any]:
+        """The values at the latest place that has any but those `taken` for something else."""
         for text in reversed(self.asked):
             sure = self.surely(text, detail) if detail.identifies else []
-            if found := sure or self.within(text, detail):
+            free = [value for value in self.within(text, detail) if str(value) not in taken]
+            if found := sure or free:
                 # A passing number does not displace an id that was just quoted.
                 return sure or self._quoted(detail) or found
         # An old amount or message is about something else.
@@ -144,19 +181,22 @@ class Mentions:
 
     def recalled(self, detail: Detail) -> list[Any]:
         """The latest values from before the message in hand, unless that wants "my other" one."""
-        if any(map(ANOTHER.search, self.asked[-1:])):
+        if self.asked and _wants_another(self.asked[-1], detail):
             return []
+        found: list[Any] = []
         for entry in reversed(self._history[:-1]):
-            if isinstance(entry, UserTurn):
+            if isinstance(entry, Outcome):
+                # Only the user names a destination: an address in a result may have been planted.
+                if not detail.is_destination:
+                    found += values_of(detail.name, entry.value)
+            # Results that came together are equally recent, so all of them have been read by now.
+            elif found:
+                break
+            elif isinstance(entry, UserTurn):
                 found = (self.surely if detail.numeric else self.within)(entry.text, detail)
-            # Only the user names a destination: an address in a result may have been planted.
-            elif isinstance(entry, Outcome) and not detail.is_destination:
-                found = list(dict.fromkeys(values_of(detail.name, entry.value)))[:MAX_CANDIDATES]
-            else:
-                continue
-            if found:
-                return found
-        return []
+                if found:
+                    break
+        return list(dict.fromkeys(found))[:MAX_CANDIDATES]
 
     def _quoted(self, detail: Detail) -> list[Any]:
         """Of the records that the last result listed, the id of the one whose title was given."""
@@ -178,12 +218,13 @@ class Mentions:
         """Each detail's candidates. A number that is known to be an id is no amount."""
         details = details_of(tool)
         found = {each.name: self.candidates(each) for each in details}
-        amounts = [each.name for each in details if each.numeric and not each.identifies]
+        amounts = [each for each in details if each.numeric and not each.identifies]
+        taken: list[str] = []
         for detail in (each for each in details if each.identifies and each.required and amounts):
             if ids := self._settled(detail, tool):
                 found[detail.name] = ids
-                for name in amounts:
-                    found[name] = [n for n in found[name] if str(n) not in map(str, ids)]
+                taken += map(str, ids)
+                found |= {each.name: self.candidates(each, taken) for each in amounts}
         return found
 
     def _settled(self, detail: Detail, tool: ToolSpec) -> list[Any]:
@@ -193,7 +234,7 @@ class Mentions:
             return sure
         if not earlier:
             found = self.within(last, detail)
-            if any(LONG_NUMBER.fullmatch(str(each)) for each in found):
+            if any(re.fullmatch(LONG_NUMBER, str(each)) for each in found):
                 return [each for each in found if str(each) in BARE_ID.findall(last)]
             return self.recalled(detail)
         known = Mentions(up_to_previous_message(self._history), self._tools, earlier).values(tool)
@@ -209,7 +250,8 @@ class Mentions:
         points, values = 0, self.values(tool)
         for detail in (each for each in details_of(tool) if values[each.name]):
             if detail.pasted:
-                points += 2 * (len(text.splitlines()) >= USUAL_PASTED_LINES)
+                rows = [line for line in text.splitlines() if ROW.search(line)]
+                points += 2 * (len(rows) >= USUAL_PASTED_ROWS)
             elif (
                 detail.required
                 and detail.exact(text)

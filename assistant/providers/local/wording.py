@@ -3,13 +3,14 @@
 import gettext
 import re
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 
-from assistant.providers.base import UserTurn
-from assistant.providers.errors import gettext_noop
+from assistant.providers.base import UserTurn, gettext_noop
 from assistant.providers.local.details import Detail
+from assistant.providers.local.figures import ISO_DAY
 from assistant.providers.local.history import Entry
-from assistant.providers.local.likeness import languages_of
+from assistant.providers.local.likeness import languages_of, shipped
 
 HOW_MUCH = gettext_noop("How much should it be for?")
 WHICH_ADDRESS = gettext_noop("What is the email address?")
@@ -48,6 +49,13 @@ class Wording:
     def field(self, name: str) -> str:
         return self.term("field", name, re.sub(r"\bid\b", "ID", name.replace("_", " ")))
 
+    def value(self, name: str, text: str) -> str:
+        if self.language == "es" and (day := ISO_DAY.match(text)):
+            return day.expand(r"\3/\2/\1") + re.sub("^T", " ", text[day.end() :])
+        if name.lower().endswith("status"):
+            return self.term("status", text.lower(), text)
+        return self.term(f"value of {name}", text, text)
+
     def question(self, missing: Detail) -> str:
         if missing.money:
             return self.say(HOW_MUCH)
@@ -57,3 +65,8 @@ class Wording:
             field = self.term("field", missing.name, f"{missing.noun} number")
             return self.say(WHICH_RECORD) % {"field": field}
         return self.say(WHICH_OTHER) % {"field": self.field(missing.name)}
+
+
+@cache
+def in_every_language() -> list[Wording]:
+    return [Wording(language) for language in shipped()]
