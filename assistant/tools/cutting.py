@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from pydantic_core import from_json
-
+from assistant.providers.stored_calls import fields_left
 from assistant.tools.tool import Json
 from project.core.text import json_text
 
@@ -29,8 +28,6 @@ def uncut(result: Json) -> Json:
     """With the fields that are left of it, if `cut` made it text."""
     if result.get("truncated") != TRUNCATED:
         return result
-    try:
-        fields = dict(from_json(result["text"], allow_partial="trailing-strings"))
-    except (KeyError, TypeError, ValueError):
+    if (fields := fields_left(str(result.get("text")))) is None:
         return result
     return {key: value for key, value in result.items() if key != "text"} | fields

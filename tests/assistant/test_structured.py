@@ -50,17 +50,18 @@ def test_each_provider_is_asked_for_the_shape_natively_and_given_no_tools(
 
 
 @pytest.mark.parametrize(
-    ("printed", "changes", "problem"),
+    ("printed", "changes", "problem", "figures"),
     [
-        ("1.482,36", {"total": 1482.36}, "come to 1428.36, but the total says 1482.36"),
-        ("1.482,36", {}, "1428.36 was read, but is not in the text"),
-        ("", {"total": None}, "could not be checked"),
+        ("1.482,36", {"total": 1482.36}, "do not add up", {"lines_and_tax": "1428.36"}),
+        ("1.482,36", {}, "not in the text", {"not_in_the_text": ["1428.36"]}),
+        ("", {"total": None}, "could not be checked", {}),
     ],
 )
-def test_sums_that_do_not_agree_are_reported(read, printed, changes, problem):
+def test_sums_that_do_not_agree_are_reported(read, printed, changes, problem, figures):
     result = read(answer(**changes), total=printed).result
     assert not result["sums_agree"]
     assert problem in result["problems"][0]
+    assert result | figures == result
 
 
 def test_tax_that_the_lines_include_is_not_added_again(read):
@@ -72,9 +73,7 @@ def test_lines_are_not_taken_to_include_tax_unless_the_sums_bear_it_out(read):
     wrong = read(answer(lines_include_tax=True, total=1482.36), total="1.482,36").result
 
     assert (right["sums_agree"], right["lines_include_tax"]) == (True, False)
-    assert wrong["problems"] == [
-        "The lines are 1200.3, and with tax come to 1428.36, but the total says 1482.36."
-    ]
+    assert (wrong["sums_agree"], wrong["lines_and_tax"]) == (False, "1428.36")
 
 
 def test_summary_rows_that_were_read_as_lines_are_not_counted_twice(read):

@@ -24,11 +24,13 @@ FIELDS = [
     pgettext_lazy("field", "latest_replies"),
     pgettext_lazy("field", "left_to_refund"),
     pgettext_lazy("field", "lines"),
+    pgettext_lazy("field", "lines_and_tax"),
     pgettext_lazy("field", "lines_include_tax"),
     pgettext_lazy("field", "left_at_stripe"),
     pgettext_lazy("field", "link"),
     pgettext_lazy("field", "more_items"),
     pgettext_lazy("field", "moves_money"),
+    pgettext_lazy("field", "not_in_the_text"),
     pgettext_lazy("field", "note"),
     pgettext_lazy("field", "on"),
     pgettext_lazy("field", "opened_on"),
@@ -97,6 +99,11 @@ VALUES = [
     pgettext_lazy("value of note", "There are older orders too."),
     pgettext_lazy("value of note", "This account has no orders."),
     pgettext_lazy("value of note", "This order has no invoice yet."),
+    pgettext_lazy("value of problems", "An amount was read that is not in the text."),
+    pgettext_lazy(
+        "value of problems", "No lines or no total were found, so the sums could not be checked."
+    ),
+    pgettext_lazy("value of problems", "The lines and any tax do not add up to the total."),
 ]
 ERRORS = [
     pgettext_lazy("error", "amount_too_high"),

@@ -1,6 +1,5 @@
 import datetime
 import re
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Annotated
 
@@ -53,8 +52,7 @@ def read_pasted_invoice(context: Context, arguments: Pasted) -> Json:
     invoice.lines = [line for line in invoice.lines if not _is_summary(line, invoice)]
     # A small model says so at random, so it stands only where the sums bear it out.
     invoice.lines_include_tax &= sum(line.amount for line in invoice.lines) == invoice.total
-    problems = list(_problems(invoice, arguments.text))
-    return invoice.model_dump() | {"sums_agree": not problems, "problems": problems}
+    return invoice.model_dump() | _checked(invoice, arguments.text)
 
 
 def _is_summary(line: Line, invoice: Invoice) -> bool:
@@ -62,17 +60,20 @@ def _is_summary(line: Line, invoice: Invoice) -> bool:
     return is_named_so and (line.amount == invoice.tax or "total" in line.description.lower())
 
 
-def _problems(invoice: Invoice, text: str) -> Iterator[str]:
+def _checked(invoice: Invoice, text: str) -> Json:
+    """Figures have fields of their own, so that the sentences can be translated."""
     amounts = [line.amount for line in invoice.lines]
+    problems, figures = [], Json()
     # A model may quietly mend a wrong sum. Separators differ by country, so compare digits.
     digits = re.sub(r"(?<=\d)[.,'\s](?=\d)", "", text)
-    for amount in [*amounts, invoice.tax, invoice.total]:
-        if amount and f"{abs(amount):f}".replace(".", "").strip("0") not in digits:
-            yield f"{amount} was read, but is not in the text."
-    if invoice.total is None or not amounts:
-        yield "No lines or no total were found, so the sums could not be checked."
-        return
+    read = filter(None, [*amounts, invoice.tax, invoice.total])
+    if absent := [n for n in read if f"{abs(n):f}".replace(".", "").strip("0") not in digits]:
+        problems.append("An amount was read that is not in the text.")
+        figures["not_in_the_text"] = absent
     added = sum(amounts) + (invoice.tax or 0)
-    if added != invoice.total and not invoice.lines_include_tax:
-        parts = f"lines are {sum(amounts)}, and with tax" if invoice.tax else "lines"
-        yield f"The {parts} come to {added}, but the total says {invoice.total}."
+    if invoice.total is None or not amounts:
+        problems.append("No lines or no total were found, so the sums could not be checked.")
+    elif added != invoice.total and not invoice.lines_include_tax:
+        problems.append("The lines and any tax do not add up to the total.")
+        figures["lines_and_tax"] = added
+    return figures | {"sums_agree": not problems, "problems": problems}
