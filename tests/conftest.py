@@ -34,6 +34,13 @@ def django_db_modify_db_settings():
         yield
 
 
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """So that a process's first test finds what every later one does."""
+    with django_db_blocker.unblock():
+        empty_database()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def quick_flush():
     with mock.patch.multiple(

@@ -12,6 +12,7 @@ from project.web.localisation import wording
 
 SUPERVISORS = "Supervisors"
 AUDITORS = "Auditors"
+PERMISSIONS = {SUPERVISORS: "supervise", AUDITORS: "audit"}
 TRANSLATED = [pgettext_lazy("group", "Supervisors"), pgettext_lazy("group", "Auditors")]
 
 
@@ -27,7 +28,7 @@ def titles(groups: Iterable[Group]) -> str:
 
 def create_groups(app_config: AppConfig, **kwargs: Any) -> None:
     create_permissions(app_config, verbosity=0)
-    for name, codename in [(SUPERVISORS, "supervise"), (AUDITORS, "audit")]:
+    for name, codename in PERMISSIONS.items():
         permission = Permission.objects.get(content_type__app_label="accounts", codename=codename)
         if not permission.group_set.exists():
             Group.objects.get_or_create(name=name)[0].permissions.add(permission)

@@ -1,4 +1,5 @@
 from django.apps import apps
+from django.contrib.auth.models import Group, Permission
 from django.contrib.sessions.models import Session
 from django.db import connection, transaction
 
@@ -25,7 +26,20 @@ def empty_database():
         for statement in statements:
             cursor.execute(statement)
         triggers.install()
-        roles.create_groups(apps.get_app_config("accounts"))
+        _add_roles()
+
+
+def _add_roles():
+    """What `migrate` leaves, without the signals, which cost more than all the deleting."""
+    groups = Group.objects.bulk_create(Group(name=name) for name in roles.PERMISSIONS)
+    through, ours = (
+        Group.permissions.through,
+        Permission.objects.filter(content_type__app_label="accounts"),
+    )
+    ids = dict(ours.values_list("codename", "pk"))
+    through.objects.bulk_create(
+        through(group=group, permission_id=ids[roles.PERMISSIONS[group.name]]) for group in groups
+    )
 
 
 def tables_with(*words):
