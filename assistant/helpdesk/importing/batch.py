@@ -108,7 +108,7 @@ class OrderRow(Row):
     details: dict[str, str] | None = None
     # What else its file says. `statuses` works these into its status.
     payment_status: str = ""
-    is_paid: bool | None = None
+    paid_date: str = ""
     is_shipped: bool | None = None
     is_cancelled: bool | None = None
     lines: list[Line] = field(default_factory=list)

@@ -112,7 +112,7 @@ ORDERS = {
     **CUSTOMER,
     "status": column("Status, Order status", status, 60, is_required=True),
     "payment_status": column("Payment status, Financial status", status, 60),
-    "is_paid": column("Paid date, Date paid, Paid at, Paid on", values.is_dated),
+    "paid_date": column("Paid date, Date paid, Paid at, Paid on", values.paid_date),
     "is_cancelled": column("Cancelled at, Canceled at, Cancelled on", values.is_yes),
     "placed_on": column(
         "Order date, Placed on, Placed, Date, Created at, Sale date, Purchase date",

@@ -98,7 +98,9 @@ class Layout:
             has.add("total")
         # An order can do without one, unless it may be in a column that nobody has looked at.
         is_all_seen = self.shop.name or self.choices or not self.unused
-        if self.holds == shops.ORDERS and is_all_seen and not self.shop.paid_statuses:
+        # A paid date only adds to a status, and would replace the stored one.
+        is_needed = self.shop.paid_statuses or ("paid_date" in has and "payment_status" not in has)
+        if self.holds == shops.ORDERS and is_all_seen and not is_needed:
             has.add("status")
         titles = [c.title for name, c in self.fields.items() if c.is_required and name not in has]
         if "customer_id" in self.fields and not has & {"customer_id", "customer_email"}:

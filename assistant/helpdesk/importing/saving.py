@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from assistant.helpdesk.importing import article_saving, identity
+from assistant.helpdesk.importing import article_saving, identity, statuses
 from assistant.helpdesk.importing.article_saving import Changes
 from assistant.helpdesk.importing.batch import (
     Batch,
@@ -156,6 +156,7 @@ class Saver:
             before = stored.get(numbers[key], {})
             if not self._settle_currency(row, before.get("currency", "")):
                 continue
+            statuses.keep_owing(row, before.get("status", ""))
             after = (before or {"status": NEW_STATUS}) | row.values(ORDER_FIELDS)
             row.status = after["status"]
             if row.details:

@@ -158,7 +158,7 @@ SHOPS = [
         },
         # It charges the buyer only on shipping.
         statuses={
-            "pending": "payment pending",
+            **dict.fromkeys(["pending", "pendingavailability"], "payment pending"),
             **dict.fromkeys(["cancelled", "canceled"], "cancelled, not paid"),
         },
         charges="item-price, shipping-price, gift-wrap-price",

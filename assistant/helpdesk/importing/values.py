@@ -41,6 +41,9 @@ NAMED_MONTHS = [
     for pattern in ["%d MONTH %Y", "MONTH %d %Y", "%Y MONTH %d", "%d MONTH %y", "MONTH %d %y"]
     for month in ["%b", "%B"]
 ]
+# What programs write for a date that is missing: their calendar's first day, in any time zone.
+NO_DATE = re.compile(r"\b(0001|1753|1899|1900|1969|1970)(\b|0101|123[01])|[-/.](69|70)\b")
+DATED = "dated"
 
 SITE = re.compile(r"\w+://[^/?#]*")
 # Digits that were marked as text or have been through floats, or else a rounded number.
@@ -148,8 +151,14 @@ def is_yes(text: str) -> bool:
 
 
 def is_dated(text: str) -> bool:
-    """A program that formats a missing date may write zeros, or the first day of 1970."""
-    return bool(re.search("[1-9]", text)) and not re.search(r"\b1970\b", text)
+    return bool(re.search("[1-9]", text)) and not NO_DATE.search(text)
+
+
+def paid_date(text: str) -> str:
+    """`DATED`, nothing, or the words that stand in a date's place."""
+    if re.search("[0-9]", text):
+        return DATED if is_dated(text) else ""
+    return text.lower().strip("-\u2013\u2014 ")
 
 
 @lru_cache(maxsize=1000)

@@ -30,6 +30,8 @@ UNPAID = re.compile(
     r"|wc (pending|on hold|failed|cancelled|checkout draft)"
     r"|pendiente de pago|pago pendiente|sin pagar|(no |im)pagado)\b"
 )
+# How a status, or its last part, says that all of the money has gone back.
+REFUNDED = {"refunded", "fully refunded", "reembolsado"}
 
 
 class MoneyField(models.DecimalField):
@@ -114,6 +116,11 @@ class Order(models.Model):
             said if said and (said.id, said.currency) == (self.payment_id, self.currency) else None
         )
 
+    @property
+    def refunded_by_shop(self) -> Decimal | None:
+        is_whole = self.status.lower().rpartition(", ")[2] in REFUNDED
+        return self.total if is_whole else self.shop_refunded
+
     def taken(self) -> Decimal:
         """What its customer has paid. Of an order that is called unpaid, only Stripe can tell."""
         if not says_unpaid(self.status):
@@ -144,7 +151,7 @@ class Order(models.Model):
             else:
                 unsent += refund.amount
         elsewhere = Refund.objects.made_elsewhere(payment, asking=asking) if payment else ZERO
-        return max(by_stripe + max(by_hand, elsewhere), self.shop_refunded or ZERO) + unsent
+        return max(by_stripe + max(by_hand, elsewhere), self.refunded_by_shop or ZERO) + unsent
 
 
 class FormerNumber(models.Model):

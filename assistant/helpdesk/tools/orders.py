@@ -32,8 +32,8 @@ def get_order_status(context: Context, arguments: OrderArguments) -> Json:
         "tracking_link": order.tracking_url,
         "expected_on": order.expected_on,
         **listed_items(order),
-        "refunded_by_shop": order.shop_refunded
-        and money.written(order.shop_refunded, order.currency),
+        "refunded_by_shop": order.refunded_by_shop
+        and money.written(order.refunded_by_shop, order.currency),
         "left_to_refund": money.written(order.left_to_refund(), order.currency),
         "details": [f"{name}: {text}" for name, text in (order.details or {}).items()],
     }

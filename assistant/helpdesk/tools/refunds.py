@@ -104,10 +104,10 @@ def balance(context: Context, arguments: RefundArguments) -> Balance:
 
 
 def _disagreement(order: Order) -> Json:
-    if order.shop_refunded is None or order.shop_refunded == (paid := order.paid_back()):
+    if order.refunded_by_shop is None or order.refunded_by_shop == (paid := order.paid_back()):
         return {}
     return {
-        "refunded_by_shop": money.exact(order.shop_refunded, order.currency),
+        "refunded_by_shop": money.exact(order.refunded_by_shop, order.currency),
         "paid_from_here": money.exact(paid, order.currency),
     }
 

@@ -71,7 +71,9 @@ def _wants_another(message: str, detail: Detail) -> bool:
     names = [wording.field(detail.name).rpartition(" ")[2] for wording in in_every_language()]
     # What has no name, as an address has none, may be meant by any word.
     record = "|".join(map(re.escape, [*ANY_RECORD, detail.noun, *names])) if detail.noun else ""
-    return bool(re.search(rf"{THE_OTHER}|{ANOTHER}({record})\b", message, re.IGNORECASE))
+    return bool(
+        re.search(rf"{THE_OTHER}|\bon (a )?{ANOTHER}|{ANOTHER}({record})\b", message, re.IGNORECASE)
+    )
 
 
 def _lacking(tool: ToolSpec, values: dict[str, list[Any]]) -> list[Detail]:
@@ -223,9 +225,16 @@ class Mentions:
         for detail in (each for each in details if each.identifies and each.required and amounts):
             if ids := self._settled(detail, tool):
                 found[detail.name] = ids
-                taken += map(str, ids)
+                taken += [*map(str, ids), *self._listed_with(ids)]
                 found |= {each.name: self.candidates(each, taken) for each in amounts}
         return found
+
+    def _listed_with(self, ids: list[Any]) -> Iterator[str]:
+        """After "1031 or 1042" and the answer "1031", the other number is still an id."""
+        for text in self.asked[:-1]:
+            numbers = re.findall(LONG_NUMBER, text)
+            if {str(each).lstrip("#") for each in ids}.intersection(numbers):
+                yield from numbers
 
     def _settled(self, detail: Detail, tool: ToolSpec) -> list[Any]:
         """An id that is named as one, or is the answer to our question, or was known before."""

@@ -387,6 +387,11 @@ def test_an_argument_that_may_be_anything_is_left_to_the_model(schema):
     assert call_in(turn) == ("file", {"data": 1})
 
 
+@pytest.mark.parametrize("message", ["Waive 1031 or 1042", "Waive 1031, 1042", "Waive #1031 #1042"])
+def test_the_id_that_was_not_chosen_is_no_sum(message):
+    assert reply("waive", message, WHICH, "1031") == ModelTurn("How much should it be for?")
+
+
 def test_an_argument_that_must_be_null_stays_so():
     engine = ScriptedEngine(["file"], '{"data": null}')
     respond(engine, "File one", tools=[tool("file", data={"const": None})])
@@ -403,6 +408,7 @@ def test_an_argument_that_must_be_null_stays_so():
         ("Waive 5 on a different loan", []),
         ("Waive 5 on another old one", []),
         ("Waive 5 on the other book", []),
+        ("Waive 5 on a different book that I took out last year", []),
         ("Waive 5 del otro", []),
     ],
 )
