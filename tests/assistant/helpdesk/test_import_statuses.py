@@ -140,9 +140,9 @@ def test_a_later_file_that_says_paid_makes_it_refundable(unpaid, paid):
 def test_a_later_file_changes_only_what_it_speaks_of(first, second, status, left):
     load(first)
     figure = Order.objects.get().shop_refunded
-    for _ in range(2):
-        load(second)
-        assert (*outcome(), Order.objects.get().shop_refunded) == (status, left, figure)
+    load(second)
+    assert (*outcome(), Order.objects.get().shop_refunded) == (status, left, figure)
+    assert load(second)["sections"][0]["unchanged"] == 1
 
 
 def test_a_paid_date_needs_a_status_to_go_with():
