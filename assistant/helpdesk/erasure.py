@@ -17,6 +17,7 @@ from project.accounts.models import User
 from project.audit import checkpoints
 from project.audit.erasing import ERASED, erase_payloads
 from project.audit.models import CallSummary, Event
+from project.core.text import scalars
 
 
 def erase_person(person: User, **kwargs: Any) -> None:
@@ -28,6 +29,7 @@ def erase_person(person: User, **kwargs: Any) -> None:
     calls = CallSummary.objects.filter(requester_id=person.pk)
     Refund.objects.filter(call_id__in=calls.values("pk")).update(reason=ERASED)
     _forget_lookups(person)
+    _delete_uploads(person)
     _delete_files(person.tickets.all())
     answers = Reply.objects.filter(author=person, is_from_staff=True)
     for requester, text in answers.values_list("ticket__requester", "text"):
@@ -41,7 +43,6 @@ def erase_old(before: datetime, **kwargs: Any) -> QuerySet[Any]:
     _delete_files(old)
     old.delete()
     OutboxMessage.objects.filter(created_at__lt=before).delete()
-    Upload.objects.filter(created_at__lt=before, due_at=None).delete()
     ended = Refund.objects.filter(Q(paid_at__lt=before) | Q(failed_at__lt=before))
     ended.exclude(reason=ERASED).update(reason=ERASED)
     owed = Refund.objects.owed().values("call_id")
@@ -55,6 +56,17 @@ def erase_old(before: datetime, **kwargs: Any) -> QuerySet[Any]:
 def _delete_files(tickets: QuerySet[Ticket]) -> None:
     """The others go with their conversation."""
     Attachment.objects.filter(replies__ticket__in=tickets, entry=None).only("pk").delete()
+
+
+def _delete_uploads(person: User) -> None:
+    """Those whose sample rows show them. Any upload goes within a day."""
+    for upload in Upload.objects.filter(due_at=None):
+        if any(
+            address in text.lower()
+            for text in scalars(upload.report)
+            for address in person.addresses
+        ):
+            upload.delete()
 
 
 def _forget_lookups(person: User) -> None:

@@ -41,3 +41,19 @@ def test_an_agents_words_are_neither_lost_nor_doubled(sign_in, site, model):
     assert faults(agent) == []
     customer.post(f"/tickets/{ticket}/close").raise_for_status()
     expect(agent.locator("#ticket-status")).to_contain_text("Closed")
+
+
+def test_an_erased_persons_ticket_and_conversation_leave_their_open_pages(sign_in, site, model):
+    site.manage("shell", "--command", "User.objects.create(username='goner', first_name='Gwen')")
+    customer = site.api("goner")
+    chat = f"/conversations/{customer.post('/conversations', json={}).json()['id']}"
+    ticket = customer.post(f"{chat}/handover", json={}).json()["ticket"]
+    pages = [sign_in("supervisor", path) for path in (f"/helpdesk/tickets/{ticket}/", f"{chat}/")]
+    for page in pages:
+        expect(page.locator("main")).to_contain_text("Gwen")
+
+    site.manage("erase", "goner", "--yes")
+
+    for page in pages:
+        expect(page.locator("h1")).to_contain_text("not found", ignore_case=True)
+        assert "Gwen" not in page.content()

@@ -7,12 +7,13 @@ import pytest
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import Group
 from django.contrib.sessions.models import Session
+from django.core.files.base import ContentFile
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from approvals.actions import notes
-from assistant.helpdesk.actions import tickets
-from assistant.helpdesk.models import Order, OutboxMessage, Refund, Ticket
+from assistant.helpdesk.actions import tickets, uploads
+from assistant.helpdesk.models import Order, OutboxMessage, Refund, Ticket, Upload
 from assistant.models import Conversation, ToolCall
 from assistant.privacy import retention
 from project.accounts import invitations
@@ -147,6 +148,21 @@ def test_a_customer_record_loses_its_erased_owners_address_and_name(people, addr
 
     assert tables_with(address, typed, "Quill") == set()
     assert Order.objects.get().tenant.name == "C7"
+
+
+def test_an_upload_that_shows_an_erased_customer_goes_and_another_stays(admin):
+    for number, address in enumerate(["zoe@example.com", "max@example.com"]):
+        table = f"Order ID,Email,Status,Order date,Total\n{number},{address},sent,2026-03-01,8.00"
+        file = ContentFile(table.encode(), name=f"{number}.csv")
+        upload = uploads.start([file], date_order="", actor=admin)
+        uploads.process(upload.pk)
+        uploads.confirm(upload, actor=admin)
+        uploads.process(upload.pk)
+
+    erase(admission.admit("zoe@example.com").username)
+
+    assert tables_with("zoe@") == set()
+    assert Upload.objects.get().name == "1.csv"
 
 
 def test_a_company_keeps_its_name_when_its_contact_is_erased(people):

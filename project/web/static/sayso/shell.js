@@ -95,7 +95,12 @@ body.addEventListener("htmx:beforeSwap", ({ detail }) => {
   }
 });
 
-body.addEventListener("htmx:responseError", ({ detail }) => toast(failure(detail.xhr)));
+body.addEventListener("htmx:responseError", ({ detail }) => {
+  // What the page shows has been erased, or is no longer the reader's to see.
+  const isGone = detail.xhr.status === 404 && detail.requestConfig.verb === "get";
+  if (isGone && !inWidget) location.reload();
+  else toast(failure(detail.xhr));
+});
 body.addEventListener("htmx:sendError", ({ detail }) => {
   // The offline mark speaks for refreshes that nobody asked for.
   if (!detail.requestConfig.triggeringEvent?.type.startsWith("live:")) toast(failure(detail.xhr));
