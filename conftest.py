@@ -6,7 +6,7 @@ import pytest
 
 # These take longest and mostly wait, so they start first and the quick ones fill in around them.
 FIRST = ("tests/faults", "tests/browser", "tests/test_routes.py", "tests/approvals/test_promises")
-SLOW_FIXTURES = {"browser", "small_model"}
+SLOW_FIXTURES = {"browser", "small_model", "grown"}
 # NumPy's threads wait by spinning, which starves the other tests.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

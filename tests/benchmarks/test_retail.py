@@ -10,6 +10,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 
+@pytest.mark.slow
 def test_right_requests_need_no_staff_and_planted_ones_do(transactional_db, model):
     # An exchange that lists its lookups, and a cancellation that lists none.
     listed = [script for script in scripts.read(shop.FOLDER) if script.task in ["0", "90"]]

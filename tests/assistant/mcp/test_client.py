@@ -57,6 +57,7 @@ def test_a_commit_through_the_published_git_server_waits_and_then_happens_once(
     assert (commit.state, git("log", "--all", "--format=%s")) == ("succeeded", "Add a note\n")
 
 
+@pytest.mark.slow
 def test_the_published_time_server_answers_a_read_and_gets_only_its_own_variables(
     connect, chat, admin, tmp_path, monkeypatch
 ):

@@ -1,5 +1,6 @@
 """Access that the first release left behind."""
 
+import pytest
 from allauth.account.models import EmailAddress
 from django.core.management import call_command
 from django.test import Client
@@ -15,6 +16,7 @@ from tests.support.driving import Chat, approve
 from tests.support.model_server import call, say
 
 
+@pytest.mark.slow
 def test_an_upgrade_ends_what_was_kept_by_mistake_and_nothing_else(
     settings, smtp, model, customer, customer2, supervisor
 ):
