@@ -60,12 +60,10 @@ def _delete_files(tickets: QuerySet[Ticket]) -> None:
 
 def _delete_uploads(person: User) -> None:
     """Those whose sample rows show them. Any upload goes within a day."""
+    addresses = person.addresses
     for upload in Upload.objects.filter(due_at=None):
-        if any(
-            address in text.lower()
-            for text in scalars(upload.report)
-            for address in person.addresses
-        ):
+        shown = "\n".join(scalars(upload.report)).lower()
+        if any(address in shown for address in addresses):
             upload.delete()
 
 
