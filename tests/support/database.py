@@ -32,10 +32,8 @@ def empty_database():
 def _add_roles():
     """What `migrate` leaves, without the signals, which cost more than all the deleting."""
     groups = Group.objects.bulk_create(Group(name=name) for name in roles.PERMISSIONS)
-    through, ours = (
-        Group.permissions.through,
-        Permission.objects.filter(content_type__app_label="accounts"),
-    )
+    through = Group.permissions.through
+    ours = Permission.objects.filter(content_type__app_label="accounts")
     ids = dict(ours.values_list("codename", "pk"))
     through.objects.bulk_create(
         through(group=group, permission_id=ids[roles.PERMISSIONS[group.name]]) for group in groups
