@@ -230,9 +230,9 @@ def supervisors() -> QuerySet[User]:
         others = User.user_permissions.through.objects.filter(permission__in=role)
         return members.values("user").union(others.values("user"))
 
-    return User.objects.filter(is_active=True, pk__in=holders("supervise")).exclude(
-        pk__in=holders("audit")
-    )
+    # With `exclude`, PostgreSQL would read every account.
+    ids = holders("supervise").difference(holders("audit"))
+    return User.objects.filter(is_active=True, pk__in=ids)
 
 
 def supervisor_groups() -> QuerySet[Group]:
