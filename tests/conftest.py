@@ -29,8 +29,9 @@ calm_the_collector()
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings():
-    is_postgres = connection.vendor == "postgresql"
-    with Postgres(connection.settings_dict["PORT"]) if is_postgres else nullcontext():
+    is_postgres, port = connection.vendor == "postgresql", connection.settings_dict["PORT"]
+    # Autovacuum would change a test's plans and counts at moments of its own choosing.
+    with Postgres(port, autovacuum=False) if is_postgres else nullcontext():
         yield
 
 

@@ -67,13 +67,13 @@ def _find(name, *elsewhere):
 
 
 class Postgres:
-    def __init__(self, port=None, *, durable=False):
+    def __init__(self, port=None, *, durable=False, autovacuum=True):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         # Any test may run on the server that TEST_DATABASE asks for, which comes with its port.
         self.pg_ctl = (_find if port else program)("pg_ctl", *debian)
         self.port = port or free_port()
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
-        self.durable = durable
+        self.durable, self.autovacuum = durable, autovacuum
         # PostgreSQL refuses to run as root.
         self.user = "postgres" if os.geteuid() == 0 else None
 
@@ -92,6 +92,7 @@ class Postgres:
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c max_connections=200"
         options += "" if self.durable else " -c fsync=off"
+        options += "" if self.autovacuum else " -c autovacuum=off"
         self.control("start", "--wait", "-l", f"{self.folder}/log", "-o", options)
 
     def stop(self):

@@ -16,11 +16,11 @@ from assistant.privacy import erasure, retention
 from assistant.templatetags import outcomes as tags
 from project.audit.filters import Span
 from project.audit.models import Event
-from tests.project.audit.test_search import work_of
 from tests.support.copies import copy, key
 from tests.support.driving import Chat, settle
 from tests.support.model_server import call, say
 from tests.support.pages import words
+from tests.support.work import work
 
 
 @pytest.fixture
@@ -133,7 +133,7 @@ def test_conversations_outside_the_span_cost_nothing(answered, customer):
         Conversation.objects.bulk_create(old)
         answers = (Entry(conversation=c, kind="model", is_helpful=False, **long_ago) for c in old)
         Entry.objects.bulk_create(answers)
-        return work_of(lambda: list(outcomes().rated_down))
+        return work(lambda: list(outcomes().rated_down), unit=1)
 
     assert work_with(5) * 2 > work_with(500)
 

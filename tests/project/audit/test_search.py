@@ -5,7 +5,7 @@ from datetime import timedelta
 from uuid import uuid4
 
 import pytest
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from project.audit import checkpoints, erasing, paging, search
@@ -14,6 +14,7 @@ from project.audit.models import CallSummary, Event, WordList
 from project.audit.record import record
 from project.core.searching import search_pattern
 from tests.project.audit.tampering import audit, failure
+from tests.support.work import work
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -72,26 +73,9 @@ def test_the_lists_change_no_result():
     assert matches > 100
 
 
-def work_of(read):
-    """SQLite's steps, or the rows that PostgreSQL takes from the tables that grow."""
-    if connection.vendor == "sqlite":
-        steps = []
-        connection.connection.set_progress_handler(lambda: steps.append(1), 1)
-        read()
-        connection.connection.set_progress_handler(None, 1)
-        return len(steps)
-    with transaction.atomic(), connection.cursor() as cursor:
-        # It rightly reads whole tables when they are as small as these.
-        cursor.execute("ANALYZE; SET LOCAL enable_seqscan = off; SET LOCAL enable_mergejoin = off")
-        cursor.execute("SET LOCAL enable_hashjoin = off; SET LOCAL random_page_cost = 1")
-        count = (
-            "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
-            " WHERE relname IN ('audit_event', 'audit_payload', 'audit_link', 'audit_callsummary')"
-            " OR relname IN ('assistant_conversation', 'assistant_entry')"
-        )
-        before = cursor.execute(count).fetchone()[0]
-        read()
-        return cursor.execute(count).fetchone()[0] - before
+def work_besides_lists(load):
+    """A search reads every word list, which is one row for each block."""
+    return work(load, "^(?!audit_wordlist)", unit=1)
 
 
 def test_catching_up_and_searching_take_little_more_work_in_ten_times_the_record(monkeypatch):
@@ -105,7 +89,9 @@ def test_catching_up_and_searching_take_little_more_work_in_ten_times_the_record
         monkeypatch.setattr(timezone, "now", lambda: now + timedelta(days=days + 1))
         write("Today")
         index()
-        return work_of(lambda: [checkpoints.catch_up(), found("nobody"), found("ord-42")])
+        return work_besides_lists(
+            lambda: [checkpoints.catch_up(), found("nobody"), found("ord-42")]
+        )
 
     small = work_after([f"ORD-{number}" for number in range(100)], days=0)
     assert work_after([f"ORD-{number}" for number in range(100, 1000)], days=2) < 2 * small
@@ -197,6 +183,6 @@ def test_a_page_of_a_search_for_common_words_does_bounded_work(short_searches, m
     def work_after(more):
         write(*["hat red"] * more)
         index()
-        return work_of(lambda: paging.page(model.objects.all(), {}, "red hat"))
+        return work_besides_lists(lambda: paging.page(model.objects.all(), {}, "red hat"))
 
     assert work_after(80) * 2 > work_after(720)
