@@ -42,6 +42,12 @@ def initials(user: object) -> str:
 
 
 @register.filter
+def adds_to(tenant: Any, user: Any) -> bool:
+    """Whether to name the tenant too. One person's has that person's name or address."""
+    return bool(tenant) and tenant.name not in (str(user), user.email)
+
+
+@register.filter
 def changed(difference: dict[str, Any]) -> list[tuple[str, str, str]]:
     """`display.changes`, from the `from` and `to` of each name."""
     before, after = ({k: v[side] for k, v in difference.items()} for side in ("from", "to"))

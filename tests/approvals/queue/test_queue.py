@@ -8,6 +8,7 @@ from django.utils import timezone
 from approvals.models import ApprovalRequest, WritePause
 from approvals.queue import lists
 from approvals.queue.views import queue
+from assistant.helpdesk.actions import tickets
 from assistant.tools import ToolError
 from tests.approvals.queue.support import actors, group_of, ids, listed, text, url
 from tests.support.driving import add_rule, approve, reject, settle, vote
@@ -206,3 +207,20 @@ def test_a_supervisor_has_no_stop_switch(sam):
     assert "Pause writes" not in text(sam.get(url("queue")))
     assert sam.post(url("switch"), {"writes": "pause"}).status_code == 403
     assert not WritePause.objects.exists()
+
+
+@pytest.mark.parametrize("name", ["Ana Ibáñez", "ana@example.com", "Harbour Studio"])
+def test_a_customers_account_is_named_unless_that_repeats_the_person(ask, sam, customer, name):
+    customer.first_name, customer.last_name, customer.email = "Ana", "Ibáñez", "ana@example.com"
+    customer.tenant.name = name
+    customer.save(), customer.tenant.save()
+    request = ask(to="Jo")
+    ticket = tickets.hand_over(request.call.conversation, actor=customer)
+    who = "Ana Ibáñez · Harbour Studio" if name == "Harbour Studio" else "Ana Ibáñez"
+    row = text(sam.get(url("queue")))
+    assert who in row
+    assert f"{who} ·" not in row
+    for path in [url("request", request), ticket.get_absolute_url()]:
+        page = text(sam.get(path))
+        assert f"{who} · ana@example.com" in page
+        assert (page.count("Ana Ibáñez · Ana"), page.count(".com · ana@")) == (0, 0)
