@@ -6,6 +6,7 @@ from django.db import transaction
 
 from project.accounts import roles
 from project.accounts.models import Tenant, User
+from project.core.statements import insert_all
 from project.signals import sample_added
 
 
@@ -19,9 +20,9 @@ def add_once(password: str) -> None:
 def add_accounts(password: str) -> dict[str, User]:
     hashed = make_password(password)
 
-    def add(username: str, name: str, *, group: str = "", **fields: object) -> User:
+    def account(username: str, name: str, **fields: object) -> User:
         first_name, last_name = name.split()
-        user = User.objects.create(
+        return User(
             username=username,
             first_name=first_name,
             last_name=last_name,
@@ -29,18 +30,20 @@ def add_accounts(password: str) -> dict[str, User]:
             password=hashed,
             **fields,
         )
-        if group:
-            user.groups.add(Group.objects.get(name=group))
-        return user
 
+    harbour, alder = Tenant(name="Harbour Studio"), Tenant(name="Alder Bakery")
+    insert_all([harbour, alder])
     users = [
-        add("customer", "Casey Customer", tenant=Tenant.objects.create(name="Harbour Studio")),
-        add("customer2", "Chris Customer", tenant=Tenant.objects.create(name="Alder Bakery")),
-        add("supervisor", "Sam Supervisor", group=roles.SUPERVISORS),
-        add("supervisor2", "Sasha Supervisor", group=roles.SUPERVISORS),
-        add("auditor", "Avery Auditor", group=roles.AUDITORS),
-        add("admin", "Alex Admin", is_staff=True, is_superuser=True),
+        account("customer", "Casey Customer", tenant=harbour),
+        account("customer2", "Chris Customer", tenant=alder),
+        sam := account("supervisor", "Sam Supervisor"),
+        sasha := account("supervisor2", "Sasha Supervisor"),
+        avery := account("auditor", "Avery Auditor"),
+        account("admin", "Alex Admin", is_staff=True, is_superuser=True),
     ]
+    insert_all(users)
+    Group.objects.get(name=roles.SUPERVISORS).user_set.add(sam, sasha)
+    Group.objects.get(name=roles.AUDITORS).user_set.add(avery)
     return {user.username: user for user in users}
 
 
