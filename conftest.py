@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from _pytest import runner
 
 # These take longest and mostly wait, so they start first and the quick ones fill in around them.
 FIRST = ("tests/faults", "tests/browser", "tests/test_routes.py", "tests/approvals/test_promises")
@@ -23,6 +24,15 @@ def pytest_addoption(parser):
 def pytest_itemcollected(item):
     if SLOW_FIXTURES & {*item.fixturenames}:
         item.add_marker("slow")
+
+
+def pytest_runtest_protocol(item, nextitem):
+    return runner.pytest_runtest_protocol(item, nextitem)
+
+
+# CPython maps memory for frames in blocks of 16 kB, and unmaps each on return, which takes a tenth
+# of the tests' time. One outsize frame gets a block with room for all the calls under it.
+pytest_runtest_protocol.__code__ = pytest_runtest_protocol.__code__.replace(co_stacksize=2**16)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -4,7 +4,7 @@ from unittest import mock
 
 import pytest
 from django.core.cache import cache
-from django.db import connection, transaction
+from django.db import connection
 from django.test import TransactionTestCase
 from hypothesis import settings as hypothesis_settings
 from servestatic.middleware import ServeStaticMiddleware
@@ -12,6 +12,7 @@ from servestatic.middleware import ServeStaticMiddleware
 from assistant.profiles import language_models
 from assistant.tools import timeouts
 from project.accounts.tokens import create_token
+from project.core.changes import change
 from project.operations import sample
 from project.operations.startup import calm_the_collector
 from tests.support import tools
@@ -132,7 +133,7 @@ def world():
 def people(transactional_db, world):
     """The sample accounts by username. Commits are real, since tools run in threads."""
     cache.clear()
-    with transaction.atomic():
+    with change():
         return sample.add_accounts(PASSWORD)
 
 
@@ -169,6 +170,13 @@ def api(client):
 def own_data_folder(settings, tmp_path):
     """Each test has a new record, so it needs its own key and copies of checkpoints."""
     settings.SAYSO_DATA_DIR = tmp_path
+
+
+@pytest.fixture(autouse=True)
+def no_certificate_bundle(request, monkeypatch):
+    """Each new HTTP client would read it, for 20 ms. Only slow tests download anything."""
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
 
 
 @pytest.fixture
