@@ -41,6 +41,7 @@ def add_accounts(password: str) -> dict[str, User]:
         avery := account("auditor", "Avery Auditor"),
         account("admin", "Alex Admin", is_staff=True, is_superuser=True),
     ]
+    # Unlike `bulk_create`, this sends the signal that puts each account in the audit record.
     insert_all(users)
     Group.objects.get(name=roles.SUPERVISORS).user_set.add(sam, sasha)
     Group.objects.get(name=roles.AUDITORS).user_set.add(avery)
