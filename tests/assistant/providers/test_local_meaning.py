@@ -6,7 +6,7 @@ from assistant.providers.base import UserTurn
 from assistant.providers.local import weights, whole_amounts
 from assistant.providers.local.embedder import EMBEDDER, Embedder
 from assistant.providers.local.searches import Search
-from tests.assistant.providers.test_local_follow_ups import GUIDE
+from tests.assistant.providers.library import GUIDE
 
 pytestmark = pytest.mark.slow
 

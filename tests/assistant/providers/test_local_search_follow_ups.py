@@ -5,6 +5,18 @@ import pytest
 from assistant.providers.base import (
     Call,
     ModelTurn,
+    UserTurn,
+)
+from assistant.providers.local.history import entries
+from assistant.providers.local.mentions import Mentions
+from tests.assistant.providers.library import (
+    FINES,
+    PAGE,
+    RETURNS,
+    SEARCHED,
+    TOOLS,
+    call_in,
+    reply,
 )
 from tests.assistant.providers.test_local_dialogue import (
     TEXT,
@@ -13,7 +25,6 @@ from tests.assistant.providers.test_local_dialogue import (
     respond,
     tool,
 )
-from tests.assistant.providers.test_local_follow_ups import FINES, RETURNS, SEARCHED, call_in, reply
 
 
 def query_for(message, key_words):
@@ -67,3 +78,29 @@ def test_a_search_that_takes_no_question_gets_the_models_own_query():
     engine = ScriptedEngine(["search"], '{"query": "Ann"}')
     turn = respond(engine, "Find Ann", tools=[tool("search_readers", query=TEXT)]).turn
     assert turn.calls == [Call("search_readers", '{"query": "Ann"}')]
+
+
+def test_the_page_that_is_read_in_full_is_the_one_that_was_quoted():
+    turn = reply("read", *SEARCHED, "Read me the 2 halves of that page")
+    assert call_in(turn) == ("read_page", {"page_id": 1})
+    turns = ["Read it", *called("read_page", {"page_id": 1}, RETURNS)]
+    assert reply("read", *turns).text == "**Returning books**\n\nSend them back free."
+
+
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [
+        (["Read this: tax 10"], []),
+        (["Read page 2"], []),
+        ([*SEARCHED, "Read page 2"], [2]),
+        ([*SEARCHED, "Read page 10"], [1]),
+        ([*SEARCHED, "Thanks", ModelTurn("Welcome."), "Read this: tax 10"], [2, 1]),
+    ],
+)
+def test_an_id_that_is_from_a_result_is_never_the_users_own_number(turns, expected):
+    history = entries([UserTurn(turn) if isinstance(turn, str) else turn for turn in turns])
+    assert Mentions(history, TOOLS).values(PAGE) == {"page_id": expected}
+
+
+def test_a_tool_that_needs_an_id_from_a_result_is_passed_over_until_there_is_one():
+    assert call_in(reply("read", "Read me page 10"))[0] == "search_guide"
